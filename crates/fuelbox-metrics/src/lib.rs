@@ -1,1 +1,40 @@
-//! x
+//! The record of every execution: where it is stored, and what can be asked of the store.
+//!
+//! ```
+//! use fuelbox_metrics::{Filter, Location, Record, Recorder, Status, Store};
+//!
+//! # let data_dir = tempfile::tempdir()?;
+//! let location = Location::in_data_dir(data_dir.path());
+//! let recorder = Recorder::new(location.clone());
+//!
+//! let mut record = Record::default();
+//! record.execution_id = "019b53a7-6f00-7000-8000-000000000001".into();
+//! record.status = Status::Timeout;
+//! recorder.record(record);
+//! recorder.flush();
+//!
+//! let history = Store::open(&location)?.history(&Filter::default())?;
+//! assert_eq!(history[0].status, Status::Timeout);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod db;
+mod error;
+mod filter;
+mod fork;
+mod history;
+mod location;
+mod private;
+mod record;
+mod recorder;
+mod spool;
+mod status;
+mod store;
+
+pub use error::Error;
+pub use filter::Filter;
+pub use location::Location;
+pub use record::Record;
+pub use recorder::Recorder;
+pub use status::Status;
+pub use store::Store;

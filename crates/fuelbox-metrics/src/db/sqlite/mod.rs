@@ -1,0 +1,132 @@
+//! The embedded store.
+
+mod connection;
+mod values;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, TransactionBehavior, params};
+
+use self::values::{bind_params, bind_record, time_text};
+use super::{COLUMNS, Database, Row, Sql};
+use crate::Record;
+use crate::error::Result;
+use crate::fork::{self, lock};
+
+/// Every connection of the process that is not in use, so that a fork can close them. It is locked only
+/// under a [`fork::Hold`].
+static IDLE: Mutex<Vec<Idle>> = Mutex::new(Vec::new());
+
+struct Idle {
+    owner: u64,
+    file: Option<u64>,
+    connection: Connection,
+}
+
+#[cfg(unix)]
+pub(crate) fn close_idle() {
+    lock(&IDLE).clear();
+}
+
+pub(super) struct Sqlite {
+    id: u64,
+    path: PathBuf,
+}
+
+impl Sqlite {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let database = Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), path: path.to_owned() };
+        database.with(|connection| {
+            connection::shorten_log(connection, path);
+            Ok(())
+        })?;
+        Ok(database)
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let _hold = fork::hold();
+        // Rows written to a file that has since been deleted would vanish without an error.
+        let mut idle = match self.take_idle().filter(|idle| idle.file == file_id(&self.path)) {
+            Some(idle) => idle,
+            None => {
+                let connection = connection::open(&self.path)?;
+                Idle { owner: self.id, file: file_id(&self.path), connection }
+            }
+        };
+        let value = work(&mut idle.connection).map_err(|error| connection::explain(&self.path, error))?;
+        lock(&IDLE).push(idle);
+        Ok(value)
+    }
+
+    fn take_idle(&self) -> Option<Idle> {
+        let mut idle = lock(&IDLE);
+        let index = idle.iter().position(|idle| idle.owner == self.id)?;
+        Some(idle.swap_remove(index))
+    }
+}
+
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        let _hold = fork::hold();
+        while self.take_idle().is_some() {}
+    }
+}
+
+#[cfg(unix)]
+fn file_id(path: &Path) -> Option<u64> {
+    fs::metadata(path).ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file))
+}
+
+/// Windows does not let an open database be deleted or replaced.
+#[cfg(not(unix))]
+fn file_id(path: &Path) -> Option<u64> {
+    fs::metadata(path).ok().map(|_| 0)
+}
+
+impl Database for Sqlite {
+    fn insert(&self, records: &[Record]) -> Result<()> {
+        let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
+        let insert_row = format!(
+            "INSERT INTO sandbox_metrics ({}, created_at) VALUES ({}?) ON CONFLICT (execution_id) DO NOTHING",
+            names.join(", "),
+            "?, ".repeat(names.len()),
+        );
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let mut statement = transaction.prepare_cached(&insert_row)?;
+            statement.raw_bind_parameter(names.len() + 1, time_text(Timestamp::now()))?;
+            let mut scratch = Vec::new();
+            for record in records {
+                bind_record(&mut statement, record, &mut scratch)?;
+                if let (1, Some(audit)) = (statement.raw_execute()?, &record.audit) {
+                    transaction
+                        .prepare_cached("INSERT OR REPLACE INTO sandbox_audits VALUES (?, ?, ?)")?
+                        .execute(params![
+                            record.execution_id,
+                            time_text(record.timestamp),
+                            audit.as_bytes()
+                        ])?;
+                }
+            }
+            drop(statement);
+            transaction.commit()
+        })
+    }
+
+    fn query(&self, sql: &Sql, each: &mut dyn FnMut(&dyn Row)) -> Result<()> {
+        self.with(|connection| {
+            let mut statement = connection.prepare_cached(&sql.text.replace('$', "?"))?;
+            bind_params(&mut statement, &sql.params)?;
+            let mut rows = statement.raw_query();
+            while let Some(row) = rows.next()? {
+                each(row);
+            }
+            Ok(())
+        })
+    }
+}

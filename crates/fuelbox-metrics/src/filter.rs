@@ -1,0 +1,89 @@
+//! Which executions a question is about.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::Status;
+use crate::db::{Param, Sql};
+use crate::record::without_nul;
+
+/// Which executions a question is about. All of its conditions must hold; the default has none.
+#[non_exhaustive]
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Filter {
+    /// Started at or after this time.
+    pub since: Option<Timestamp>,
+    /// Started before this time.
+    pub until: Option<Timestamp>,
+    /// Ended with one of these statuses. Empty allows any.
+    pub statuses: Vec<Status>,
+    /// Has each of these keys at the top of its metadata, with this value. `"7"` finds the text and the
+    /// number, and `"true"` the text and the boolean.
+    pub metadata: BTreeMap<String, String>,
+    /// Has a code hash that starts with this.
+    pub code_hash: Option<String>,
+    /// Comes after this execution in the history. Give the last id of a page to get the next one.
+    pub before: Option<String>,
+    /// The most rows that the history returns: 50 unless set. Statistics ignore it.
+    pub limit: Option<usize>,
+}
+
+impl Filter {
+    /// The conditions as SQL, with their values bound in `sql`.
+    pub(crate) fn conditions(&self, sql: &mut Sql) -> String {
+        let mut all = vec!["TRUE".to_owned()];
+        all.extend(self.since.map(|since| format!("timestamp >= {}", sql.bind(since))));
+        all.extend(self.until.map(|until| format!("timestamp < {}", sql.bind(until))));
+        if !self.statuses.is_empty() {
+            let names: Vec<_> = self.statuses.iter().map(|status| format!("'{status}'")).collect();
+            all.push(format!("status IN ({})", names.join(", ")));
+        }
+        if let Some(prefix) = &self.code_hash {
+            all.push(starts_with(sql, "code_hash", &prefix.to_ascii_lowercase()));
+        }
+        for (key, value) in &self.metadata {
+            all.push(sqlite_metadata(sql, &without_nul(key), &without_nul(value)));
+        }
+        if let Some(id) = &self.before {
+            let id = sql.bind(id.as_str());
+            let time = format!("(SELECT timestamp FROM sandbox_metrics WHERE execution_id = {id})");
+            all.push(format!("timestamp <= {time} AND (timestamp < {time} OR execution_id < {id})"));
+        }
+        all.join(" AND ")
+    }
+}
+
+/// A test for a prefix that can use the column's index.
+pub(crate) fn starts_with(sql: &mut Sql, column: &str, prefix: &str) -> String {
+    let (low, high) = (sql.bind(prefix), sql.bind(format!("{prefix}{}", char::MAX).as_str()));
+    format!("{column} >= {low} AND {column} < {high}")
+}
+
+/// A search of the JSON text comes before each look into it, since that is several times quicker.
+fn sqlite_metadata(sql: &mut Sql, key: &str, value: &str) -> String {
+    let key = Value::from(key);
+    let path = sql.bind(format!("$.{key}").as_str());
+    let mut is = |json: &Value| {
+        let (entry, json) = (sql.bind(format!("{key}:{json}").as_str()), sql.bind(json.to_string().as_str()));
+        format!("(instr(metadata, {entry}) AND metadata -> {path} = {json})")
+    };
+    let as_text = is(&value.into());
+    let other = match serde_json::from_str(value) {
+        Ok(json @ (Value::Bool(_) | Value::Null)) => is(&json),
+        Ok(Value::Number(number)) => {
+            let float = number.as_f64().unwrap_or_default();
+            // 7 and 7.0 are equal, and both start with 7.
+            let whole = float.fract() == 0.0 && (1.0..1e15).contains(&float.abs());
+            let start = sql.bind(if whole { format!("{key}:{float}") } else { format!("{key}:") }.as_str());
+            let number = sql.bind(number.as_i64().map_or(Param::Float(float), Param::Int));
+            format!(
+                "(instr(metadata, {start}) AND metadata ->> {path} = {number} \
+                 AND json_type(metadata, {path}) IN ('integer', 'real'))"
+            )
+        }
+        _ => return as_text,
+    };
+    format!("({as_text} OR {other})")
+}

@@ -1,0 +1,48 @@
+//! Reading records back.
+
+use crate::db::{COLUMNS, Param, Sql, read_record};
+use crate::error::{Error, Result};
+use crate::filter::starts_with;
+use crate::{Filter, Record, Store};
+
+const DEFAULT_LIMIT: usize = 50;
+
+impl Store {
+    /// The executions that pass the filter, newest first, without their audits.
+    pub fn history(&self, filter: &Filter) -> Result<Vec<Record>> {
+        let mut sql = Sql::default();
+        let conditions = filter.conditions(&mut sql);
+        let limit =
+            sql.bind(Param::Int(filter.limit.unwrap_or(DEFAULT_LIMIT).try_into().unwrap_or(i64::MAX)));
+        sql.text = format!(
+            "{} WHERE {conditions} ORDER BY timestamp DESC, execution_id DESC LIMIT {limit}",
+            select_records()
+        );
+        self.db.rows(&sql, read_record)
+    }
+
+    /// The execution with this id, or the only one whose id starts this way, with its audit.
+    pub fn get(&self, id: &str) -> Result<Option<Record>> {
+        let mut sql = Sql::default();
+        let condition = starts_with(&mut sql, "execution_id", id);
+        sql.text = format!("{} WHERE {condition} ORDER BY execution_id LIMIT 2", select_records());
+        let mut found = self.db.rows(&sql, read_record)?.into_iter();
+        let Some(mut record) = found.next() else { return Ok(None) };
+        if record.execution_id != id && found.next().is_some() {
+            return Err(Error::AmbiguousId(id.to_owned()));
+        }
+
+        let mut sql = Sql::default();
+        let id = sql.bind(record.execution_id.as_str());
+        sql.text = format!("SELECT audit FROM sandbox_audits WHERE execution_id = {id}");
+        self.db.query(&sql, &mut |row| {
+            record.audit = row.bytes(0).map(|audit| String::from_utf8_lossy(audit).into_owned());
+        })?;
+        Ok(Some(record))
+    }
+}
+
+fn select_records() -> String {
+    let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
+    format!("SELECT {} FROM sandbox_metrics", names.join(", "))
+}

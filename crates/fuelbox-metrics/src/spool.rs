@@ -1,0 +1,151 @@
+//! Rows that wait on local disk for their store.
+//!
+//! A file holds JSON Lines, appears by a rename and never changes. Any process may deliver it and then
+//! delete it. That needs no lock, because the store passes over an id that it has already.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jiff::Timestamp;
+
+use crate::{Location, Record, private};
+
+const MAX_BYTES: u64 = 512 * 1024 * 1024;
+/// What the smallest file counts as, which bounds the number of files too.
+const MIN_FILE_BYTES: u64 = 16 * 1024;
+/// A file smaller than this is written again with the next rows, so that a trickle makes few files.
+const SMALL_FILE_BYTES: usize = 64 * 1024;
+/// The ending carries the version of the format.
+const ENDING: &str = "v1.jsonl";
+
+pub(crate) struct Spool {
+    pub(crate) dir: PathBuf,
+    max_bytes: u64,
+    small_file: Option<(SpoolFile, Vec<u8>)>,
+}
+
+/// A file named `TIME-PROCESS-SERIAL-ROWS-BYTES.v1.jsonl`, so that a listing says all that there is to know.
+pub(crate) struct SpoolFile {
+    pub(crate) path: PathBuf,
+    pub(crate) rows: u64,
+    bytes: u64,
+}
+
+impl Spool {
+    /// Each store has a folder of its own, which a change of password does not move.
+    pub(crate) fn of(location: &Location) -> Self {
+        let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        let hash = location.to_string().bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
+        let dir = location.data_dir.join("metrics-spool").join(format!("{hash:016x}"));
+        Self { dir, max_bytes: MAX_BYTES, small_file: None }
+    }
+
+    /// The waiting files, oldest first.
+    pub(crate) fn files(&self) -> Vec<SpoolFile> {
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let mut files: Vec<_> = entries.filter_map(|entry| SpoolFile::at(entry.path())).collect();
+        files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        files
+    }
+
+    pub(crate) fn add(&mut self, records: &[Record]) -> io::Result<()> {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        if records.is_empty() {
+            return Ok(());
+        }
+        let (replaced, mut text) = match self.small_file.take() {
+            Some((file, text)) if file.path.exists() => (Some(file), text),
+            _ => (None, Vec::new()),
+        };
+        for record in records {
+            serde_json::to_writer(&mut text, record)?;
+            text.push(b'\n');
+        }
+        let rows = records.len() as u64 + replaced.as_ref().map_or(0, |file| file.rows);
+        let bytes = text.len() as u64;
+        if self.files().iter().map(|file| file.bytes.max(MIN_FILE_BYTES)).sum::<u64>() + bytes
+            > self.max_bytes
+        {
+            return Err(io::Error::other(format!("it has reached its limit of {} MB", self.max_bytes >> 20)));
+        }
+
+        let (time, process) = (Timestamp::now().as_microsecond(), std::process::id());
+        let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
+        let path = self.dir.join(format!("{time:018}-{process}-{serial}-{rows}-{bytes}.{ENDING}"));
+        write_by_rename(&path, &text)?;
+        if let Some(file) = replaced {
+            file.remove();
+        }
+        self.small_file = (text.len() < SMALL_FILE_BYTES).then_some((SpoolFile { path, rows, bytes }, text));
+        Ok(())
+    }
+}
+
+fn write_by_rename(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let partial = path.with_extension("partial");
+    let written = private::create_new(&partial).and_then(|mut file| {
+        file.write_all(bytes)?;
+        file.sync_data()
+    });
+    written.and_then(|()| fs::rename(&partial, path)).inspect_err(|_| drop(fs::remove_file(&partial)))
+}
+
+impl SpoolFile {
+    fn at(path: PathBuf) -> Option<Self> {
+        let (stem, ending) = path.file_name()?.to_str()?.split_once('.')?;
+        let mut numbers = stem.rsplit('-').map(|number| number.parse::<u32>().ok().map(u64::from));
+        let (bytes, rows) = (numbers.next()??, numbers.next()??);
+        (ending == ENDING).then_some(Self { path, rows, bytes })
+    }
+
+    /// The rows that can be read. None can if another process has just delivered the file.
+    pub(crate) fn read(&self) -> io::Result<Vec<Record>> {
+        let text = match fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            text => text?,
+        };
+        let records: Vec<Record> =
+            text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        if let lost @ 1.. = self.rows.saturating_sub(records.len() as u64) {
+            tracing::warn!("{} is damaged: {lost} waiting metrics rows are lost", self.path.display());
+        }
+        Ok(records)
+    }
+
+    /// A file that stays is only delivered once more, which changes nothing.
+    pub(crate) fn remove(&self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rows(spool: &Spool) -> usize {
+        spool.files().iter().map(|file| file.read().unwrap().len()).sum()
+    }
+
+    #[test]
+    fn a_trickle_of_rows_makes_few_files() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut spool = Spool::of(&Location::in_data_dir(dir.path()));
+        for _ in 0..20 {
+            spool.add(&[Record::default()]).unwrap();
+        }
+        assert_eq!((spool.files().len(), rows(&spool)), (1, 20));
+    }
+
+    #[test]
+    fn a_full_spool_refuses_rows_and_keeps_those_it_has() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut spool = Spool { max_bytes: 1 << 20, ..Spool::of(&Location::in_data_dir(dir.path())) };
+        let big = [Record { audit: Some("x".repeat(400_000)), ..Record::default() }];
+        spool.add(&big).unwrap();
+        spool.add(&big).unwrap();
+        assert_eq!(spool.add(&big).unwrap_err().to_string(), "it has reached its limit of 1 MB");
+        assert_eq!(rows(&spool), 2);
+    }
+}

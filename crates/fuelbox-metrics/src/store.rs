@@ -1,0 +1,26 @@
+//! The way in for questions.
+
+use std::fmt;
+
+use crate::Location;
+use crate::db::{self, Database};
+use crate::error::Result;
+
+/// An open store, for reading. Threads can share it, and its calls block.
+pub struct Store {
+    pub(crate) db: Box<dyn Database>,
+    location: Location,
+}
+
+impl Store {
+    /// Opens the store, creating or migrating its tables where that is needed.
+    pub fn open(location: &Location) -> Result<Self> {
+        Ok(Self { db: db::open(location)?, location: location.clone() })
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Store").field(&self.location).finish()
+    }
+}

@@ -1,0 +1,4 @@
+//! The crate's integration tests.
+
+mod records;
+mod support;

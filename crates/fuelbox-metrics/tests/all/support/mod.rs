@@ -1,0 +1,97 @@
+//! What the tests share.
+
+use fuelbox_metrics::{Filter, Location, Record, Recorder, Status, Store};
+use jiff::{SignedDuration, Timestamp};
+use tempfile::TempDir;
+
+/// An empty store with a data folder of its own.
+pub(crate) struct Fixture {
+    pub(crate) dir: TempDir,
+    pub(crate) location: Location,
+}
+
+impl Fixture {
+    pub(crate) fn sqlite() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        Self { location: Location::in_data_dir(dir.path()), dir }
+    }
+
+    pub(crate) fn recorder(&self) -> Recorder {
+        Recorder::new(self.location.clone())
+    }
+
+    pub(crate) fn write(&self, records: impl IntoIterator<Item = Record>) {
+        let recorder = self.recorder();
+        records.into_iter().for_each(|record| recorder.record(record));
+    }
+
+    pub(crate) fn store(&self) -> Store {
+        Store::open(&self.location).unwrap()
+    }
+
+    /// The numbers of the stored records that pass the filter, oldest first.
+    pub(crate) fn find(&self, set: impl FnOnce(&mut Filter)) -> Vec<u64> {
+        let filter = filter(|filter| {
+            filter.limit = Some(usize::MAX);
+            set(filter);
+        });
+        self.store().history(&filter).unwrap().iter().rev().map(|record| record.seed).collect()
+    }
+
+    pub(crate) fn all(&self) -> Vec<u64> {
+        self.find(|_| {})
+    }
+}
+
+pub(crate) fn filter(set: impl FnOnce(&mut Filter)) -> Filter {
+    let mut filter = Filter::default();
+    set(&mut filter);
+    filter
+}
+
+pub(crate) fn id(number: u64) -> String {
+    format!("019b53a7-6f00-7000-8000-{number:012}")
+}
+
+/// `seconds` after the start of 2025.
+pub(crate) fn time(seconds: u64) -> Timestamp {
+    "2025-01-01T00:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_secs(seconds as i64)
+}
+
+/// A success that started at `time(number)`, with its number as its seed.
+pub(crate) fn record(number: u64) -> Record {
+    let mut record = Record::default();
+    record.execution_id = id(number);
+    record.timestamp = time(number);
+    record.seed = number;
+    record.code_hash = "ab".repeat(32);
+    record.timeout_s = 5.0;
+    record.memory_mb = 100.0;
+    record.disk_limit_mb = 64.0;
+    record
+}
+
+pub(crate) fn record_with(number: u64, set: impl FnOnce(&mut Record)) -> Record {
+    let mut record = record(number);
+    set(&mut record);
+    record
+}
+
+pub(crate) fn fail(record: &mut Record, error_type: &str, message: &str) {
+    record.status = Status::Failure;
+    record.error_type = Some(error_type.into());
+    record.error_message = Some(message.into());
+}
+
+/// Runs each function, which takes a `&Fixture`, as one test for each kind of store.
+macro_rules! on_both_stores {
+    ($($test:ident),+ $(,)?) => {
+        mod sqlite {
+            $(#[test]
+            fn $test() {
+                super::$test(&crate::support::Fixture::sqlite());
+            })+
+        }
+    };
+}
+pub(crate) use on_both_stores;
