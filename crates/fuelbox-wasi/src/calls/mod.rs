@@ -1,0 +1,76 @@
+//! The calls of WASI preview 1: they decode the guest's arguments and encode the world's answers.
+
+mod descriptors;
+mod memory;
+mod paths;
+mod poll;
+mod process;
+mod records;
+mod table;
+mod transfer;
+
+pub use table::CALLS;
+
+use crate::clock::Clock;
+use crate::errno::{Answer, Fail};
+use crate::fs::FileSystem;
+use crate::fuel::Meter;
+use crate::random::Random;
+use crate::world::Process;
+use crate::{Fuel, Stop, World, prices};
+use memory::Memory;
+
+/// The WebAssembly type of a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Param {
+    /// 32 bits.
+    I32,
+    /// 64 bits.
+    I64,
+}
+
+/// One function of the module `wasi_snapshot_preview1`.
+#[derive(Debug)]
+pub struct Call {
+    /// The name that a guest imports.
+    pub name: &'static str,
+    /// Its parameters.
+    pub params: &'static [Param],
+    /// Whether it returns an error number, as an `i32`. Only `proc_exit` does not.
+    pub returns: bool,
+    handler: fn(&mut Guest, &[u64]) -> Answer,
+}
+
+/// All that a call works on.
+struct Guest<'a> {
+    fs: &'a mut FileSystem,
+    clock: &'a mut Clock,
+    random: &'a mut Random,
+    process: &'a mut Process,
+    memory: Memory<'a>,
+    meter: Meter<'a>,
+}
+
+impl Call {
+    /// Makes the call, and returns its error number: 0 for success. `i32` arguments come zero-extended.
+    pub fn run(
+        &self,
+        world: &mut World,
+        memory: &mut [u8],
+        fuel: &mut Fuel,
+        args: &[u64],
+    ) -> Result<u16, Stop> {
+        let World { fs, clock, random, process, watch } = world;
+        fuel.charge(prices::CALL)?;
+        watch.check()?;
+        let meter = Meter::new(*fuel, watch, clock.realtime(fuel.used));
+        let mut guest = Guest { fs, clock, random, process, memory: Memory(memory), meter };
+        let answer = (self.handler)(&mut guest, args);
+        *fuel = guest.meter.fuel;
+        match answer {
+            Ok(()) => Ok(0),
+            Err(Fail::Errno(errno)) => Ok(errno as u16),
+            Err(Fail::Stop(stop)) => Err(stop),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Sleeping, and waiting on descriptors, which are always ready.
+
+use std::time::Duration;
+
+use super::Guest;
+use super::memory::field;
+use super::records::record;
+use crate::clock::Clock;
+use crate::errno::{Answer, Errno, Fail, require};
+use crate::prices;
+
+const SUBSCRIPTION: usize = 48;
+const EVENT: usize = 32;
+const MOST_SUBSCRIPTIONS: u32 = 4096;
+
+const CLOCK: u8 = 0;
+const READ: u8 = 1;
+const WRITE: u8 = 2;
+
+#[derive(Default)]
+struct Event {
+    user_data: u64,
+    kind: u8,
+    errno: u16,
+    /// How many nanoseconds until it happens.
+    delay: u64,
+    /// How many bytes can be moved.
+    bytes: u64,
+}
+
+pub(super) fn poll_oneoff(
+    guest: &mut Guest,
+    subscriptions: u32,
+    out: u32,
+    count: u32,
+    out_count: u32,
+) -> Answer {
+    require((1..=MOST_SUBSCRIPTIONS).contains(&count), Errno::Inval)?;
+    guest.meter.charge_each(2 * prices::ITEM, count as usize)?;
+    guest.memory.range(out, count as usize * EVENT)?;
+    let subscriptions = guest.memory.get(subscriptions, count as usize * SUBSCRIPTION)?.to_vec();
+    let mut events = Vec::new();
+    for subscription in subscriptions.chunks_exact(SUBSCRIPTION) {
+        let kind = subscription[8];
+        let subject = u32::from_le_bytes(field(subscription, 16));
+        let event = match kind {
+            CLOCK => delay(guest, subject, subscription).map(|delay| Event { delay, ..Event::default() }),
+            READ | WRITE => {
+                ready_bytes(guest, subject, kind).map(|bytes| Event { bytes, ..Event::default() })
+            }
+            _ => return Err(Errno::Inval.into()),
+        };
+        let event = match event {
+            Err(Fail::Errno(errno)) => Event { errno: errno as u16, ..Event::default() },
+            other => other?,
+        };
+        events.push(Event { user_data: u64::from_le_bytes(field(subscription, 0)), kind, ..event });
+    }
+
+    let delay = events.iter().map(|event| event.delay).min().unwrap_or(0);
+    if guest.process.real_sleep && delay > 0 {
+        guest.meter.watch.sleep(Duration::from_nanos(delay))?;
+    }
+    guest.clock.sleep(delay);
+    events.retain(|event| event.delay == delay);
+    for (slot, event) in guest.memory.get_mut(out, events.len() * EVENT)?.chunks_exact_mut(EVENT).zip(&events)
+    {
+        let outcome = u64::from(event.errno) | u64::from(event.kind) << 16;
+        slot.copy_from_slice(record([event.user_data, outcome, event.bytes, 0]).as_flattened());
+    }
+    guest.memory.put_size(out_count, events.len())
+}
+
+fn delay(guest: &Guest, clock: u32, subscription: &[u8]) -> Answer<u64> {
+    require(matches!(clock, Clock::REALTIME | Clock::MONOTONIC), Errno::Inval)?;
+    let time = u64::from_le_bytes(field(subscription, 24));
+    let absolute = subscription[40] & 1 != 0;
+    Ok(if absolute { time.saturating_sub(guest.clock.read(clock, guest.meter.fuel.used)?) } else { time })
+}
+
+fn ready_bytes(guest: &mut Guest, fd: u32, kind: u8) -> Answer<u64> {
+    let offset = guest.fs.descriptors.get(fd)?.offset;
+    if kind == WRITE {
+        return Ok(1);
+    }
+    let stat = guest.stat(fd)?;
+    Ok(if stat.kind == crate::fs::Kind::File { stat.size.saturating_sub(offset) } else { 1 })
+}

@@ -1,0 +1,58 @@
+//! The ways in which a call fails.
+
+use crate::Stop;
+
+/// The preview 1 error numbers that this world gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Errno {
+    Access = 2,
+    Badf = 8,
+    Busy = 10,
+    Exist = 20,
+    Fault = 21,
+    Fbig = 22,
+    Ilseq = 25,
+    Inval = 28,
+    Io = 29,
+    Isdir = 31,
+    Loop = 32,
+    Mfile = 33,
+    Nametoolong = 37,
+    Noent = 44,
+    Nosys = 52,
+    Notdir = 54,
+    Notempty = 55,
+    Notsock = 57,
+    Notsup = 58,
+    Overflow = 61,
+    Perm = 63,
+    Rofs = 69,
+    Spipe = 70,
+    Xdev = 75,
+}
+
+/// An error for the guest to handle, or the end of the program.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Fail {
+    Errno(Errno),
+    Stop(Stop),
+}
+
+pub(crate) type Answer<T = ()> = Result<T, Fail>;
+
+impl From<Errno> for Fail {
+    fn from(errno: Errno) -> Fail {
+        Fail::Errno(errno)
+    }
+}
+
+impl From<Stop> for Fail {
+    fn from(stop: Stop) -> Fail {
+        Fail::Stop(stop)
+    }
+}
+
+/// Fails with `errno` unless the condition holds.
+pub(crate) fn require(condition: bool, errno: Errno) -> Answer {
+    if condition { Ok(()) } else { Err(errno.into()) }
+}

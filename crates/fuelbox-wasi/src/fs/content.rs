@@ -1,0 +1,100 @@
+//! Reading and writing an open file.
+
+use super::FileSystem;
+use super::descriptors::Opened;
+use super::node::{Device, Kind, Place};
+use super::tree::Ino;
+use crate::errno::{Answer, Errno, require};
+use crate::fuel::Meter;
+use crate::pack::Item;
+use crate::stdin::copy_from;
+use crate::{Pack, Stop};
+
+/// The largest size and offset, as for an `off_t`.
+pub(crate) const SIZE_MAX: u64 = i64::MAX as u64;
+
+/// Where the bytes of an open file are.
+pub(crate) enum Content {
+    Device(Device),
+    Memory(Ino),
+    Pack(Pack, Item),
+}
+
+impl FileSystem {
+    pub(crate) fn size(&self, content: &Content, meter: &mut Meter) -> Answer<u64> {
+        let _ = &meter;
+        Ok(match content {
+            Content::Device(_) => 0,
+            Content::Memory(ino) => self.tree.get(*ino).map_or(0, |inode| inode.size()),
+            Content::Pack(pack, item) => pack.contents(item).len() as u64,
+        })
+    }
+
+    /// Fills `buffer` unless the file ends first. Devices are the caller's to read.
+    pub(crate) fn read_at(
+        &self,
+        content: &Content,
+        offset: u64,
+        buffer: &mut [u8],
+        meter: &mut Meter,
+    ) -> Answer<usize> {
+        let _ = &meter;
+        Ok(match content {
+            Content::Device(_) => 0,
+            Content::Memory(ino) => self.tree.data(*ino).map_or(0, |data| data.read(offset, buffer)),
+            Content::Pack(pack, item) => copy_from(pack.contents(item), offset, buffer),
+        })
+    }
+
+    pub(crate) fn read_whole(&self, file: &Place, meter: &mut Meter) -> Answer<Vec<u8>> {
+        require(file.node.kind != Kind::Folder, Errno::Isdir)?;
+        require(file.node.kind == Kind::File, Errno::Access)?;
+        let content = Opened::new(file.clone()).content()?;
+        let size = usize::try_from(self.size(&content, meter)?).map_err(|_| Errno::Fbig)?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size).map_err(|_| Errno::Fbig)?;
+        bytes.resize(size, 0);
+        let count = self.read_at(&content, 0, &mut bytes, meter)?;
+        bytes.truncate(count);
+        Ok(bytes)
+    }
+
+    pub(crate) fn write_at(
+        &mut self,
+        content: &Content,
+        offset: u64,
+        bytes: &[u8],
+        meter: &mut Meter,
+    ) -> Answer {
+        let end = offset.saturating_add(bytes.len() as u64);
+        match content {
+            Content::Device(_) => {}
+            _ if bytes.is_empty() => {}
+            Content::Memory(ino) => {
+                self.reserve_size(*ino, end)?;
+                self.tree_mut().update_data(*ino, meter.now, |data| data.write(offset, bytes));
+            }
+            Content::Pack(..) => return Err(Errno::Badf.into()),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn resize(&mut self, content: &Content, size: u64, meter: &mut Meter) -> Answer {
+        require(size <= SIZE_MAX, Errno::Inval)?;
+        match content {
+            Content::Memory(ino) => {
+                self.reserve_size(*ino, size)?;
+                self.tree_mut().update_data(*ino, meter.now, |data| data.resize(size));
+                Ok(())
+            }
+            Content::Device(_) | Content::Pack(..) => Err(Errno::Inval.into()),
+        }
+    }
+
+    fn reserve_size(&mut self, ino: Ino, size: u64) -> Result<(), Stop> {
+        let inode = self.tree.get(ino);
+        self.reserve(
+            inode.map_or(0, |inode| size.saturating_sub(inode.size()).saturating_mul(inode.copies())),
+        )
+    }
+}

@@ -1,0 +1,82 @@
+//! The contents of a file in memory: sparse, and shared between copies chunk by chunk.
+
+use rpds::RedBlackTreeMapSync;
+
+use crate::stdin::copy_from;
+
+pub(crate) const CHUNK: usize = 16 * 1024;
+
+#[derive(Clone, Default)]
+pub(crate) struct Data {
+    size: u64,
+    /// By index. What a chunk does not reach, or a missing one would hold, reads as zeros.
+    chunks: RedBlackTreeMapSync<u64, Vec<u8>>,
+}
+
+/// The index of the chunk that holds an offset, and the position in it.
+fn locate(offset: u64) -> (u64, usize) {
+    (offset / CHUNK as u64, (offset % CHUNK as u64) as usize)
+}
+
+impl Data {
+    pub(crate) fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub(crate) fn read(&self, offset: u64, buffer: &mut [u8]) -> usize {
+        let count = self.size.saturating_sub(offset).min(buffer.len() as u64) as usize;
+        let mut done = 0;
+        while done < count {
+            let (index, start) = locate(offset + done as u64);
+            let part = &mut buffer[done..count.min(done + CHUNK - start)];
+            let stored = self.chunks.get(&index).map_or(0, |chunk| copy_from(chunk, start as u64, part));
+            part[stored..].fill(0);
+            done += part.len();
+        }
+        count
+    }
+
+    pub(crate) fn to_vec(&self) -> Vec<u8> {
+        let mut bytes = vec![0; self.size as usize];
+        for (&index, chunk) in &self.chunks {
+            bytes[index as usize * CHUNK..][..chunk.len()].copy_from_slice(chunk);
+        }
+        bytes
+    }
+
+    pub(crate) fn write(&mut self, mut offset: u64, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let (index, start) = locate(offset);
+            let (part, rest) = bytes.split_at(bytes.len().min(CHUNK - start));
+            let end = start + part.len();
+            if let Some(chunk) = self.chunks.get_mut(&index) {
+                if end > chunk.len() {
+                    chunk.reserve_exact(end.next_power_of_two() - chunk.len());
+                    chunk.resize(end, 0);
+                }
+                chunk[start..end].copy_from_slice(part);
+            } else {
+                self.chunks.insert_mut(index, [&[0; CHUNK][..start], part].concat());
+            }
+            offset += part.len() as u64;
+            self.size = self.size.max(offset);
+            bytes = rest;
+        }
+    }
+
+    pub(crate) fn resize(&mut self, size: u64) {
+        if size == 0 {
+            self.chunks = RedBlackTreeMapSync::default();
+        } else if size < self.size {
+            let (last, position) = locate(size - 1);
+            while let Some((&index, _)) = self.chunks.last().filter(|&(&index, _)| index > last) {
+                self.chunks.remove_mut(&index);
+            }
+            if let Some(chunk) = self.chunks.get_mut(&last) {
+                chunk.truncate(position + 1);
+                chunk.shrink_to(2 * chunk.len());
+            }
+        }
+        self.size = size;
+    }
+}

@@ -1,0 +1,174 @@
+//! The table of open descriptors.
+
+use super::content::Content;
+use super::listing::Cursor;
+use super::node::{Kind, Place, Store};
+use super::tree::Ino;
+use super::{FileSystem, path};
+use crate::Stream;
+use crate::errno::{Answer, Errno, require};
+
+pub(crate) const MOST_DESCRIPTORS: usize = 256;
+
+#[derive(Clone)]
+pub(crate) enum Target {
+    Stdin,
+    Output(Stream),
+    Opened(Opened),
+}
+
+/// A file, folder or device that is open.
+#[derive(Clone)]
+pub(crate) struct Opened {
+    /// Follows the guest's renames.
+    pub(crate) place: Place,
+    /// Whether that path has been removed since.
+    pub(crate) removed: bool,
+}
+
+impl Opened {
+    pub(crate) fn new(place: Place) -> Opened {
+        Opened { place, removed: false }
+    }
+
+    pub(crate) fn content(&self) -> Answer<Content> {
+        match &self.place.node.store {
+            _ if self.place.node.kind == Kind::Folder => Err(Errno::Isdir.into()),
+            Store::Scaffold => Err(Errno::Isdir.into()),
+            Store::Device(device) => Ok(Content::Device(*device)),
+            Store::Memory(ino) => Ok(Content::Memory(*ino)),
+            Store::Pack(pack, item) => Ok(Content::Pack(pack.clone(), item.clone())),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Descriptor {
+    pub(crate) target: Target,
+    pub(crate) read: bool,
+    pub(crate) write: bool,
+    pub(crate) preopen: bool,
+    /// The preview 1 `fdflags`.
+    pub(crate) flags: u16,
+    pub(crate) offset: u64,
+    pub(crate) cursor: Cursor,
+}
+
+impl Descriptor {
+    pub(crate) fn new(target: Target, read: bool, write: bool) -> Descriptor {
+        Descriptor { target, read, write, preopen: false, flags: 0, offset: 0, cursor: Cursor::default() }
+    }
+
+    pub(super) fn stream(target: Target) -> Descriptor {
+        let read = matches!(target, Target::Stdin);
+        Descriptor::new(target, read, !read)
+    }
+
+    pub(crate) fn opened(&self) -> Option<&Opened> {
+        match &self.target {
+            Target::Opened(opened) => Some(opened),
+            _ => None,
+        }
+    }
+
+    fn memory_file(&self) -> Option<Ino> {
+        let node = &self.opened()?.place.node;
+        match node.store {
+            Store::Memory(ino) if node.kind == Kind::File => Some(ino),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Descriptors(pub(super) Vec<Option<Descriptor>>);
+
+impl Descriptors {
+    pub(super) fn new() -> Descriptors {
+        let root = Descriptor::new(Target::Opened(Opened::new(Place::ROOT)), true, false);
+        Descriptors(vec![
+            Some(Descriptor::stream(Target::Stdin)),
+            Some(Descriptor::stream(Target::Output(Stream::Stdout))),
+            Some(Descriptor::stream(Target::Output(Stream::Stderr))),
+            Some(Descriptor { preopen: true, ..root }),
+        ])
+    }
+
+    pub(crate) fn get(&self, fd: u32) -> Result<&Descriptor, Errno> {
+        self.0.get(fd as usize).and_then(Option::as_ref).ok_or(Errno::Badf)
+    }
+
+    pub(crate) fn get_mut(&mut self, fd: u32) -> Result<&mut Descriptor, Errno> {
+        self.0.get_mut(fd as usize).and_then(Option::as_mut).ok_or(Errno::Badf)
+    }
+
+    /// An open folder that still exists.
+    pub(crate) fn folder(&self, fd: u32) -> Answer<&Place> {
+        let opened = self.get(fd)?.opened().ok_or(Errno::Notdir)?;
+        require(opened.place.node.kind == Kind::Folder, Errno::Notdir)?;
+        require(!opened.removed, Errno::Noent)?;
+        Ok(&opened.place)
+    }
+
+    /// The lowest free number.
+    pub(crate) fn vacant(&self) -> Answer<u32> {
+        let fd = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
+        require(fd < MOST_DESCRIPTORS, Errno::Mfile)?;
+        Ok(fd as u32)
+    }
+
+    fn named(&mut self) -> impl Iterator<Item = &mut Opened> {
+        self.0.iter_mut().flatten().filter_map(|descriptor| match &mut descriptor.target {
+            Target::Opened(opened) if !opened.removed => Some(opened),
+            _ => None,
+        })
+    }
+
+    pub(super) fn note_removal(&mut self, path: &str) {
+        self.named().for_each(|opened| opened.removed = opened.place.path == path);
+    }
+
+    pub(super) fn note_rename(&mut self, from: &str, to: &str) {
+        for opened in self.named() {
+            if let Some(rest) = path::below(&opened.place.path, from) {
+                opened.place.path = [to, rest].concat();
+            }
+        }
+    }
+}
+
+impl FileSystem {
+    /// Puts a descriptor at a number below the cap, closing the one that was there.
+    pub(crate) fn replace(&mut self, fd: u32, descriptor: Descriptor) {
+        let slots = &mut self.descriptors.0;
+        slots.resize_with(slots.len().max(fd as usize + 1), || None);
+        if let Some(ino) = slots[fd as usize].replace(descriptor).and_then(|old| old.memory_file()) {
+            self.release(ino);
+        }
+    }
+
+    pub(crate) fn close(&mut self, fd: u32) -> Answer {
+        if let Some(ino) = self.take(fd)?.memory_file() {
+            self.release(ino);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn renumber(&mut self, from: u32, to: u32) -> Answer {
+        self.descriptors.get(to)?;
+        let descriptor = self.take(from)?;
+        self.replace(to, descriptor);
+        Ok(())
+    }
+
+    fn take(&mut self, fd: u32) -> Result<Descriptor, Errno> {
+        self.descriptors.0.get_mut(fd as usize).and_then(Option::take).ok_or(Errno::Badf)
+    }
+
+    /// Frees an inode that has neither a name nor a descriptor.
+    pub(super) fn release(&mut self, ino: Ino) {
+        if !self.descriptors.0.iter().flatten().any(|descriptor| descriptor.memory_file() == Some(ino)) {
+            self.tree.reap(ino);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The fixed points of the tree: `/workspace`, `/tmp`, the devices, packs and mounts.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use super::node::{Device, Kind, Node, Place, Store};
+use super::tree::Tree;
+use super::{FileSystem, path};
+use crate::{Error, Pack};
+
+/// By canonical path. Every ancestor of a graft is here too, if only as a scaffold, and none can be removed.
+#[derive(Clone)]
+pub(crate) struct Grafts(BTreeMap<Cow<'static, str>, Node>);
+
+impl Grafts {
+    pub(crate) fn new() -> Grafts {
+        let device = |device| Node { kind: Kind::Device, store: Store::Device(device) };
+        let memory = |ino| Node { kind: Kind::Folder, store: Store::Memory(ino) };
+        let grafts = [
+            ("/dev", Node::SCAFFOLD),
+            ("/dev/null", device(Device::Null)),
+            ("/dev/urandom", device(Device::Random)),
+            ("/dev/zero", device(Device::Zero)),
+            (path::TMP, memory(Tree::TMP)),
+            (path::WORKSPACE, memory(Tree::WORKSPACE)),
+        ];
+        Grafts(grafts.map(|(path, node)| (Cow::Borrowed(path), node)).into())
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Option<&Node> {
+        self.0.get(path)
+    }
+
+    /// The first graft directly in `folder` whose name sorts after `name`.
+    pub(crate) fn child_after(&self, folder: &str, name: &str) -> Option<Place> {
+        let start = format!("{folder}/{name}");
+        self.0
+            .range::<str, _>((Bound::Excluded(start.as_str()), Bound::Unbounded))
+            .take_while(|(path, _)| path::below(path, folder).is_some())
+            .find(|(path, _)| path::split(path).0 == folder)
+            .map(|(path, node)| Place { path: path.to_string(), node: node.clone() })
+    }
+
+    /// The canonical form of a guest path, if something may be grafted there.
+    fn vacancy(&self, guest_path: &str, kind: Kind) -> Result<String, Error> {
+        let refuse = |reason| Err(Error::bad_name(guest_path, reason));
+        let Some(relative) = guest_path.strip_prefix('/') else { return refuse("it must start with `/`") };
+        let relative = relative.trim_end_matches('/');
+        if relative.is_empty() {
+            return refuse("the root cannot be replaced; use /workspace or another folder");
+        }
+        let (parents, name) = path::plain_names(relative).map_err(|error| match error {
+            Error::BadName { reason, .. } => Error::bad_name(guest_path, reason),
+            other => other,
+        })?;
+        let mut path = String::new();
+        for parent in parents {
+            path = path + "/" + parent;
+            if self.get(&path).is_some_and(|node| node.kind != Kind::Folder) {
+                return refuse("one of its parents is a file");
+            }
+        }
+        path = path + "/" + name;
+        match self.get(&path).map(|node| &node.store) {
+            None if !path::fits(&path) => refuse("it is too long"),
+            None => Ok(path),
+            Some(Store::Scaffold | Store::Memory(_)) if kind == Kind::Folder => Ok(path),
+            Some(Store::Scaffold | Store::Memory(_)) => {
+                refuse("it is a folder; give the file a name inside it")
+            }
+            Some(_) => refuse("something else is already there"),
+        }
+    }
+
+    fn insert(&mut self, path: String, node: Node) {
+        for (end, _) in path.match_indices('/').skip(1) {
+            self.0.entry(path[..end].to_owned().into()).or_insert(Node::SCAFFOLD);
+        }
+        self.0.insert(path.into(), node);
+    }
+}
+
+impl FileSystem {
+    pub(crate) fn attach(&mut self, guest_path: &str, pack: Pack) -> Result<(), Error> {
+        let path = self.grafts.vacancy(guest_path, Kind::Folder)?;
+        self.grafts.insert(path, Node::in_pack(&pack, pack.root().ok_or(Error::BadPack)?));
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! Sizes and times.
+
+use super::FileSystem;
+use super::descriptors::Opened;
+use super::node::{Kind, Place, Store, Writable};
+use crate::errno::Answer;
+use crate::fuel::Meter;
+
+/// The time of all that never changes: 1 January 2020. An image's caches stay valid whenever a run starts.
+const FIXED_TIME: u64 = 1_577_836_800_000_000_000;
+
+pub(crate) struct Stat {
+    pub(crate) kind: Kind,
+    pub(crate) number: u64,
+    pub(crate) links: u64,
+    pub(crate) size: u64,
+    pub(crate) accessed: u64,
+    pub(crate) modified: u64,
+    pub(crate) changed: u64,
+}
+
+impl Stat {
+    pub(crate) fn fixed(kind: Kind, number: u64, size: u64) -> Stat {
+        Stat { kind, number, links: 1, size, accessed: FIXED_TIME, modified: FIXED_TIME, changed: FIXED_TIME }
+    }
+}
+
+/// The times to set; `None` leaves one as it is.
+#[derive(Clone, Copy)]
+pub(crate) struct Times {
+    pub(crate) accessed: Option<u64>,
+    pub(crate) modified: Option<u64>,
+}
+
+impl FileSystem {
+    pub(crate) fn stat(&self, place: &Place, meter: &mut Meter) -> Answer<Stat> {
+        let _ = &meter;
+        let plain = Stat::fixed(place.node.kind, place.number(), 0);
+        Ok(match &place.node.store {
+            Store::Scaffold | Store::Device(_) => plain,
+            Store::Pack(pack, item) => Stat { size: pack.contents(item).len() as u64, ..plain },
+            Store::Memory(ino) => match self.tree.get(*ino) {
+                Some(inode) => Stat {
+                    links: inode.links,
+                    size: inode.size(),
+                    accessed: inode.accessed,
+                    modified: inode.modified,
+                    changed: inode.changed,
+                    ..plain
+                },
+                None => Stat { links: 0, ..plain },
+            },
+        })
+    }
+
+    pub(crate) fn stat_opened(&self, opened: &Opened, meter: &mut Meter) -> Answer<Stat> {
+        self.stat(&opened.place, meter)
+    }
+
+    pub(crate) fn set_times(&mut self, place: &Place, times: Times, meter: &mut Meter) -> Answer {
+        match place.node.writable()? {
+            Writable::Memory(ino) => self.tree.update(ino, meter.now, |inode| {
+                inode.accessed = times.accessed.unwrap_or(inode.accessed);
+                inode.modified = times.modified.unwrap_or(inode.modified);
+            }),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn set_times_opened(&mut self, opened: &Opened, times: Times, meter: &mut Meter) -> Answer {
+        self.set_times(&opened.place, times, meter)
+    }
+}

@@ -1,0 +1,161 @@
+//! From a guest's path to a node. Dots and links are settled here, so no store ever sees one.
+
+use std::borrow::Cow;
+
+use super::node::{Kind, Node, Place, Store};
+use super::tree::Body;
+use super::{FileSystem, path};
+use crate::errno::{Answer, Errno, require};
+use crate::fuel::Meter;
+use crate::prices;
+
+const MOST_LINKS: u32 = 40;
+
+/// When to follow a link that the path's last name leads to.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Follow {
+    Always,
+    #[default]
+    BeforeSlash,
+    Never,
+}
+
+/// How a path ends.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ending {
+    Name,
+    Slash,
+    Dots,
+}
+
+/// A path whose folder exists, though its last name may not.
+pub(crate) struct Found {
+    pub(crate) path: String,
+    pub(crate) parent: Node,
+    pub(crate) node: Option<Node>,
+    pub(crate) ending: Ending,
+}
+
+impl Found {
+    pub(crate) fn name(&self) -> &str {
+        path::split(&self.path).1
+    }
+
+    pub(crate) fn node(&self) -> Answer<&Node> {
+        let node = self.node.as_ref().ok_or(Errno::Noent)?;
+        require(self.ending == Ending::Name || node.kind == Kind::Folder, Errno::Notdir)?;
+        Ok(node)
+    }
+
+    pub(crate) fn existing(self) -> Answer<Place> {
+        Ok(Place { node: self.node()?.clone(), path: self.path })
+    }
+}
+
+impl FileSystem {
+    pub(crate) fn resolve(
+        &self,
+        base: &Place,
+        text: &str,
+        follow: Follow,
+        meter: &mut Meter,
+    ) -> Answer<Found> {
+        require(!text.is_empty(), Errno::Noent)?;
+        let Place { mut path, node: mut folder } = base.clone();
+        let mut ancestors = Vec::new();
+        let (mut text, mut position, mut links) = (Cow::Borrowed(text), 0, 0);
+        loop {
+            if position == 0 && text.starts_with('/') {
+                Place { path, node: folder } = Place::ROOT;
+                ancestors.clear();
+            }
+            let rest = text[position..].trim_start_matches('/');
+            let (name, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            position = text.len() - rest.len();
+            meter.charge(prices::COMPONENT)?;
+            match name {
+                "" => {
+                    return Ok(Found {
+                        path,
+                        parent: Node::SCAFFOLD,
+                        node: Some(folder),
+                        ending: Ending::Dots,
+                    });
+                }
+                "." => continue,
+                ".." => {
+                    path.truncate(path::split(&path).0.len());
+                    match ancestors.pop() {
+                        Some(parent) => folder = parent,
+                        None if path.is_empty() => folder = Node::SCAFFOLD,
+                        // Above the base, whose ancestors are not at hand: come down again from the root.
+                        None => (text, position) = (format!("{path}/.{rest}").into(), 0),
+                    }
+                    continue;
+                }
+                _ => {}
+            }
+
+            let folder_length = path.len();
+            path.extend(["/", name]);
+            require(name.len() <= path::NAME_MAX && path::fits(&path), Errno::Nametoolong)?;
+            let node = self.child(&folder, &path, meter)?;
+            let last = rest.bytes().all(|byte| byte == b'/');
+            let ending = if rest.is_empty() { Ending::Name } else { Ending::Slash };
+            let follows = !last
+                || follow == Follow::Always
+                || (follow == Follow::BeforeSlash && ending == Ending::Slash);
+            match node {
+                Some(link) if link.kind == Kind::Link && follows => {
+                    links += 1;
+                    require(links <= MOST_LINKS, Errno::Loop)?;
+                    (text, position) = ((self.link_target(&link, &path, meter)? + rest).into(), 0);
+                    meter.charge_each(prices::BYTE, text.len())?;
+                    path.truncate(folder_length);
+                }
+                node if last => return Ok(Found { path, parent: folder, node, ending }),
+                Some(node) if node.kind == Kind::Folder => {
+                    ancestors.push(std::mem::replace(&mut folder, node))
+                }
+                Some(_) => return Err(Errno::Notdir.into()),
+                None => return Err(Errno::Noent.into()),
+            }
+        }
+    }
+
+    /// The node at `path`, which lies directly in `folder`.
+    pub(super) fn child(&self, folder: &Node, path: &str, meter: &mut Meter) -> Answer<Option<Node>> {
+        match self.grafts.get(path) {
+            None => self.stored_child(folder, path, meter),
+            Some(Node { store: Store::Scaffold, .. }) => {
+                let real = self.stored_child(folder, path, meter)?.filter(|node| node.kind == Kind::Folder);
+                Ok(real.or(Some(Node::SCAFFOLD)))
+            }
+            Some(graft) => Ok(Some(graft.clone())),
+        }
+    }
+
+    fn stored_child(&self, folder: &Node, path: &str, meter: &mut Meter) -> Answer<Option<Node>> {
+        let _ = &meter;
+        let name = path::split(path).1;
+        Ok(match &folder.store {
+            Store::Scaffold | Store::Device(_) => None,
+            Store::Memory(ino) => {
+                self.tree.entries(*ino).and_then(|entries| self.tree.node(*entries.get(name)?))
+            }
+            Store::Pack(pack, item) => pack.child(item, name).map(|child| Node::in_pack(pack, child)),
+        })
+    }
+
+    pub(crate) fn link_target(&self, link: &Node, path: &str, meter: &mut Meter) -> Answer<String> {
+        let _ = (&meter, path);
+        match &link.store {
+            Store::Memory(ino)
+                if let Some(Body::Link(target)) = self.tree.get(*ino).map(|inode| &inode.body) =>
+            {
+                Ok(target.to_string())
+            }
+            _ => Err(Errno::Inval.into()),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Standard input: bytes given whole, or a reader that may block.
+
+use std::io::{self, ErrorKind, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use crate::errno::{Answer, Errno};
+use crate::{Promise, Watch};
+
+/// Where standard input comes from.
+pub enum Stdin {
+    /// Behaves as a regular file: it has a size and can seek.
+    Bytes(Arc<[u8]>),
+    /// Behaves as a pipe. It is read on a thread of its own, only as the program asks. If the program is
+    /// stopped during a read, that thread lives until the read returns.
+    Reader(Box<dyn Read + Send>),
+}
+
+#[derive(Default)]
+pub(crate) enum Input {
+    #[default]
+    Closed,
+    Bytes(Arc<[u8]>),
+    Unread(Box<dyn Read + Send>),
+    Reading(mpsc::Sender<Request>),
+}
+
+type Request = (usize, Promise<io::Result<Vec<u8>>>);
+
+impl Input {
+    pub(crate) fn new(stdin: Stdin) -> Input {
+        match stdin {
+            Stdin::Bytes(bytes) => Input::Bytes(bytes),
+            Stdin::Reader(reader) => Input::Unread(reader),
+        }
+    }
+
+    /// The size, unless it is a pipe.
+    pub(crate) fn size(&self) -> Option<u64> {
+        match self {
+            Input::Bytes(bytes) => Some(bytes.len() as u64),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn read(&mut self, offset: u64, buffer: &mut [u8], watch: &Watch) -> Answer<usize> {
+        *self = match std::mem::take(self) {
+            Input::Unread(reader) => Input::Reading(spawn(reader).map_err(|_| Errno::Io)?),
+            other => other,
+        };
+        match self {
+            Input::Bytes(bytes) => Ok(copy_from(bytes, offset, buffer)),
+            Input::Reading(requests) => {
+                let reply = Promise::new();
+                requests.send((buffer.len(), reply.clone())).map_err(|_| Errno::Io)?;
+                Ok(copy_from(&watch.wait(&reply)?.map_err(|_| Errno::Io)?, 0, buffer))
+            }
+            Input::Closed | Input::Unread(_) => Ok(0),
+        }
+    }
+}
+
+/// Copies what `source` holds at `offset`, and says how much that was.
+pub(crate) fn copy_from(source: &[u8], offset: u64, buffer: &mut [u8]) -> usize {
+    let rest = &source[offset.min(source.len() as u64) as usize..];
+    let count = rest.len().min(buffer.len());
+    buffer[..count].copy_from_slice(&rest[..count]);
+    count
+}
+
+fn spawn(mut reader: Box<dyn Read + Send>) -> io::Result<mpsc::Sender<Request>> {
+    let (sender, requests) = mpsc::channel::<Request>();
+    thread::Builder::new().name("fuelbox-stdin".into()).spawn(move || {
+        for (size, reply) in requests {
+            let read = catch_unwind(AssertUnwindSafe(|| read_once(&mut reader, size)));
+            reply.resolve(read.unwrap_or_else(|_| Err(ErrorKind::Other.into())));
+        }
+    })?;
+    Ok(sender)
+}
+
+fn read_once(reader: &mut dyn Read, size: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; size];
+    loop {
+        match reader.read(&mut bytes) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            count => {
+                bytes.truncate(count?);
+                return Ok(bytes);
+            }
+        }
+    }
+}

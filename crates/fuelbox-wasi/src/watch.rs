@@ -1,0 +1,99 @@
+//! Waiting without outliving the deadline or a cancellation.
+
+use std::sync::{Arc, LazyLock, Mutex};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use crate::cancel::lock;
+use crate::{Cancel, Stop};
+
+/// The two things outside the guest that can end an execution.
+#[derive(Clone, Debug)]
+pub struct Watch {
+    /// When wall time runs out.
+    pub deadline: Instant,
+    /// The caller's flag.
+    pub cancel: Cancel,
+}
+
+impl Watch {
+    pub(crate) fn endless() -> &'static Watch {
+        const DECADES: Duration = Duration::from_secs(1 << 30);
+        static ENDLESS: LazyLock<Watch> =
+            LazyLock::new(|| Watch { deadline: Instant::now() + DECADES, cancel: Cancel::new() });
+        &ENDLESS
+    }
+
+    /// Fails if the execution is cancelled or past its deadline.
+    pub fn check(&self) -> Result<(), Stop> {
+        if self.cancel.is_cancelled() {
+            Err(Stop::Cancelled)
+        } else if Instant::now() >= self.deadline {
+            Err(Stop::Timeout)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Blocks for `duration`, or until the deadline or a cancellation.
+    pub fn sleep(&self, duration: Duration) -> Result<(), Stop> {
+        let end = Instant::now().checked_add(duration).map_or(self.deadline, |end| end.min(self.deadline));
+        self.park_until(end, || (end < self.deadline && Instant::now() >= end).then_some(()))
+    }
+
+    /// Blocks until the promise is resolved and takes its value, or until the deadline or a cancellation.
+    pub fn wait<T: Send + 'static>(&self, promise: &Promise<T>) -> Result<T, Stop> {
+        lock(&promise.0).waiter = Some(thread::current());
+        let result = self.park_until(self.deadline, || lock(&promise.0).value.take());
+        lock(&promise.0).waiter = None;
+        result
+    }
+
+    fn park_until<T>(&self, end: Instant, mut ready: impl FnMut() -> Option<T>) -> Result<T, Stop> {
+        self.cancel.waking(|| {
+            loop {
+                self.check()?;
+                if let Some(value) = ready() {
+                    return Ok(value);
+                }
+                thread::park_timeout(end.saturating_duration_since(Instant::now()));
+            }
+        })
+    }
+}
+
+/// A value that another thread will supply, to one waiter. Clones share it.
+pub struct Promise<T>(Arc<Mutex<Slot<T>>>);
+
+struct Slot<T> {
+    value: Option<T>,
+    waiter: Option<Thread>,
+}
+
+impl<T> Promise<T> {
+    /// A promise that is not resolved.
+    pub fn new() -> Self {
+        Promise(Arc::new(Mutex::new(Slot { value: None, waiter: None })))
+    }
+
+    /// Supplies the value and wakes the waiter. A value that is already there stays.
+    pub fn resolve(&self, value: T) {
+        let mut slot = lock(&self.0);
+        slot.value.get_or_insert(value);
+        if let Some(waiter) = &slot.waiter {
+            waiter.unpark();
+        }
+    }
+}
+
+impl<T> Default for Promise<T> {
+    fn default() -> Self {
+        Promise::new()
+    }
+}
+
+impl<T> Clone for Promise<T> {
+    fn clone(&self) -> Self {
+        Promise(self.0.clone())
+    }
+}
