@@ -19,6 +19,7 @@ pub(crate) enum Errno {
     Mfile = 33,
     Nametoolong = 37,
     Noent = 44,
+    Nospc = 51,
     Nosys = 52,
     Notdir = 54,
     Notempty = 55,

@@ -17,3 +17,11 @@ pub(crate) const COMPONENT: u64 = 400;
 pub(crate) const ENTRY: u64 = 1_000;
 /// Creating, removing or renaming an entry.
 pub(crate) const CHANGE: u64 = 3_000;
+/// Asking the host about one name in a mount.
+pub(crate) const HOST_LOOK: u64 = 12_000;
+/// One name read from a folder of the host.
+pub(crate) const HOST_ENTRY: u64 = 3_000;
+/// One operation on an open file of the host, on top of its bytes.
+pub(crate) const HOST_TRANSFER: u64 = 2_000;
+/// Creating, removing, renaming or resizing something in a mount.
+pub(crate) const HOST_CHANGE: u64 = 80_000;

@@ -14,6 +14,17 @@ impl Random {
         Random(ChaCha12Rng::seed_from_u64(seed))
     }
 
+    /// The key, and the position in its stream.
+    pub(crate) fn state(&self) -> ([u8; 32], u128) {
+        (self.0.get_seed(), self.0.get_word_pos())
+    }
+
+    pub(crate) fn restore(seed: [u8; 32], position: u128) -> Random {
+        let mut generator = ChaCha12Rng::from_seed(seed);
+        generator.set_word_pos(position);
+        Random(generator)
+    }
+
     pub(crate) fn fill(&mut self, buffer: &mut [u8], meter: &mut Meter) -> Result<(), Stop> {
         meter.charge_each(prices::RANDOM_BYTE, buffer.len())?;
         self.0.fill_bytes(buffer);

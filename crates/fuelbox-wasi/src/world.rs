@@ -1,6 +1,7 @@
 //! The state of one sandbox's world, and its turns.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use crate::clock::Clock;
 use crate::fs::FileSystem;
@@ -77,6 +78,13 @@ impl World {
     /// Shows a pack, read-only, at an absolute guest path. Missing parents appear as read-only folders.
     pub fn attach(&mut self, guest_path: &str, pack: Pack) -> Result<(), Error> {
         self.fs.attach(guest_path, pack)
+    }
+
+    /// Shows a folder or a regular file of the host at an absolute guest path, read-only unless `writable`.
+    ///
+    /// It may replace `/workspace` or `/tmp`, or sit below anything. Missing parents appear as read-only folders.
+    pub fn mount(&mut self, guest_path: &str, host_path: &Path, writable: bool) -> Result<(), Error> {
+        self.fs.mount(guest_path, host_path, writable)
     }
 
     /// Starts an execution or a session's next turn, with fresh standard streams.

@@ -21,6 +21,7 @@ impl Guest<'_> {
             Target::Output(Stream::Stdout) => Ok(Stat::fixed(Kind::Other, STREAMS + 1, 0)),
             Target::Output(Stream::Stderr) => Ok(Stat::fixed(Kind::Other, STREAMS + 2, 0)),
             Target::Opened(opened) => self.fs.stat_opened(opened, &mut self.meter),
+            Target::Saved { .. } | Target::Lost => Err(Errno::Badf.into()),
         }
     }
 

@@ -22,6 +22,7 @@ impl Guest<'_> {
             Target::Stdin => Ok(Channel::Stdin),
             Target::Output(stream) => Ok(Channel::Output(*stream)),
             Target::Opened(opened) => opened.content().map(Channel::File),
+            Target::Saved { .. } | Target::Lost => Err(Errno::Badf.into()),
         }
     }
 

@@ -1,32 +1,35 @@
 //! Reading and writing an open file.
 
+use std::sync::Arc;
+
 use super::FileSystem;
-use super::descriptors::Opened;
 use super::node::{Device, Kind, Place};
 use super::tree::Ino;
 use crate::errno::{Answer, Errno, require};
 use crate::fuel::Meter;
+use crate::mount::HostFile;
 use crate::pack::Item;
 use crate::stdin::copy_from;
 use crate::{Pack, Stop};
 
 /// The largest size and offset, as for an `off_t`.
-pub(crate) const SIZE_MAX: u64 = i64::MAX as u64;
+const SIZE_MAX: u64 = i64::MAX as u64;
 
 /// Where the bytes of an open file are.
 pub(crate) enum Content {
     Device(Device),
     Memory(Ino),
     Pack(Pack, Item),
+    Host(Arc<HostFile>),
 }
 
 impl FileSystem {
     pub(crate) fn size(&self, content: &Content, meter: &mut Meter) -> Answer<u64> {
-        let _ = &meter;
         Ok(match content {
             Content::Device(_) => 0,
             Content::Memory(ino) => self.tree.get(*ino).map_or(0, |inode| inode.size()),
             Content::Pack(pack, item) => pack.contents(item).len() as u64,
+            Content::Host(file) => file.facts(meter)?.size,
         })
     }
 
@@ -38,18 +41,18 @@ impl FileSystem {
         buffer: &mut [u8],
         meter: &mut Meter,
     ) -> Answer<usize> {
-        let _ = &meter;
         Ok(match content {
             Content::Device(_) => 0,
             Content::Memory(ino) => self.tree.data(*ino).map_or(0, |data| data.read(offset, buffer)),
             Content::Pack(pack, item) => copy_from(pack.contents(item), offset, buffer),
+            Content::Host(file) => file.read(offset, buffer, meter)?,
         })
     }
 
     pub(crate) fn read_whole(&self, file: &Place, meter: &mut Meter) -> Answer<Vec<u8>> {
         require(file.node.kind != Kind::Folder, Errno::Isdir)?;
         require(file.node.kind == Kind::File, Errno::Access)?;
-        let content = Opened::new(file.clone()).content()?;
+        let content = self.hold(file.clone(), false, meter)?.content()?;
         let size = usize::try_from(self.size(&content, meter)?).map_err(|_| Errno::Fbig)?;
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size).map_err(|_| Errno::Fbig)?;
@@ -74,6 +77,11 @@ impl FileSystem {
                 self.reserve_size(*ino, end)?;
                 self.tree_mut().update_data(*ino, meter.now, |data| data.write(offset, bytes));
             }
+            Content::Host(file) => {
+                let size = file.facts(meter)?.size;
+                self.reserve(end.saturating_sub(size))?;
+                file.write(size, offset, bytes, meter)?;
+            }
             Content::Pack(..) => return Err(Errno::Badf.into()),
         }
         Ok(())
@@ -86,6 +94,11 @@ impl FileSystem {
                 self.reserve_size(*ino, size)?;
                 self.tree_mut().update_data(*ino, meter.now, |data| data.resize(size));
                 Ok(())
+            }
+            Content::Host(file) => {
+                let old_size = file.facts(meter)?.size;
+                self.reserve(size.saturating_sub(old_size))?;
+                file.resize(old_size, size, meter)
             }
             Content::Device(_) | Content::Pack(..) => Err(Errno::Inval.into()),
         }

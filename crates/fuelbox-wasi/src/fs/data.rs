@@ -19,6 +19,14 @@ fn locate(offset: u64) -> (u64, usize) {
 }
 
 impl Data {
+    pub(crate) fn hole(size: u64) -> Data {
+        Data { size, ..Data::default() }
+    }
+
+    pub(crate) fn chunks(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.chunks.iter().map(|(&index, chunk)| (index, chunk.as_slice()))
+    }
+
     pub(crate) fn size(&self) -> u64 {
         self.size
     }

@@ -1,5 +1,7 @@
 //! The table of open descriptors.
 
+use std::sync::Arc;
+
 use super::content::Content;
 use super::listing::Cursor;
 use super::node::{Kind, Place, Store};
@@ -7,14 +9,24 @@ use super::tree::Ino;
 use super::{FileSystem, path};
 use crate::Stream;
 use crate::errno::{Answer, Errno, require};
+use crate::mount::HostFile;
 
 pub(crate) const MOST_DESCRIPTORS: usize = 256;
+/// How many of them may be files in mounts, each of which holds a descriptor of the host.
+const MOST_HOST_FILES: usize = 128;
 
 #[derive(Clone)]
 pub(crate) enum Target {
     Stdin,
     Output(Stream),
     Opened(Opened),
+    /// Loaded, and waiting for the next turn to open its path again.
+    Saved {
+        path: String,
+        folder: bool,
+    },
+    /// Loaded, but its path is gone. It can only be closed.
+    Lost,
 }
 
 /// A file, folder or device that is open.
@@ -24,16 +36,18 @@ pub(crate) struct Opened {
     pub(crate) place: Place,
     /// Whether that path has been removed since.
     pub(crate) removed: bool,
+    pub(crate) host: Option<Arc<HostFile>>,
 }
 
 impl Opened {
     pub(crate) fn new(place: Place) -> Opened {
-        Opened { place, removed: false }
+        Opened { place, removed: false, host: None }
     }
 
     pub(crate) fn content(&self) -> Answer<Content> {
         match &self.place.node.store {
             _ if self.place.node.kind == Kind::Folder => Err(Errno::Isdir.into()),
+            Store::Host(_) => Ok(Content::Host(self.host.clone().ok_or(Errno::Badf)?)),
             Store::Scaffold => Err(Errno::Isdir.into()),
             Store::Device(device) => Ok(Content::Device(*device)),
             Store::Memory(ino) => Ok(Content::Memory(*ino)),
@@ -71,7 +85,7 @@ impl Descriptor {
         }
     }
 
-    fn memory_file(&self) -> Option<Ino> {
+    pub(crate) fn memory_file(&self) -> Option<Ino> {
         let node = &self.opened()?.place.node;
         match node.store {
             Store::Memory(ino) if node.kind == Kind::File => Some(ino),
@@ -95,11 +109,23 @@ impl Descriptors {
     }
 
     pub(crate) fn get(&self, fd: u32) -> Result<&Descriptor, Errno> {
-        self.0.get(fd as usize).and_then(Option::as_ref).ok_or(Errno::Badf)
+        let descriptor = self.0.get(fd as usize).and_then(Option::as_ref);
+        descriptor
+            .filter(|descriptor| !matches!(descriptor.target, Target::Saved { .. } | Target::Lost))
+            .ok_or(Errno::Badf)
     }
 
     pub(crate) fn get_mut(&mut self, fd: u32) -> Result<&mut Descriptor, Errno> {
         self.0.get_mut(fd as usize).and_then(Option::as_mut).ok_or(Errno::Badf)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &Descriptor)> {
+        (0..).zip(&self.0).filter_map(|(fd, slot)| Some((fd, slot.as_ref()?)))
+    }
+
+    pub(super) fn require_room_on_host(&self) -> Answer {
+        let held = self.iter().filter_map(|(_, descriptor)| descriptor.opened()?.host.as_ref()).count();
+        require(held < MOST_HOST_FILES, Errno::Mfile)
     }
 
     /// An open folder that still exists.
@@ -155,7 +181,7 @@ impl FileSystem {
     }
 
     pub(crate) fn renumber(&mut self, from: u32, to: u32) -> Answer {
-        self.descriptors.get(to)?;
+        self.descriptors.get_mut(to)?;
         let descriptor = self.take(from)?;
         self.replace(to, descriptor);
         Ok(())

@@ -1,5 +1,7 @@
 //! Creating, removing and renaming entries. The checks, and their order, are the same for every store.
 
+use std::sync::Arc;
+
 use super::node::{Kind, Place, Store, Writable};
 use super::path::{self, entry_cost};
 use super::resolve::{Ending, Found};
@@ -14,6 +16,10 @@ impl FileSystem {
         let found = self.resolve(base, text, Follow::Never, meter)?;
         require(found.node.is_none(), Errno::Exist)?;
         match found.parent.writable()? {
+            Writable::Host(mount) => {
+                self.reserve(entry_cost(found.name()))?;
+                mount.create_folder(&found.path, meter)
+            }
             Writable::Memory(folder) => {
                 self.create_in_memory(folder, found.name(), Body::Folder(Default::default()), meter).map(drop)
             }
@@ -55,6 +61,8 @@ impl FileSystem {
         require(found.ending == Ending::Name, Errno::Noent)?;
         match found.parent.writable()? {
             Writable::Memory(folder) => Ok((found, folder)),
+            // Windows cannot always make one, and programs of the host would follow it out of the mount.
+            Writable::Host(_) => Err(Errno::Perm.into()),
         }
     }
 
@@ -92,6 +100,7 @@ impl FileSystem {
         self.require_removable(found, meter)?;
         meter.charge(prices::CHANGE)?;
         match parent {
+            Writable::Host(mount) => mount.remove(&found.path, found.node()?.kind, meter)?,
             Writable::Memory(folder) => self.tree_mut().unlink(folder, found.name(), meter.now),
         }
         self.forget(found);
@@ -123,6 +132,12 @@ impl FileSystem {
         require(from.ending != Ending::Dots && to.ending != Ending::Dots, Errno::Busy)?;
         let source = Place { path: from.path.clone(), node: from.node()?.clone() };
         let parents = (from.parent.writable()?, to.parent.writable()?);
+        let one_store = match &parents {
+            (Writable::Memory(_), Writable::Memory(_)) => true,
+            (Writable::Host(one), Writable::Host(other)) => Arc::ptr_eq(one, other),
+            _ => false,
+        };
+        require(one_store, Errno::Xdev)?;
         let is_folder = source.node.kind == Kind::Folder;
         require(is_folder || to.ending == Ending::Name, Errno::Notdir)?;
         let same = match (&source.node.store, to.node.as_ref().map(|node| &node.store)) {
@@ -145,15 +160,18 @@ impl FileSystem {
         require(!is_folder || self.fits_under(source.clone(), &to.path, meter)?, Errno::Nametoolong)?;
 
         meter.charge(2 * prices::CHANGE)?;
+        if to.node.is_none() {
+            self.reserve(entry_cost(to.name()).saturating_sub(entry_cost(from.name())))?;
+        }
         match (parents, source.node.store) {
             ((Writable::Memory(old_folder), Writable::Memory(new_folder)), Store::Memory(ino)) => {
-                if to.node.is_none() {
-                    self.reserve(entry_cost(to.name()).saturating_sub(entry_cost(from.name())))?;
-                }
                 let tree = self.tree_mut();
                 tree.unlink(new_folder, to.name(), meter.now);
                 tree.unlink(old_folder, from.name(), meter.now);
                 tree.link(new_folder, to.name(), ino, meter.now);
+            }
+            ((Writable::Host(mount), _), _) => {
+                mount.rename(&from.path, &to.path, source.node.kind, to.node.is_some(), meter)?
             }
             _ => return Err(Errno::Xdev.into()),
         }

@@ -3,10 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Bound;
+use std::path::Path;
+use std::sync::Arc;
 
 use super::node::{Device, Kind, Node, Place, Store};
 use super::tree::Tree;
 use super::{FileSystem, path};
+use crate::mount::Mount;
 use crate::{Error, Pack};
 
 /// By canonical path. Every ancestor of a graft is here too, if only as a scaffold, and none can be removed.
@@ -85,6 +88,17 @@ impl FileSystem {
     pub(crate) fn attach(&mut self, guest_path: &str, pack: Pack) -> Result<(), Error> {
         let path = self.grafts.vacancy(guest_path, Kind::Folder)?;
         self.grafts.insert(path, Node::in_pack(&pack, pack.root().ok_or(Error::BadPack)?));
+        Ok(())
+    }
+
+    pub(crate) fn mount(&mut self, guest_path: &str, host_path: &Path, writable: bool) -> Result<(), Error> {
+        let path =
+            self.grafts.vacancy(guest_path, if host_path.is_file() { Kind::File } else { Kind::Folder })?;
+        let (mount, kind) = Mount::new(path.clone(), host_path, writable)
+            .map_err(|cause| Error::Host { path: host_path.into(), cause })?;
+        let mount = Arc::new(mount);
+        self.grafts.insert(path, Node::in_mount(&mount, kind));
+        self.mounts.push(mount);
         Ok(())
     }
 }

@@ -20,6 +20,11 @@ pub(crate) struct Cursor(VecDeque<(u64, String)>);
 impl Cursor {
     const LENGTH: usize = 4;
 
+    pub(crate) fn is_plausible(&self) -> bool {
+        self.0.len() <= Cursor::LENGTH
+            && self.0.iter().all(|(_, name)| name.is_empty() || path::is_name(name))
+    }
+
     fn remember(&mut self, cookie: u64, name: &str) {
         if self.0.len() >= Cursor::LENGTH {
             self.0.pop_front();
@@ -84,6 +89,9 @@ impl FileSystem {
                     entries.range::<str, _>((Bound::Excluded(name), Bound::Unbounded)).next()?;
                 Some(place(name, self.tree.node(ino)?))
             }),
+            Store::Host(mount) => mount
+                .child_after(&folder.path, name, meter)?
+                .map(|(name, kind)| place(&name, Node::in_mount(mount, kind))),
             Store::Pack(pack, item) => {
                 pack.child_after(item, name).map(|(name, child)| place(name, Node::in_pack(pack, child)))
             }

@@ -5,6 +5,7 @@ use super::descriptors::Opened;
 use super::node::{Kind, Place, Store, Writable};
 use crate::errno::Answer;
 use crate::fuel::Meter;
+use crate::mount::Facts;
 
 /// The time of all that never changes: 1 January 2020. An image's caches stay valid whenever a run starts.
 const FIXED_TIME: u64 = 1_577_836_800_000_000_000;
@@ -23,6 +24,15 @@ impl Stat {
     pub(crate) fn fixed(kind: Kind, number: u64, size: u64) -> Stat {
         Stat { kind, number, links: 1, size, accessed: FIXED_TIME, modified: FIXED_TIME, changed: FIXED_TIME }
     }
+
+    fn on_host(place: &Place, Facts { size, modified }: Facts) -> Stat {
+        Stat {
+            accessed: modified,
+            modified,
+            changed: modified,
+            ..Stat::fixed(place.node.kind, place.number(), size)
+        }
+    }
 }
 
 /// The times to set; `None` leaves one as it is.
@@ -34,11 +44,11 @@ pub(crate) struct Times {
 
 impl FileSystem {
     pub(crate) fn stat(&self, place: &Place, meter: &mut Meter) -> Answer<Stat> {
-        let _ = &meter;
         let plain = Stat::fixed(place.node.kind, place.number(), 0);
         Ok(match &place.node.store {
             Store::Scaffold | Store::Device(_) => plain,
             Store::Pack(pack, item) => Stat { size: pack.contents(item).len() as u64, ..plain },
+            Store::Host(mount) => Stat::on_host(place, mount.facts(&place.path, meter)?),
             Store::Memory(ino) => match self.tree.get(*ino) {
                 Some(inode) => Stat {
                     links: inode.links,
@@ -54,11 +64,21 @@ impl FileSystem {
     }
 
     pub(crate) fn stat_opened(&self, opened: &Opened, meter: &mut Meter) -> Answer<Stat> {
-        self.stat(&opened.place, meter)
+        let Opened { place, removed, host } = opened;
+        match (host, &place.node.store) {
+            (Some(file), _) => {
+                Ok(Stat { links: u64::from(!removed), ..Stat::on_host(place, file.facts(meter)?) })
+            }
+            (None, Store::Host(_)) if *removed => {
+                Ok(Stat { links: 0, ..Stat::fixed(place.node.kind, place.number(), 0) })
+            }
+            (None, _) => self.stat(place, meter),
+        }
     }
 
     pub(crate) fn set_times(&mut self, place: &Place, times: Times, meter: &mut Meter) -> Answer {
         match place.node.writable()? {
+            Writable::Host(mount) => mount.set_times(&place.path, times, meter)?,
             Writable::Memory(ino) => self.tree.update(ino, meter.now, |inode| {
                 inode.accessed = times.accessed.unwrap_or(inode.accessed);
                 inode.modified = times.modified.unwrap_or(inode.modified);
@@ -68,6 +88,10 @@ impl FileSystem {
     }
 
     pub(crate) fn set_times_opened(&mut self, opened: &Opened, times: Times, meter: &mut Meter) -> Answer {
-        self.set_times(&opened.place, times, meter)
+        match opened.place.node.store {
+            // Its path may be another file's by now.
+            Store::Host(_) if opened.removed => Ok(()),
+            _ => self.set_times(&opened.place, times, meter),
+        }
     }
 }

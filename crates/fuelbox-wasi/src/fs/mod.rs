@@ -10,26 +10,35 @@ mod listing;
 mod metadata;
 mod node;
 mod open;
-mod path;
+pub(crate) mod path;
 mod resolve;
 mod tree;
 
 pub(crate) use content::Content;
-pub(crate) use descriptors::{Descriptor, Descriptors, Target};
+pub(crate) use data::{CHUNK, Data};
+pub(crate) use descriptors::{Descriptor, Descriptors, MOST_DESCRIPTORS, Opened, Target};
+pub(crate) use listing::Cursor;
 pub(crate) use metadata::{Stat, Times};
 pub(crate) use node::{Device, Kind, Place};
 pub(crate) use open::OpenOptions;
 pub(crate) use path::{NAME_MAX, WORKSPACE, plain_names};
 pub(crate) use resolve::Follow;
+pub(crate) use tree::{Body, Ino, Inode, Tree};
 
+use std::sync::Arc;
+
+use crate::mount::Mount;
 use crate::{Stop, Stream};
 use grafts::Grafts;
-use tree::Tree;
+
+/// Far above any real disk limit, and low enough that sums of sizes cannot overflow.
+pub(crate) const MOST_USED: u64 = 1 << 60;
 
 #[derive(Clone)]
 pub(crate) struct FileSystem {
     pub(crate) descriptors: Descriptors,
     grafts: Grafts,
+    mounts: Vec<Arc<Mount>>,
     tree: Tree,
     /// The tree as it was before this turn first changed it.
     baseline: Option<Tree>,
@@ -39,8 +48,25 @@ pub(crate) struct FileSystem {
 
 impl FileSystem {
     pub(crate) fn new(now: u64) -> FileSystem {
-        let (descriptors, grafts) = (Descriptors::new(), Grafts::new());
-        FileSystem { descriptors, grafts, tree: Tree::new(now), baseline: None, limit: 0, peak: 0 }
+        FileSystem::with(Tree::new(now), Descriptors::new())
+    }
+
+    pub(crate) fn restore(tree: Tree, descriptors: Vec<(u32, Descriptor)>) -> FileSystem {
+        let mut fs = FileSystem::with(tree, Descriptors(Vec::new()));
+        descriptors.into_iter().for_each(|(fd, descriptor)| fs.replace(fd, descriptor));
+        fs
+    }
+
+    fn with(tree: Tree, descriptors: Descriptors) -> FileSystem {
+        FileSystem {
+            descriptors,
+            grafts: Grafts::new(),
+            mounts: Vec::new(),
+            tree,
+            baseline: None,
+            limit: 0,
+            peak: 0,
+        }
     }
 
     pub(crate) fn begin(&mut self, limit: u64) {
@@ -48,6 +74,8 @@ impl FileSystem {
         for (fd, stream) in (0..).zip(streams) {
             self.replace(fd, Descriptor::stream(stream));
         }
+        self.mounts.iter().for_each(|mount| mount.begin());
+        self.reopen_saved();
         self.forget_changes();
         self.limit = limit;
         self.peak = self.used();
@@ -58,19 +86,21 @@ impl FileSystem {
     }
 
     fn used(&self) -> u64 {
-        self.tree.used()
+        self.mounts.iter().fold(self.tree.used(), |sum, mount| sum.saturating_add(mount.used()))
     }
 
     /// Stops the program unless the files may grow by this much.
     fn reserve(&mut self, growth: u64) -> Result<(), Stop> {
-        // Far above any real limit, and low enough that sums of sizes cannot overflow.
-        const CEILING: u64 = 1 << 60;
         let used = self.used().saturating_add(growth);
-        if growth > 0 && used > self.limit.min(CEILING) {
+        if growth > 0 && used > self.limit.min(MOST_USED) {
             return Err(Stop::Disk);
         }
         self.peak = self.peak.max(used);
         Ok(())
+    }
+
+    pub(crate) fn tree(&self) -> &Tree {
+        &self.tree
     }
 
     /// The tree, to be changed.

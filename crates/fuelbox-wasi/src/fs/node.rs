@@ -1,9 +1,12 @@
 //! What a path leads to.
 
+use std::sync::Arc;
+
 use super::path;
 use super::tree::Ino;
 use crate::Pack;
 use crate::errno::{Answer, Errno};
+use crate::mount::Mount;
 use crate::pack::Item;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +34,8 @@ pub(crate) enum Store {
     Device(Device),
     Memory(Ino),
     Pack(Pack, Item),
+    /// Known to its mount by its path.
+    Host(Arc<Mount>),
 }
 
 #[derive(Clone)]
@@ -47,9 +52,14 @@ impl Node {
         Node { kind, store: Store::Pack(pack.clone(), item) }
     }
 
+    pub(crate) fn in_mount(mount: &Arc<Mount>, kind: Kind) -> Node {
+        Node { kind, store: Store::Host(mount.clone()) }
+    }
+
     pub(crate) fn writable(&self) -> Answer<Writable> {
         match &self.store {
             Store::Memory(ino) => Ok(Writable::Memory(*ino)),
+            Store::Host(mount) if mount.writable => Ok(Writable::Host(mount.clone())),
             _ => Err(Errno::Rofs.into()),
         }
     }
@@ -58,6 +68,7 @@ impl Node {
 /// A store that the guest may change.
 pub(crate) enum Writable {
     Memory(Ino),
+    Host(Arc<Mount>),
 }
 
 /// A node and its canonical path.

@@ -1,7 +1,10 @@
 //! Opening, and creating, a file.
 
-use super::descriptors::Opened;
+use std::sync::Arc;
+
+use super::descriptors::{Opened, Target};
 use super::node::{Kind, Node, Place, Store, Writable};
+use super::path::entry_cost;
 use super::resolve::{Ending, Found};
 use super::tree::Body;
 use super::{FileSystem, Follow};
@@ -48,15 +51,51 @@ impl FileSystem {
             Kind::File if changes => _ = place.node.writable()?,
             Kind::File | Kind::Device => {}
         }
-        let opened = Opened::new(place);
+        let opened = self.hold(place, changes, meter)?;
         if options.truncate && opened.place.node.kind == Kind::File {
             self.resize(&opened.content()?, 0, meter)?;
         }
         Ok(opened)
     }
 
+    /// Opens a place whose kind and rights have been checked.
+    pub(super) fn hold(&self, place: Place, write: bool, meter: &mut Meter) -> Answer<Opened> {
+        let host = match &place.node.store {
+            Store::Host(mount) if place.node.kind == Kind::File => {
+                self.descriptors.require_room_on_host()?;
+                Some(Arc::new(mount.open(&place.path, write, meter)?))
+            }
+            _ => None,
+        };
+        Ok(Opened { host, ..Opened::new(place) })
+    }
+
+    /// Opens the paths of loaded descriptors, with no more rights than the guest could get now.
+    pub(super) fn reopen_saved(&mut self) {
+        for fd in 0..self.descriptors.0.len() as u32 {
+            let Ok(descriptor) = self.descriptors.get_mut(fd) else { continue };
+            let Target::Saved { path, folder } = &descriptor.target else { continue };
+            let (path, folder) = (format!("/{path}"), *folder);
+            let options = OpenOptions { write: descriptor.write, folder, ..OpenOptions::default() };
+            let opened = self.open(&Place::ROOT, &path, options, &mut Meter::free(0)).ok();
+            let opened = opened.filter(|opened| (opened.place.node.kind == Kind::Folder) == folder);
+            if let Ok(descriptor) = self.descriptors.get_mut(fd) {
+                descriptor.target = opened.map_or(Target::Lost, Target::Opened);
+            }
+        }
+    }
+
     fn create_file(&mut self, found: Found, meter: &mut Meter) -> Answer<Opened> {
         match found.parent.writable()? {
+            Writable::Host(mount) => {
+                self.descriptors.require_room_on_host()?;
+                self.reserve(entry_cost(found.name()))?;
+                let host = Some(Arc::new(mount.create_file(&found.path, meter)?));
+                Ok(Opened {
+                    host,
+                    ..Opened::new(Place { path: found.path, node: Node::in_mount(&mount, Kind::File) })
+                })
+            }
             Writable::Memory(folder) => {
                 let ino =
                     self.create_in_memory(folder, found.name(), Body::File(Default::default()), meter)?;

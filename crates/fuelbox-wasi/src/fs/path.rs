@@ -1,5 +1,7 @@
 //! Guest paths as text. A canonical path is absolute and free of links and dots; the root's is empty.
 
+use std::ops::Range;
+
 use crate::Error;
 
 pub(crate) const WORKSPACE: &str = "/workspace";
@@ -32,6 +34,15 @@ pub(crate) fn split(path: &str) -> (&str, &str) {
 /// What follows `ancestor` in `path`: nothing if they are equal, else text that starts with a slash.
 pub(crate) fn below<'a>(path: &'a str, ancestor: &str) -> Option<&'a str> {
     path.strip_prefix(ancestor).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// The range that holds every path under a folder, in sorted order. `0` is the byte after `/`.
+pub(crate) fn descendants(folder: &str) -> Range<String> {
+    format!("{folder}/")..format!("{folder}0")
+}
+
+pub(crate) fn is_canonical(path: &str) -> bool {
+    fits(path) && (path.is_empty() || path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(is_name)))
 }
 
 pub(crate) fn is_name(name: &str) -> bool {

@@ -136,7 +136,6 @@ impl FileSystem {
     }
 
     fn stored_child(&self, folder: &Node, path: &str, meter: &mut Meter) -> Answer<Option<Node>> {
-        let _ = &meter;
         let name = path::split(path).1;
         Ok(match &folder.store {
             Store::Scaffold | Store::Device(_) => None,
@@ -144,17 +143,18 @@ impl FileSystem {
                 self.tree.entries(*ino).and_then(|entries| self.tree.node(*entries.get(name)?))
             }
             Store::Pack(pack, item) => pack.child(item, name).map(|child| Node::in_pack(pack, child)),
+            Store::Host(mount) => mount.kind(path, meter)?.map(|kind| Node::in_mount(mount, kind)),
         })
     }
 
     pub(crate) fn link_target(&self, link: &Node, path: &str, meter: &mut Meter) -> Answer<String> {
-        let _ = (&meter, path);
         match &link.store {
             Store::Memory(ino)
                 if let Some(Body::Link(target)) = self.tree.get(*ino).map(|inode| &inode.body) =>
             {
                 Ok(target.to_string())
             }
+            Store::Host(mount) if link.kind == Kind::Link => mount.link_target(path, meter),
             _ => Err(Errno::Inval.into()),
         }
     }

@@ -81,6 +81,15 @@ impl Tree {
         tree
     }
 
+    pub(crate) fn numbering_from(self, next: Ino) -> Tree {
+        Tree { next, ..self }
+    }
+
+    /// The number of the next inode. None is used twice.
+    pub(crate) fn next(&self) -> Ino {
+        self.next
+    }
+
     pub(crate) fn used(&self) -> u64 {
         self.used
     }
@@ -110,9 +119,13 @@ impl Tree {
     pub(crate) fn add(&mut self, inode: Inode) -> Ino {
         let ino = self.next;
         self.next += 1;
+        self.insert(ino, inode);
+        ino
+    }
+
+    pub(crate) fn insert(&mut self, ino: Ino, inode: Inode) {
         self.used += inode.cost();
         self.inodes.insert_mut(ino, inode);
-        ino
     }
 
     /// Frees an inode if no name leads to it.

@@ -1,0 +1,86 @@
+//! An open file of the host. It has no position of its own, so forks of a world can share it.
+
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+
+use cap_std::fs::{File, FileExt};
+
+use super::Facts;
+use super::ledger::Account;
+use crate::errno::{Answer, Errno, require};
+use crate::fuel::Meter;
+use crate::prices;
+
+pub(crate) struct HostFile {
+    file: File,
+    /// Only in a writable mount.
+    account: Option<Arc<Account>>,
+}
+
+impl HostFile {
+    pub(super) fn new(file: File, account: Option<Arc<Account>>) -> HostFile {
+        HostFile { file, account }
+    }
+
+    pub(crate) fn facts(&self, meter: &mut Meter) -> Answer<Facts> {
+        meter.charge(prices::HOST_TRANSFER)?;
+        Ok(Facts::of(&self.file.metadata()?))
+    }
+
+    /// Fills `buffer` unless the file ends first.
+    pub(crate) fn read(&self, offset: u64, buffer: &mut [u8], meter: &mut Meter) -> Answer<usize> {
+        // No file is this long, and systems differ on offsets near the largest.
+        const PAST_ANY_END: u64 = 1 << 62;
+        meter.charge(prices::HOST_TRANSFER)?;
+        let length = if offset < PAST_ANY_END { buffer.len() } else { 0 };
+        repeat(length, |done| read_at(&self.file, &mut buffer[done..], offset + done as u64))
+    }
+
+    /// Writes to a file that is `size` long.
+    pub(crate) fn write(&self, size: u64, offset: u64, bytes: &[u8], meter: &mut Meter) -> Answer {
+        meter.charge(3 * prices::HOST_TRANSFER)?;
+        self.account()?.note_resize(size, size.max(offset + bytes.len() as u64));
+        let written = repeat(bytes.len(), |done| write_at(&self.file, &bytes[done..], offset + done as u64))?;
+        require(written == bytes.len(), Errno::Io)
+    }
+
+    pub(crate) fn resize(&self, from: u64, to: u64, meter: &mut Meter) -> Answer {
+        meter.charge(prices::HOST_CHANGE)?;
+        let account = self.account()?;
+        self.file.set_len(to)?;
+        account.note_resize(from, to);
+        Ok(())
+    }
+
+    fn account(&self) -> Result<&Account, Errno> {
+        self.account.as_deref().ok_or(Errno::Rofs)
+    }
+}
+
+/// Repeats a transfer until it has moved `length` bytes, or moves none.
+fn repeat(length: usize, mut transfer: impl FnMut(usize) -> io::Result<usize>) -> Answer<usize> {
+    let mut done = 0;
+    while done < length {
+        match transfer(done) {
+            Ok(0) => break,
+            Ok(count) => done += count,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(done)
+}
+
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    cfg_select! {
+        windows => file.seek_read(buffer, offset),
+        _ => file.read_at(buffer, offset),
+    }
+}
+
+fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
+    cfg_select! {
+        windows => file.seek_write(bytes, offset),
+        _ => file.write_at(bytes, offset),
+    }
+}

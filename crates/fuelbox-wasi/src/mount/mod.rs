@@ -1,0 +1,247 @@
+//! A folder or file of the host, shown to the guest.
+//!
+//! Every path that arrives here is canonical, and each of its names has been through [`Mount::kind`]. cap-std
+//! is the second line: it keeps an operation inside even if the host changes the folder meanwhile.
+
+mod file;
+mod ledger;
+mod listings;
+mod names;
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, UNIX_EPOCH};
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec};
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, FileType, Metadata, OpenOptions};
+use cap_std::time::SystemTime;
+
+pub(crate) use file::HostFile;
+pub(crate) use names::{fold_case, is_portable};
+
+use crate::cancel::lock;
+use crate::errno::{Answer, Errno, Fail, require};
+use crate::fs::{Kind, Times, path};
+use crate::fuel::Meter;
+use crate::prices;
+use ledger::Ledger;
+use listings::Listings;
+
+pub(crate) struct Mount {
+    folder: Dir,
+    guest_path: String,
+    /// What the guest path stands for in the folder: `.`, or the name of a single file.
+    root: PathBuf,
+    pub(crate) writable: bool,
+    ledger: Ledger,
+    listings: Mutex<Listings>,
+}
+
+/// What the guest may know of a host file.
+pub(crate) struct Facts {
+    pub(crate) size: u64,
+    pub(crate) modified: u64,
+}
+
+impl Mount {
+    pub(crate) fn new(guest_path: String, host_path: &Path, writable: bool) -> io::Result<(Mount, Kind)> {
+        let metadata = host_path.metadata()?;
+        let (folder, root, kind) = if metadata.is_dir() {
+            (host_path.into(), ".".into(), Kind::Folder)
+        } else if metadata.is_file() {
+            let mut folder = host_path.canonicalize()?;
+            let name = folder.file_name().unwrap_or_default().into();
+            folder.pop();
+            (folder, name, Kind::File)
+        } else {
+            return Err(io::Error::other("only a folder or a regular file can be mounted"));
+        };
+        let folder = Dir::open_ambient_dir(folder, ambient_authority())?;
+        Ok((
+            Mount {
+                folder,
+                guest_path,
+                root,
+                writable,
+                ledger: Ledger::default(),
+                listings: Mutex::default(),
+            },
+            kind,
+        ))
+    }
+
+    /// How much counts against the disk limit.
+    pub(crate) fn used(&self) -> u64 {
+        self.ledger.total()
+    }
+
+    pub(crate) fn begin(&self) {
+        *lock(&self.listings) = Listings::default();
+        self.ledger.prune();
+    }
+
+    fn relative<'a>(&'a self, path: &'a str) -> &'a Path {
+        let rest = path::below(path, &self.guest_path).and_then(|rest| rest.strip_prefix('/'));
+        rest.map_or(&self.root, Path::new)
+    }
+
+    /// What has exactly this name.
+    pub(crate) fn kind(&self, path: &str, meter: &mut Meter) -> Answer<Option<Kind>> {
+        meter.charge(prices::HOST_LOOK)?;
+        require(is_portable(path::split(path).1), Errno::Inval)?;
+        match self.folder.symlink_metadata(self.relative(path)) {
+            Ok(metadata) => Ok(self.is_spelt_exactly(path, meter)?.then(|| kind_of(metadata.file_type()))),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub(crate) fn facts(&self, path: &str, meter: &mut Meter) -> Answer<Facts> {
+        meter.charge(prices::HOST_LOOK)?;
+        let metadata = self.folder.symlink_metadata(self.relative(path))?;
+        let mut facts = Facts::of(&metadata);
+        if metadata.is_symlink() {
+            facts.size = self.read_link(path).map_or(0, |target| target.len() as u64);
+        }
+        Ok(facts)
+    }
+
+    pub(crate) fn link_target(&self, path: &str, meter: &mut Meter) -> Answer<String> {
+        meter.charge(prices::HOST_LOOK)?;
+        self.read_link(path)
+    }
+
+    /// An absolute target is refused: it means nothing to the guest, and would show it a path of the host.
+    fn read_link(&self, path: &str) -> Answer<String> {
+        let target = self.folder.read_link(self.relative(path))?;
+        Ok(target.to_str().ok_or(Errno::Ilseq)?.replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+
+    pub(crate) fn open(&self, path: &str, write: bool, meter: &mut Meter) -> Answer<HostFile> {
+        meter.charge(2 * prices::HOST_LOOK)?;
+        self.open_with(path, OpenOptions::new().write(write))
+    }
+
+    pub(crate) fn create_file(&self, path: &str, meter: &mut Meter) -> Answer<HostFile> {
+        self.create(path, Kind::File, meter, || {
+            self.open_with(path, OpenOptions::new().write(true).create_new(true))
+        })
+    }
+
+    pub(crate) fn create_folder(&self, path: &str, meter: &mut Meter) -> Answer {
+        self.create(path, Kind::Folder, meter, || Ok(self.folder.create_dir(self.relative(path))?))
+    }
+
+    fn open_with(&self, path: &str, options: &mut OpenOptions) -> Answer<HostFile> {
+        // The host may have put a link or a FIFO there since the lookup.
+        let options = options.read(true).follow(FollowSymlinks::No).nonblock(true);
+        let file = self.folder.open_with(self.relative(path), options)?;
+        require(file.metadata()?.is_file(), Errno::Access)?;
+        Ok(HostFile::new(file, self.writable.then(|| self.ledger.account(path))))
+    }
+
+    fn create<T>(
+        &self,
+        path: &str,
+        kind: Kind,
+        meter: &mut Meter,
+        make: impl FnOnce() -> Answer<T>,
+    ) -> Answer<T> {
+        meter.charge(prices::HOST_CHANGE)?;
+        self.require_no_twin(path, None, meter)?;
+        let made = make()?;
+        self.ledger.note_creation(path);
+        lock(&self.listings).note_creation(path, kind);
+        Ok(made)
+    }
+
+    pub(crate) fn remove(&self, path: &str, kind: Kind, meter: &mut Meter) -> Answer {
+        meter.charge(prices::HOST_CHANGE)?;
+        match kind {
+            Kind::Folder => self.folder.remove_dir(self.relative(path))?,
+            _ => self.folder.remove_file_or_symlink(self.relative(path))?,
+        }
+        self.ledger.note_removal(path);
+        lock(&self.listings).note_removal(path);
+        Ok(())
+    }
+
+    pub(crate) fn rename(
+        &self,
+        from: &str,
+        to: &str,
+        kind: Kind,
+        replaces: bool,
+        meter: &mut Meter,
+    ) -> Answer {
+        meter.charge(prices::HOST_CHANGE)?;
+        meter.charge_each(prices::ENTRY, self.ledger.count_below(from))?;
+        if !replaces {
+            self.require_no_twin(to, Some(from), meter)?;
+        } else if cfg!(windows) && kind == Kind::Folder {
+            self.folder.remove_dir(self.relative(to))?;
+        }
+        self.folder.rename(self.relative(from), &self.folder, self.relative(to))?;
+        self.ledger.note_rename(from, to);
+        let mut listings = lock(&self.listings);
+        listings.note_removal(from);
+        listings.note_removal(to);
+        listings.note_creation(to, kind);
+        Ok(())
+    }
+
+    pub(crate) fn set_times(&self, path: &str, times: Times, meter: &mut Meter) -> Answer {
+        meter.charge(2 * prices::HOST_LOOK)?;
+        let time =
+            |time| SystemTimeSpec::Absolute(SystemTime::from_std(UNIX_EPOCH + Duration::from_nanos(time)));
+        Ok(self.folder.set_symlink_times(
+            self.relative(path),
+            times.accessed.map(time),
+            times.modified.map(time),
+        )?)
+    }
+}
+
+impl Facts {
+    fn of(metadata: &Metadata) -> Facts {
+        /// Windows keeps no finer time, in nanoseconds.
+        const TICK: u64 = 100;
+        let age = metadata.modified().ok().and_then(|time| time.into_std().duration_since(UNIX_EPOCH).ok());
+        let modified = age.map_or(0, |age| u64::try_from(age.as_nanos()).unwrap_or(u64::MAX));
+        Facts { size: if metadata.is_file() { metadata.len() } else { 0 }, modified: modified / TICK * TICK }
+    }
+}
+
+fn kind_of(file_type: FileType) -> Kind {
+    if file_type.is_symlink() {
+        Kind::Link
+    } else if file_type.is_dir() {
+        Kind::Folder
+    } else if file_type.is_file() {
+        Kind::File
+    } else {
+        Kind::Other
+    }
+}
+
+impl From<io::Error> for Fail {
+    fn from(error: io::Error) -> Fail {
+        Fail::Errno(match error.kind() {
+            ErrorKind::AlreadyExists => Errno::Exist,
+            ErrorKind::CrossesDevices => Errno::Xdev,
+            ErrorKind::DirectoryNotEmpty => Errno::Notempty,
+            ErrorKind::FileTooLarge => Errno::Fbig,
+            ErrorKind::InvalidFilename => Errno::Nametoolong,
+            ErrorKind::IsADirectory => Errno::Isdir,
+            ErrorKind::NotADirectory => Errno::Notdir,
+            ErrorKind::NotFound => Errno::Noent,
+            ErrorKind::PermissionDenied => Errno::Access,
+            ErrorKind::QuotaExceeded | ErrorKind::StorageFull => Errno::Nospc,
+            ErrorKind::ReadOnlyFilesystem => Errno::Rofs,
+            ErrorKind::ResourceBusy => Errno::Busy,
+            _ => Errno::Io,
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! The stored form of a world between turns.
+//!
+//! After [`MAGIC`] come records, each a little-endian `u32` length and that much postcard. They build the tree
+//! from the top down, so a reader can check each one as it arrives.
+
+mod read;
+mod write;
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Clock;
+use crate::fs::{Cursor, Ino};
+
+const MAGIC: &[u8; 7] = b"FBXWASI";
+/// The byte after the magic.
+const VERSION: u8 = 1;
+
+#[derive(Serialize, Deserialize)]
+enum Record<'a> {
+    Start {
+        clock: Clock,
+        seed: [u8; 32],
+        position: u128,
+        next_ino: Ino,
+    },
+    Inode {
+        ino: Ino,
+        body: SavedBody<'a>,
+        accessed: u64,
+        modified: u64,
+        changed: u64,
+    },
+    /// A part of the latest inode's contents.
+    Chunk {
+        index: u64,
+        #[serde(serialize_with = "as_bytes")]
+        bytes: &'a [u8],
+    },
+    Entry {
+        folder: Ino,
+        name: &'a str,
+        ino: Ino,
+    },
+    Descriptor(SavedDescriptor<'a>),
+    End,
+}
+
+#[derive(Serialize, Deserialize)]
+enum SavedBody<'a> {
+    File { size: u64 },
+    Folder,
+    Link(Cow<'a, str>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedDescriptor<'a> {
+    fd: u32,
+    target: SavedTarget<'a>,
+    read: bool,
+    write: bool,
+    preopen: bool,
+    flags: u16,
+    offset: u64,
+    cursor: Cow<'a, Cursor>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum SavedTarget<'a> {
+    Stdin,
+    Stdout,
+    Stderr,
+    Memory(Ino),
+    Path { path: Cow<'a, str>, folder: bool },
+    Lost,
+}
+
+fn as_bytes<S: serde::Serializer>(bytes: &&[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
+}
