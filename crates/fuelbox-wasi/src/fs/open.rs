@@ -31,8 +31,12 @@ impl FileSystem {
     ) -> Answer<Opened> {
         require(!(options.create && options.folder), Errno::Inval)?;
         let exclusive = options.create && options.exclusive;
-        let found =
-            self.resolve(base, text, if exclusive { Follow::Never } else { options.follow }, meter)?;
+        let follow = match options.follow {
+            follow if !options.create => follow,
+            Follow::Always if !exclusive => Follow::UnlessSlash,
+            _ => Follow::Never,
+        };
+        let found = self.resolve(base, text, follow, meter)?;
         if options.create {
             require(found.ending != Ending::Slash, Errno::Isdir)?;
             if found.node.is_none() {

@@ -17,6 +17,7 @@ pub(crate) enum Follow {
     Always,
     #[default]
     BeforeSlash,
+    UnlessSlash,
     Never,
 }
 
@@ -103,8 +104,12 @@ impl FileSystem {
             let last = rest.bytes().all(|byte| byte == b'/');
             let ending = if rest.is_empty() { Ending::Name } else { Ending::Slash };
             let follows = !last
-                || follow == Follow::Always
-                || (follow == Follow::BeforeSlash && ending == Ending::Slash);
+                || match follow {
+                    Follow::Always => true,
+                    Follow::BeforeSlash => ending == Ending::Slash,
+                    Follow::UnlessSlash => ending == Ending::Name,
+                    Follow::Never => false,
+                };
             match node {
                 Some(link) if link.kind == Kind::Link && follows => {
                     links += 1;

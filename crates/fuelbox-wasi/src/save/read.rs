@@ -44,7 +44,11 @@ impl World {
                 Record::Entry { folder, name, ino } => loader.entry(folder, name, ino)?,
                 Record::Descriptor(descriptor) => loader.descriptor(descriptor)?,
                 Record::End => {
-                    return Ok(World::between_turns(loader.finish()?, clock, Random::restore(seed, position)));
+                    return Ok(World::between_turns(
+                        loader.finish()?,
+                        clock,
+                        Random::restore(seed, position),
+                    ));
                 }
             }
         }
