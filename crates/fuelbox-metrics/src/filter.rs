@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Status;
-use crate::db::{Param, Sql};
+use crate::db::{Dialect, Param, Sql};
 use crate::record::without_nul;
 
 /// Which executions a question is about. All of its conditions must hold; the default has none.
@@ -31,6 +31,14 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// A query for `columns` of the rows that pass. `rest` follows the last condition.
+    pub(crate) fn select(&self, dialect: Dialect, columns: &str, rest: &str) -> Sql {
+        let mut sql = Sql::new(dialect);
+        let conditions = self.conditions(&mut sql);
+        sql.text = format!("SELECT {columns} FROM sandbox_metrics WHERE {conditions} {rest}");
+        sql
+    }
+
     /// The conditions as SQL, with their values bound in `sql`.
     pub(crate) fn conditions(&self, sql: &mut Sql) -> String {
         let mut all = vec!["TRUE".to_owned()];
@@ -44,7 +52,11 @@ impl Filter {
             all.push(starts_with(sql, "code_hash", &prefix.to_ascii_lowercase()));
         }
         for (key, value) in &self.metadata {
-            all.push(sqlite_metadata(sql, &without_nul(key), &without_nul(value)));
+            let (key, value) = (without_nul(key), without_nul(value));
+            all.push(match sql.dialect {
+                Dialect::Sqlite => sqlite_metadata(sql, &key, &value),
+                Dialect::Postgres => postgres_metadata(sql, &key, &value),
+            });
         }
         if let Some(id) = &self.before {
             let id = sql.bind(id.as_str());
@@ -57,8 +69,24 @@ impl Filter {
 
 /// A test for a prefix that can use the column's index.
 pub(crate) fn starts_with(sql: &mut Sql, column: &str, prefix: &str) -> String {
-    let (low, high) = (sql.bind(prefix), sql.bind(format!("{prefix}{}", char::MAX).as_str()));
-    format!("{column} >= {low} AND {column} < {high}")
+    let low = sql.bind(prefix);
+    match sql.dialect {
+        Dialect::Sqlite => format!("{column} >= {low} AND {column} < {low} || char(0x10ffff)"),
+        // In an adopted table's collation, a prefix is no range; but a whole SHA-256 needs none.
+        Dialect::Postgres if prefix.len() == 64 => format!("{column} = {low}"),
+        Dialect::Postgres => format!("starts_with({column}, {low})"),
+    }
+}
+
+fn postgres_metadata(sql: &mut Sql, key: &str, value: &str) -> String {
+    let mut is =
+        |value: Value| format!("metadata @> {}::jsonb", sql.bind(json!({key: value}).to_string().as_str()));
+    match serde_json::from_str(value) {
+        Ok(other @ (Value::Bool(_) | Value::Null | Value::Number(_))) => {
+            format!("({} OR {})", is(value.into()), is(other))
+        }
+        _ => is(value.into()),
+    }
 }
 
 /// A search of the JSON text comes before each look into it, since that is several times quicker.

@@ -1,38 +1,61 @@
 //! Reading records back.
 
-use crate::db::{COLUMNS, Param, Sql, read_record};
+use crate::db::{COLUMNS, Dialect, Param, read_record};
 use crate::error::{Error, Result};
 use crate::filter::starts_with;
 use crate::{Filter, Record, Store};
 
 const DEFAULT_LIMIT: usize = 50;
+/// Up to this many rows of one program are quicker to sort than to pick out of all rows in order of time.
+const FEW_ROWS: u64 = 20_000;
 
 impl Store {
     /// The executions that pass the filter, newest first, without their audits.
     pub fn history(&self, filter: &Filter) -> Result<Vec<Record>> {
-        let mut sql = Sql::default();
+        let mut sql = self.db.sql();
         let conditions = filter.conditions(&mut sql);
         let limit =
             sql.bind(Param::Int(filter.limit.unwrap_or(DEFAULT_LIMIT).try_into().unwrap_or(i64::MAX)));
         sql.text = format!(
-            "{} WHERE {conditions} ORDER BY timestamp DESC, execution_id DESC LIMIT {limit}",
-            select_records()
+            "{} {} WHERE {conditions} ORDER BY timestamp DESC, execution_id DESC LIMIT {limit}",
+            select_records(),
+            self.index_for(filter)?
         );
         self.db.rows(&sql, read_record)
     }
 
+    /// SQLite's planner does not know how many rows a condition passes, and would sort nearly all of them.
+    fn index_for(&self, filter: &Filter) -> Result<&'static str> {
+        if self.db.dialect() != Dialect::Sqlite {
+            return Ok("");
+        }
+        if filter.code_hash.is_some() {
+            let program = Filter { code_hash: filter.code_hash.clone(), ..Filter::default() };
+            let surplus = program.select(Dialect::Sqlite, "1", &format!("LIMIT 1 OFFSET {FEW_ROWS}"));
+            if self.db.rows(&surplus, |_| ())?.is_empty() {
+                return Ok("INDEXED BY sandbox_metrics_code_hash");
+            }
+        }
+        Ok("INDEXED BY sandbox_metrics_timestamp_status")
+    }
+
     /// The execution with this id, or the only one whose id starts this way, with its audit.
     pub fn get(&self, id: &str) -> Result<Option<Record>> {
-        let mut sql = Sql::default();
-        let condition = starts_with(&mut sql, "execution_id", id);
-        sql.text = format!("{} WHERE {condition} ORDER BY execution_id LIMIT 2", select_records());
-        let mut found = self.db.rows(&sql, read_record)?.into_iter();
-        let Some(mut record) = found.next() else { return Ok(None) };
-        if record.execution_id != id && found.next().is_some() {
+        let mut sql = self.db.sql();
+        let whole = sql.bind(id);
+        sql.text = format!("{} WHERE execution_id = {whole}", select_records());
+        let mut found = self.db.rows(&sql, read_record)?;
+        if found.is_empty() {
+            let start = starts_with(&mut sql, "execution_id", &id.to_ascii_lowercase());
+            sql.text = format!("{} WHERE {start} LIMIT 2", select_records());
+            found = self.db.rows(&sql, read_record)?;
+        }
+        let Some(mut record) = found.pop() else { return Ok(None) };
+        if !found.is_empty() {
             return Err(Error::AmbiguousId(id.to_owned()));
         }
 
-        let mut sql = Sql::default();
+        let mut sql = self.db.sql();
         let id = sql.bind(record.execution_id.as_str());
         sql.text = format!("SELECT audit FROM sandbox_audits WHERE execution_id = {id}");
         self.db.query(&sql, &mut |row| {

@@ -18,23 +18,34 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod alerts;
+mod crypto;
 mod db;
+mod delivery;
 mod error;
 mod filter;
 mod fork;
 mod history;
 mod location;
+mod outage;
 mod private;
+mod prune;
 mod record;
 mod recorder;
 mod spool;
+mod stats;
 mod status;
 mod store;
+mod time;
 
+pub use alerts::{Alert, AlertKind, Rules};
 pub use error::Error;
 pub use filter::Filter;
 pub use location::Location;
+pub use prune::Retention;
 pub use record::Record;
 pub use recorder::Recorder;
+pub use stats::{CodeCost, Distribution, ErrorCount, Point, Series, Stats};
 pub use status::Status;
 pub use store::Store;
+pub use time::parse_time;

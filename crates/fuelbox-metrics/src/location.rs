@@ -4,6 +4,7 @@ use std::env::{self, VarError};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::db::Server;
 use crate::error::{Error, Result};
 
 /// Names a store, and the local folder in which rows wait while that store is down.
@@ -13,28 +14,33 @@ use crate::error::{Error, Result};
 pub struct Location {
     pub(crate) target: Target,
     pub(crate) data_dir: PathBuf,
+    pub(crate) rules_file: Option<PathBuf>,
 }
 
 #[derive(Clone)]
 pub(crate) enum Target {
     Sqlite(PathBuf),
+    Postgres(Box<Server>),
 }
 
 impl Location {
     /// The default store: `metrics.db` in `data_dir`.
     pub fn in_data_dir(data_dir: &Path) -> Self {
         let data_dir = absolute(data_dir);
-        Self { target: Target::Sqlite(data_dir.join("metrics.db")), data_dir }
+        Self { target: Target::Sqlite(data_dir.join("metrics.db")), data_dir, rules_file: None }
     }
 
-    /// The store that `FUELBOX_DATABASE_URL` names, or the default one.
+    /// The store that `FUELBOX_DATABASE_URL` names, or the default one, with the alert rules that
+    /// `FUELBOX_ALERTS` names.
     pub fn from_env(data_dir: &Path) -> Result<Self> {
-        match env::var("FUELBOX_DATABASE_URL") {
-            Ok(url) if !url.trim().is_empty() => Self::parse(&url, data_dir)
-                .map_err(|error| Error::Invalid(format!("FUELBOX_DATABASE_URL: {error}"))),
-            Err(VarError::NotUnicode(_)) => Err(Error::Invalid("FUELBOX_DATABASE_URL is not UTF-8".into())),
+        let location = match env::var("FUELBOX_DATABASE_URL") {
+            Ok(url) if !url.trim().is_empty() => Self::parse(&url, data_dir),
+            Err(VarError::NotUnicode(_)) => Err(Error::Invalid("it is not UTF-8".into())),
             _ => Ok(Self::in_data_dir(data_dir)),
-        }
+        };
+        let location = location.map_err(|error| Error::Invalid(format!("FUELBOX_DATABASE_URL: {error}")))?;
+        let rules_file = env::var_os("FUELBOX_ALERTS").filter(|path| !path.is_empty());
+        Ok(Self { rules_file: rules_file.map(|path| absolute(Path::new(&path))), ..location })
     }
 
     /// Reads `sqlite:PATH`, `postgres://…` or `postgresql://…`. A relative path starts at the working
@@ -43,10 +49,19 @@ impl Location {
         let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
         let target = match scheme.to_ascii_lowercase().as_str() {
             "sqlite" => Target::Sqlite(sqlite_path(rest)?),
+            "postgres" | "postgresql" => Target::Postgres(Box::new(Server::parse(rest)?)),
             // The URL is not repeated: a password could be anywhere in it.
             _ => return Err(Error::Invalid("a database URL starts with sqlite: or postgres://".into())),
         };
-        Ok(Self { target, data_dir: absolute(data_dir) })
+        Ok(Self { target, data_dir: absolute(data_dir), rules_file: None })
+    }
+
+    /// What tells this store from every other. A change of password leaves it as it is.
+    pub(crate) fn identity(&self) -> String {
+        match &self.target {
+            Target::Sqlite(_) => self.to_string(),
+            Target::Postgres(server) => format!("{self}{}", server.options()),
+        }
     }
 }
 
@@ -72,6 +87,7 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.target {
             Target::Sqlite(path) => write!(f, "sqlite:{}", path.display()),
+            Target::Postgres(server) => f.write_str(&server.name),
         }
     }
 }

@@ -7,6 +7,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -19,6 +20,9 @@ const MIN_FILE_BYTES: u64 = 16 * 1024;
 const SMALL_FILE_BYTES: usize = 64 * 1024;
 /// The ending carries the version of the format.
 const ENDING: &str = "v1.jsonl";
+/// Rows that the store refused stay until someone renames or deletes their file.
+const REFUSED_ENDING: &str = "v1.refused";
+const UNFINISHED_ENDING: &str = "partial";
 
 pub(crate) struct Spool {
     pub(crate) dir: PathBuf,
@@ -30,14 +34,15 @@ pub(crate) struct Spool {
 pub(crate) struct SpoolFile {
     pub(crate) path: PathBuf,
     pub(crate) rows: u64,
+    pub(crate) refused: bool,
     bytes: u64,
 }
 
 impl Spool {
-    /// Each store has a folder of its own, which a change of password does not move.
+    /// Each store has a folder of its own.
     pub(crate) fn of(location: &Location) -> Self {
         let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        let hash = location.to_string().bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
+        let hash = location.identity().bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
         let dir = location.data_dir.join("metrics-spool").join(format!("{hash:016x}"));
         Self { dir, max_bytes: MAX_BYTES, small_file: None }
     }
@@ -50,13 +55,33 @@ impl Spool {
         files
     }
 
+    /// Removes what a process that was killed in the middle of a write left behind.
+    pub(crate) fn remove_unfinished(&self) {
+        for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
+            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+            if entry.path().extension() == Some(UNFINISHED_ENDING.as_ref())
+                && age() > Some(Duration::from_hours(1))
+            {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
     pub(crate) fn add(&mut self, records: &[Record]) -> io::Result<()> {
+        self.write(records, false)
+    }
+
+    pub(crate) fn set_aside(&mut self, records: &[Record]) -> io::Result<()> {
+        self.write(records, true)
+    }
+
+    fn write(&mut self, records: &[Record], refused: bool) -> io::Result<()> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         if records.is_empty() {
             return Ok(());
         }
         let (replaced, mut text) = match self.small_file.take() {
-            Some((file, text)) if file.path.exists() => (Some(file), text),
+            Some((file, text)) if file.refused == refused && file.path.exists() => (Some(file), text),
             _ => (None, Vec::new()),
         };
         for record in records {
@@ -73,18 +98,20 @@ impl Spool {
 
         let (time, process) = (Timestamp::now().as_microsecond(), std::process::id());
         let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
-        let path = self.dir.join(format!("{time:018}-{process}-{serial}-{rows}-{bytes}.{ENDING}"));
+        let ending = if refused { REFUSED_ENDING } else { ENDING };
+        let path = self.dir.join(format!("{time:018}-{process}-{serial}-{rows}-{bytes}.{ending}"));
         write_by_rename(&path, &text)?;
         if let Some(file) = replaced {
             file.remove();
         }
-        self.small_file = (text.len() < SMALL_FILE_BYTES).then_some((SpoolFile { path, rows, bytes }, text));
+        self.small_file =
+            (text.len() < SMALL_FILE_BYTES).then_some((SpoolFile { path, rows, refused, bytes }, text));
         Ok(())
     }
 }
 
 fn write_by_rename(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let partial = path.with_extension("partial");
+    let partial = path.with_extension(UNFINISHED_ENDING);
     let written = private::create_new(&partial).and_then(|mut file| {
         file.write_all(bytes)?;
         file.sync_data()
@@ -97,7 +124,8 @@ impl SpoolFile {
         let (stem, ending) = path.file_name()?.to_str()?.split_once('.')?;
         let mut numbers = stem.rsplit('-').map(|number| number.parse::<u32>().ok().map(u64::from));
         let (bytes, rows) = (numbers.next()??, numbers.next()??);
-        (ending == ENDING).then_some(Self { path, rows, bytes })
+        let refused = ending == REFUSED_ENDING;
+        (refused || ending == ENDING).then_some(Self { path, rows, refused, bytes })
     }
 
     /// The rows that can be read. None can if another process has just delivered the file.

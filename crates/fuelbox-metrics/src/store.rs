@@ -9,7 +9,7 @@ use crate::error::Result;
 /// An open store, for reading. Threads can share it, and its calls block.
 pub struct Store {
     pub(crate) db: Box<dyn Database>,
-    location: Location,
+    pub(crate) location: Location,
 }
 
 impl Store {

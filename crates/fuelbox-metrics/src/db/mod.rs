@@ -1,11 +1,13 @@
 //! The two databases behind one small interface, so that each query is written once.
 
 mod columns;
+mod postgres;
 mod sqlite;
 
 use jiff::Timestamp;
 
 pub(crate) use self::columns::{COLUMNS, read_record};
+pub(crate) use self::postgres::Server;
 #[cfg(unix)]
 pub(crate) use self::sqlite::close_idle as close_sqlite_connections;
 use crate::error::{Error, Result};
@@ -14,20 +16,49 @@ use crate::record::{Record, storable_time, without_nul};
 
 /// An open database, which any number of threads may use. It connects again when it has to.
 pub(crate) trait Database: Send + Sync {
+    fn dialect(&self) -> Dialect;
+
     /// Stores all of the records or none, passing over those whose id it has already.
     fn insert(&self, records: &[Record]) -> Result<()>;
 
     /// Runs one statement and calls `each` for every row of its result.
     fn query(&self, sql: &Sql, each: &mut dyn FnMut(&dyn Row)) -> Result<()>;
+
+    /// Runs one statement while no process runs another through this method, and returns the rows changed.
+    fn change(&self, sql: &Sql) -> Result<u64>;
+
+    /// Leaves the database quick to open for the next process.
+    fn tidy(&self) {}
 }
 
 pub(crate) fn open(location: &Location) -> Result<Box<dyn Database>> {
     Ok(match &location.target {
         Target::Sqlite(path) => Box::new(sqlite::Sqlite::open(path)?),
+        Target::Postgres(server) => Box::new(postgres::Postgres::open(server)?),
     })
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+impl Dialect {
+    /// A test for being among the rows of a query, which looks each of them up in an index.
+    pub(crate) fn among(self, query: &str) -> String {
+        match self {
+            Self::Sqlite => format!("IN ({query})"),
+            Self::Postgres => format!("= ANY (ARRAY({query}))"),
+        }
+    }
+}
+
 impl dyn Database + '_ {
+    pub(crate) fn sql(&self) -> Sql {
+        Sql::new(self.dialect())
+    }
+
     pub(crate) fn rows<T>(&self, sql: &Sql, read: impl Fn(&dyn Row) -> T) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         self.query(sql, &mut |row| rows.push(read(row)))?;
@@ -42,29 +73,35 @@ pub(crate) trait Row {
     fn text(&self, column: usize) -> Option<&str>;
     fn time(&self, column: usize) -> Option<Timestamp>;
     fn bytes(&self, column: usize) -> Option<&[u8]>;
+
+    fn count(&self, column: usize) -> u64 {
+        self.int(column).map_or(0, i64::unsigned_abs)
+    }
+
+    fn string(&self, column: usize) -> String {
+        self.text(column).unwrap_or_default().to_owned()
+    }
 }
 
 /// A statement with its parameters, which it calls `$1`, `$2` and so on.
-#[derive(Clone, Default)]
 pub(crate) struct Sql {
+    pub(crate) dialect: Dialect,
     pub(crate) text: String,
     params: Vec<Param>,
 }
 
 impl Sql {
+    pub(crate) fn new(dialect: Dialect) -> Self {
+        Self { dialect, text: String::new(), params: Vec::new() }
+    }
+
     /// Adds a parameter and returns its name.
     pub(crate) fn bind(&mut self, param: impl Into<Param>) -> String {
         self.params.push(param.into());
         format!("${}", self.params.len())
     }
-
-    /// The statement `text`, with the parameters bound so far.
-    pub(crate) fn with(&self, text: impl Into<String>) -> Self {
-        Self { text: text.into(), params: self.params.clone() }
-    }
 }
 
-#[derive(Clone)]
 pub(crate) enum Param {
     Int(i64),
     Float(f64),

@@ -1,5 +1,6 @@
 //! Takes records from the threads that execute, and has a thread of its own write them.
 
+mod health;
 mod queue;
 mod writer;
 
@@ -7,7 +8,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use self::queue::Queue;
-use crate::{Location, Record, fork};
+use crate::{Location, Record, Rules, fork};
 
 /// Writes records to a store, in the background and in batches.
 ///
@@ -16,6 +17,7 @@ use crate::{Location, Record, fork};
 /// `fork`, where it leaves the parent's rows to the parent.
 pub struct Recorder {
     location: Location,
+    rules: Option<Rules>,
     first: Lane,
 }
 
@@ -28,16 +30,26 @@ struct Lane {
 }
 
 impl Lane {
-    fn start(location: &Location) -> Self {
-        Self { generation: fork::generation(), queue: writer::start(location), next: OnceLock::new() }
+    fn start(location: &Location, rules: Option<Rules>) -> Self {
+        Self { generation: fork::generation(), queue: writer::start(location, rules), next: OnceLock::new() }
     }
 }
 
 impl Recorder {
-    /// Starts the writer, which opens the store while the caller goes on.
+    /// Starts the writer, which opens the store and [loads](Rules::load) the alert rules while the caller
+    /// goes on.
     pub fn new(location: Location) -> Self {
+        Self::start(location, None)
+    }
+
+    /// Starts a writer that follows these alert rules.
+    pub fn with_rules(location: Location, rules: Rules) -> Self {
+        Self::start(location, Some(rules))
+    }
+
+    fn start(location: Location, rules: Option<Rules>) -> Self {
         let _hold = fork::hold();
-        Self { first: Lane::start(&location), location }
+        Self { first: Lane::start(&location, rules.clone()), location, rules }
     }
 
     /// Where the records go.
@@ -51,7 +63,7 @@ impl Recorder {
         while lane.generation != fork::generation() {
             lane = lane.next.get().unwrap_or_else(|| {
                 let _hold = fork::hold();
-                lane.next.get_or_init(|| Box::new(Lane::start(&self.location)))
+                lane.next.get_or_init(|| Box::new(Lane::start(&self.location, self.rules.clone())))
             });
         }
         lane.queue.push(record);

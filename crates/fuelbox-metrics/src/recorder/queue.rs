@@ -1,13 +1,12 @@
 //! The bounded queue between the threads that execute and the writer.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::health::Health;
+use crate::Record;
 use crate::fork::lock;
-use crate::spool::Spool;
-use crate::{Location, Record};
 
 /// How long rows gather before they are written.
 const GATHER: Duration = Duration::from_millis(250);
@@ -17,16 +16,14 @@ const BATCH_BYTES: usize = 8 * 1024 * 1024;
 const MAX_BYTES: usize = 64 * 1024 * 1024;
 /// How long a flush waits for a writer that gets nothing done.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// How long closing waits for the writer to let go of the store.
+const FAREWELL: Duration = Duration::from_millis(500);
 
 pub(super) struct Queue {
-    location: Location,
+    pub(super) health: Health,
     state: Mutex<State>,
     for_writer: Condvar,
     for_flushers: Condvar,
-    spool: Mutex<Spool>,
-    /// Whether these have been warned of in the present episode.
-    failing: AtomicBool,
-    dropping: AtomicBool,
 }
 
 #[derive(Default)]
@@ -71,15 +68,12 @@ pub(super) enum Job {
 }
 
 impl Queue {
-    pub(super) fn new(location: &Location) -> Self {
+    pub(super) fn new(health: Health) -> Self {
         Self {
-            location: location.clone(),
+            health,
             state: Mutex::new(State { flushed: true, ..State::default() }),
             for_writer: Condvar::new(),
             for_flushers: Condvar::new(),
-            spool: Mutex::new(Spool::of(location)),
-            failing: AtomicBool::new(false),
-            dropping: AtomicBool::new(false),
         }
     }
 
@@ -102,18 +96,22 @@ impl Queue {
         drop(state);
         self.for_writer.notify_one();
         if let Some(batch) = overflow {
-            self.warn_failing(&format!("the metrics store {} does not keep up", self.location));
-            self.spool(&batch.records);
+            self.health.fail(&format!("the metrics store {} does not keep up", self.health.location));
+            self.health.spool(&batch.records);
         }
     }
 
     pub(super) fn flush(&self) {
+        self.wait_for_writer();
+        self.health.notifier.flush();
+    }
+
+    fn wait_for_writer(&self) {
         let mut state = lock(&self.state);
-        if !std::mem::replace(&mut state.flushed, true) {
-            state.flushes_asked += 1;
-            state.flush_through = state.begun;
-            self.for_writer.notify_one();
-        }
+        state.flushed = true;
+        state.flushes_asked += 1;
+        state.flush_through = state.begun;
+        self.for_writer.notify_one();
         let ticket = state.flushes_asked;
         let (mut steps, mut deadline) = (state.steps, Instant::now() + PATIENCE);
         while state.flushes_done < ticket {
@@ -133,19 +131,23 @@ impl Queue {
         drop(state);
         for records in being_written.as_deref().into_iter().chain(batches.iter().map(|batch| &batch.records))
         {
-            self.warn_failing(&format!(
+            self.health.fail(&format!(
                 "the metrics store {} does not answer; check that it can be reached and is not locked",
-                self.location
+                self.health.location
             ));
-            self.spool(records);
+            self.health.spool(records);
         }
         self.report(Some(ticket));
     }
 
     pub(super) fn close(&self) {
-        self.flush();
-        lock(&self.state).closed = true;
+        if !lock(&self.state).flushed {
+            self.flush();
+        }
+        let mut state = lock(&self.state);
+        state.closed = true;
         self.for_writer.notify_one();
+        drop(self.for_flushers.wait_timeout_while(state, FAREWELL, |state| !state.gone));
     }
 
     /// Blocks until the writer has something to do.
@@ -173,9 +175,9 @@ impl Queue {
         }
     }
 
-    /// Says that the writer is done with its batch. False if a flush has spooled that batch meanwhile.
-    pub(super) fn finish_batch(&self) -> bool {
-        lock(&self.state).being_written.take().is_some()
+    /// Says that the writer's batch is in the store or in the spool.
+    pub(super) fn finish_batch(&self) {
+        lock(&self.state).being_written = None;
     }
 
     /// Tells the flushers that a step has been made, and which flush is done if one is.
@@ -191,36 +193,6 @@ impl Queue {
     pub(super) fn abandon(&self) {
         lock(&self.state).gone = true;
         self.for_flushers.notify_all();
-    }
-
-    pub(super) fn spool(&self, records: &[Record]) {
-        let mut spool = lock(&self.spool);
-        match spool.add(records) {
-            Ok(()) => self.dropping.store(false, Relaxed),
-            Err(error) if !self.dropping.swap(true, Relaxed) => tracing::warn!(
-                "metrics rows are being lost: they cannot wait in {} either ({error}); repair the store {}",
-                spool.dir.display(),
-                self.location,
-            ),
-            Err(_) => {}
-        }
-    }
-
-    /// Warns once an episode.
-    pub(super) fn warn_failing(&self, problem: &str) {
-        if !self.failing.swap(true, Relaxed) {
-            tracing::warn!("{problem}. Executions go on, and their rows wait on local disk");
-        }
-    }
-
-    pub(super) fn is_failing(&self) -> bool {
-        self.failing.load(Relaxed)
-    }
-
-    pub(super) fn end_failing(&self) {
-        if self.failing.swap(false, Relaxed) {
-            tracing::info!("the metrics store {} is being written again", self.location);
-        }
     }
 }
 

@@ -1,14 +1,17 @@
-//! The thread that writes batches, and delivers what waits in the spool.
+//! The thread that writes batches, delivers what waits in the spool and checks the alert rules.
 
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::health::Health;
 use super::queue::{Job, Queue};
+use crate::alerts::Watcher;
 use crate::db::{self, Database};
-use crate::error::{Error, Result};
+use crate::delivery::Delivery;
+use crate::error::Result;
 use crate::spool::Spool;
-use crate::{Location, Record};
+use crate::{Location, Record, Rules};
 
 /// How long a store that has failed is left alone.
 const RETRY: Duration = Duration::from_secs(1);
@@ -16,109 +19,128 @@ const RETRY: Duration = Duration::from_secs(1);
 const TURN: Duration = Duration::from_millis(200);
 const FLUSH_TURN: Duration = Duration::from_secs(2);
 
-pub(super) fn start(location: &Location) -> Arc<Queue> {
-    let queue = Arc::new(Queue::new(location));
+pub(super) fn start(location: &Location, rules: Option<Rules>) -> Arc<Queue> {
+    let queue = Arc::new(Queue::new(Health::new(location, rules)));
     let mut writer = Writer {
-        queue: queue.clone(),
-        location: location.clone(),
-        spool: Spool::of(location),
         db: None,
+        delivery: Delivery::new(Spool::of(location)),
+        watcher: Watcher::new(),
         retry_at: None,
         backlog: true,
+        has_written: false,
+        queue: Presence(queue.clone()),
     };
     if let Err(error) = thread::Builder::new().name("fuelbox-metrics".into()).spawn(move || writer.run()) {
-        queue.warn_failing(&format!("cannot start the thread that writes metrics: {error}"));
+        queue.health.fail(&format!("cannot start the thread that writes metrics: {error}"));
     }
     queue
 }
 
 struct Writer {
-    queue: Arc<Queue>,
-    location: Location,
-    spool: Spool,
-    db: Option<Box<dyn Database>>,
+    db: Option<Arc<dyn Database>>,
+    delivery: Delivery,
+    watcher: Watcher,
     /// Set while the store is failing.
     retry_at: Option<Instant>,
     /// Whether rows may be waiting in the spool.
     backlog: bool,
+    /// Whether a row has gone in since the last failure. To connect proves nothing.
+    has_written: bool,
+    /// Last, so that the database is closed before anyone hears that the writer has gone.
+    queue: Presence,
+}
+
+/// Tells the queue when the writer has gone, also if its thread panics or never starts.
+struct Presence(Arc<Queue>);
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        self.0.abandon();
+    }
 }
 
 impl Writer {
     fn run(&mut self) {
+        let queue = self.queue.0.clone();
+        // A rules file that is wrong is reported at once, not with the first alert.
+        queue.health.notifier.rules();
         self.catch_up(TURN);
         loop {
-            let tick = self.backlog.then(|| self.retry_at.unwrap_or_else(Instant::now));
-            match self.queue.next_job(tick) {
+            let catch_up_at = self.backlog.then(Instant::now);
+            let tick = self.retry_at.or_else(|| catch_up_at.into_iter().chain(self.watcher.due()).min());
+            match queue.next_job(tick) {
                 Job::Write(records) => {
                     self.write(&records);
-                    self.queue.report(None);
+                    queue.report(None);
+                    self.check_rules(false);
                 }
                 Job::Flush(ticket) => {
-                    if self.backlog {
-                        self.catch_up(FLUSH_TURN);
-                    }
-                    self.queue.report(Some(ticket));
+                    // A caller may have spooled rows while the last turn was under way.
+                    self.backlog = true;
+                    self.catch_up(FLUSH_TURN);
+                    self.check_rules(true);
+                    self.db.iter().for_each(|db| db.tidy());
+                    queue.report(Some(ticket));
                 }
-                Job::Tick => self.catch_up(TURN),
+                Job::Tick => {
+                    self.catch_up(TURN);
+                    self.check_rules(false);
+                }
                 Job::Stop => return,
             }
         }
     }
 
     fn write(&mut self, records: &[Record]) {
+        let queue = self.queue.0.clone();
         let resting = self.retry_at.is_some_and(|retry_at| Instant::now() < retry_at);
-        let stored = !resting && self.attempt(|writer| writer.insert(records));
-        if self.queue.finish_batch() && !stored {
-            self.queue.spool(records);
+        let stored = !resting && self.attempt(|writer, db| writer.delivery.insert(db, records));
+        if stored {
+            self.has_written = true;
+            self.watcher.observe(queue.health.notifier.rules(), records);
+        } else {
+            queue.health.spool(records);
         }
-        self.backlog |= self.queue.is_failing();
+        queue.finish_batch();
+        self.backlog |= queue.health.is_failing();
     }
 
     fn catch_up(&mut self, turn: Duration) {
-        let deadline = Instant::now() + turn;
-        self.attempt(|writer| {
-            writer.connect()?;
-            for file in writer.spool.files() {
-                if Instant::now() > deadline {
-                    return Ok(());
-                }
-                match file.read() {
-                    Ok(records) => writer.insert(&records).map(|()| file.remove())?,
-                    Err(error) => tracing::warn!("cannot read {}: {error}", file.path.display()),
-                }
+        if !self.backlog {
+            return;
+        }
+        self.attempt(|Self { delivery, watcher, backlog, has_written, queue, .. }, db| {
+            let health = &queue.0.health;
+            *backlog = !delivery.catch_up(db, Some(Instant::now() + turn), |records| {
+                *has_written = true;
+                watcher.observe(health.notifier.rules(), records);
+            })?;
+            if *has_written && !*backlog {
+                health.recover(db);
             }
-            writer.backlog = false;
-            writer.queue.end_failing();
             Ok(())
         });
     }
 
-    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> bool {
-        let result = work(self);
+    fn check_rules(&mut self, at_once: bool) {
+        let is_due = self.watcher.due().is_some_and(|due| at_once || due <= Instant::now());
+        if let (true, None, Some(db)) = (is_due, self.retry_at, &self.db) {
+            self.watcher.check(&**db, &self.queue.0.health.notifier);
+        }
+    }
+
+    /// Runs `work` on the store, opening it first if need be, and takes note of a failure.
+    fn attempt(&mut self, work: impl FnOnce(&mut Self, &dyn Database) -> Result<()>) -> bool {
+        let db = self.db.clone().map_or_else(|| db::open(&self.queue.0.health.location).map(Arc::from), Ok);
+        let result = db.and_then(|db| {
+            self.db = Some(db.clone());
+            work(self, &*db)
+        });
         self.retry_at = result.is_err().then(|| Instant::now() + RETRY);
         if let Err(error) = &result {
-            self.queue.warn_failing(&error.to_string());
-            self.backlog = true;
+            self.queue.0.health.fail(&error.to_string());
+            (self.backlog, self.has_written) = (true, false);
         }
         result.is_ok()
-    }
-
-    fn connect(&mut self) -> Result<&dyn Database> {
-        let db = match self.db.take() {
-            Some(db) => db,
-            None => db::open(&self.location)?,
-        };
-        Ok(&**self.db.insert(db))
-    }
-
-    fn insert(&mut self, records: &[Record]) -> Result<(), Error> {
-        self.connect()?.insert(records)
-    }
-}
-
-/// Also runs when the thread panics or never starts.
-impl Drop for Writer {
-    fn drop(&mut self) {
-        self.queue.abandon();
     }
 }

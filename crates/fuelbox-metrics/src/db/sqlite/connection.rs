@@ -18,8 +18,6 @@ use crate::private;
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 const BUSY_POLL: Duration = Duration::from_millis(2);
-/// Each process that opens the database first reads the whole log, so a longer one is folded in.
-const LONG_LOG_BYTES: u64 = 512 * 1024;
 
 pub(super) fn open(path: &Path) -> Result<Connection> {
     create(path).map_err(|error| Error::Store {
@@ -95,10 +93,10 @@ fn migrate(connection: &mut Connection) -> rusqlite::Result<i64> {
 }
 
 /// Folds a long log into the database, unless another connection is in the way.
-pub(super) fn shorten_log(connection: &mut Connection, path: &Path) {
+pub(super) fn shorten_log(connection: &mut Connection, path: &Path, long_bytes: u64) {
     let mut log = path.as_os_str().to_owned();
     log.push("-wal");
-    if fs::metadata(PathBuf::from(log)).is_ok_and(|log| log.len() > LONG_LOG_BYTES) {
+    if fs::metadata(PathBuf::from(log)).is_ok_and(|log| log.len() > long_bytes) {
         // Nothing is lost when this fails: the next process to open the database tries again.
         let _ = connection.busy_timeout(Duration::ZERO);
         let _ = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");

@@ -12,10 +12,13 @@ use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use self::values::{bind_params, bind_record, time_text};
-use super::{COLUMNS, Database, Row, Sql};
+use super::{COLUMNS, Database, Dialect, Row, Sql};
 use crate::Record;
 use crate::error::Result;
 use crate::fork::{self, lock};
+
+/// Each process that opens the database first reads the whole log, so a longer one is folded in.
+const LONG_LOG_BYTES: u64 = 512 * 1024;
 
 /// Every connection of the process that is not in use, so that a fork can close them. It is locked only
 /// under a [`fork::Hold`].
@@ -42,7 +45,7 @@ impl Sqlite {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let database = Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), path: path.to_owned() };
         database.with(|connection| {
-            connection::shorten_log(connection, path);
+            connection::shorten_log(connection, path, LONG_LOG_BYTES);
             Ok(())
         })?;
         Ok(database)
@@ -89,6 +92,10 @@ fn file_id(path: &Path) -> Option<u64> {
 }
 
 impl Database for Sqlite {
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+
     fn insert(&self, records: &[Record]) -> Result<()> {
         let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
         let insert_row = format!(
@@ -116,6 +123,22 @@ impl Database for Sqlite {
             drop(statement);
             transaction.commit()
         })
+    }
+
+    fn change(&self, sql: &Sql) -> Result<u64> {
+        self.with(|connection| {
+            let mut statement = connection.prepare_cached(&sql.text.replace('$', "?"))?;
+            bind_params(&mut statement, &sql.params)?;
+            Ok(statement.raw_execute()? as u64)
+        })
+    }
+
+    /// A log that is only a little long is left to the next process, which folds it in while its program runs.
+    fn tidy(&self) {
+        let _ = self.with(|connection| {
+            connection::shorten_log(connection, &self.path, 4 * LONG_LOG_BYTES);
+            Ok(())
+        });
     }
 
     fn query(&self, sql: &Sql, each: &mut dyn FnMut(&dyn Row)) -> Result<()> {

@@ -1,5 +1,12 @@
 //! What the tests share.
 
+#[cfg(unix)]
+pub(crate) mod cluster;
+pub(crate) mod log;
+pub(crate) mod webhook;
+
+use std::time::{Duration, Instant};
+
 use fuelbox_metrics::{Filter, Location, Record, Recorder, Status, Store};
 use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
@@ -7,13 +14,21 @@ use tempfile::TempDir;
 /// An empty store with a data folder of its own.
 pub(crate) struct Fixture {
     pub(crate) dir: TempDir,
+    pub(crate) url: String,
     pub(crate) location: Location,
 }
 
 impl Fixture {
     pub(crate) fn sqlite() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        Self { location: Location::in_data_dir(dir.path()), dir }
+        let url = format!("sqlite:{}", dir.path().join("metrics.db").display());
+        Self { location: Location::parse(&url, dir.path()).unwrap(), url, dir }
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn at(url: &str) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        Self { location: Location::parse(url, dir.path()).unwrap(), url: url.into(), dir }
     }
 
     pub(crate) fn recorder(&self) -> Recorder {
@@ -47,6 +62,14 @@ pub(crate) fn filter(set: impl FnOnce(&mut Filter)) -> Filter {
     let mut filter = Filter::default();
     set(&mut filter);
     filter
+}
+
+pub(crate) fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !is_so() {
+        assert!(Instant::now() < deadline, "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
 
 pub(crate) fn id(number: u64) -> String {
@@ -90,6 +113,15 @@ macro_rules! on_both_stores {
             $(#[test]
             fn $test() {
                 super::$test(&crate::support::Fixture::sqlite());
+            })+
+        }
+
+        #[cfg(unix)]
+        mod postgres {
+            $(#[test]
+            fn $test() {
+                let Some(cluster) = crate::support::cluster::Cluster::shared() else { return };
+                super::$test(&crate::support::Fixture::at(&cluster.new_database()));
             })+
         }
     };

@@ -1,0 +1,87 @@
+//! Episodes are kept in the store, so that every process that writes to it knows which have been announced.
+
+use jiff::Timestamp;
+
+use super::{Alert, AlertKind};
+use crate::Store;
+use crate::db::{Database, Param, Sql};
+use crate::error::Result;
+
+/// More episodes of one rule at a time would tell an operator nothing more.
+pub(super) const MAX_ACTIVE: usize = 10;
+
+/// Prolongs the episode that the alert belongs to, or else begins one and returns true.
+pub(super) fn raise(db: &dyn Database, alert: &Alert, ends_at: Timestamp) -> Result<bool> {
+    let (mut sql, values) = bind(db, alert, ends_at);
+    let [_, rule, subject, _, _, _, now, ends_at] = &values;
+    let active = format!("rule = {rule} AND ends_at > {now}");
+    sql.text = format!(
+        "UPDATE sandbox_alerts SET last_seen_at = {now}, ends_at = {ends_at} WHERE {active} AND subject = {subject}"
+    );
+    if db.change(&sql)? > 0 {
+        return Ok(false);
+    }
+    sql.text = format!(
+        "{} WHERE NOT EXISTS (SELECT 1 FROM sandbox_alerts WHERE {active} AND subject = {subject})
+         AND (SELECT count(*) FROM sandbox_alerts WHERE {active}) < {MAX_ACTIVE}",
+        insertion(&values)
+    );
+    Ok(db.change(&sql)? > 0)
+}
+
+/// Stores an episode that is over, unless another process has.
+pub(crate) fn store_ended(db: &dyn Database, alert: &Alert) -> Result<()> {
+    let (mut sql, values) = bind(db, alert, alert.last_seen_at);
+    let [_, rule, _, _, _, started_at, ..] = &values;
+    sql.text = format!(
+        "{} WHERE NOT EXISTS (SELECT 1 FROM sandbox_alerts WHERE rule = {rule} AND started_at = {started_at})",
+        insertion(&values)
+    );
+    db.change(&sql).map(drop)
+}
+
+const COLUMNS: &str = "kind, rule, subject, message, execution_id, started_at, last_seen_at, ends_at";
+
+fn bind(db: &dyn Database, alert: &Alert, ends_at: Timestamp) -> (Sql, [String; 8]) {
+    let mut sql = db.sql();
+    let values = [
+        sql.bind(alert.kind.as_str()),
+        sql.bind(alert.rule.as_str()),
+        sql.bind(alert.subject.as_str()),
+        sql.bind(alert.message.as_str()),
+        alert.execution_id.as_deref().map_or_else(|| "NULL".into(), |id| sql.bind(id)),
+        sql.bind(alert.started_at),
+        sql.bind(alert.last_seen_at),
+        sql.bind(ends_at),
+    ];
+    (sql, values)
+}
+
+fn insertion(values: &[String]) -> String {
+    format!("INSERT INTO sandbox_alerts ({COLUMNS}) SELECT {}", values.join(", "))
+}
+
+impl Store {
+    /// At most `limit` alerts: those that are active, then the others, each newest first.
+    pub fn alerts(&self, limit: usize) -> Result<Vec<Alert>> {
+        let now = Timestamp::now();
+        let mut sql = self.db.sql();
+        let (time, most) = (sql.bind(now), sql.bind(Param::Int(limit.try_into().unwrap_or(i64::MAX))));
+        sql.text = format!(
+            "SELECT {COLUMNS} FROM sandbox_alerts ORDER BY ends_at > {time} DESC, started_at DESC, id DESC LIMIT {most}"
+        );
+        let stored = self.db.rows(&sql, |row| {
+            Some(Alert {
+                kind: AlertKind::named(row.text(0)?)?,
+                rule: row.string(1),
+                subject: row.string(2),
+                message: row.string(3),
+                execution_id: row.text(4).map(str::to_owned),
+                started_at: row.time(5)?,
+                last_seen_at: row.time(6)?,
+                active: row.time(7)? > now,
+            })
+        })?;
+        Ok(self.location.outage().into_iter().chain(stored.into_iter().flatten()).take(limit).collect())
+    }
+}

@@ -1,0 +1,125 @@
+//! Tells of an alert, in the log and through the webhook.
+
+use std::net::IpAddr;
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::json;
+use ureq::Agent;
+use ureq::http::Uri;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+use super::{Alert, Rules};
+use crate::Location;
+use crate::fork::lock;
+
+const POST_TIMEOUT: Duration = Duration::from_secs(10);
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+/// How long a flush waits for the webhook.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub(crate) struct Notifier {
+    location: Location,
+    rules: OnceLock<Rules>,
+    posting: Arc<Posting>,
+}
+
+/// The number of posts under way.
+#[derive(Default)]
+struct Posting {
+    count: Mutex<usize>,
+    done: Condvar,
+}
+
+struct Post(Arc<Posting>);
+
+impl Drop for Post {
+    fn drop(&mut self) {
+        *lock(&self.0.count) -= 1;
+        self.0.done.notify_all();
+    }
+}
+
+impl Notifier {
+    /// Without `rules`, it loads those of the location when they are first needed.
+    pub(crate) fn new(location: &Location, rules: Option<Rules>) -> Self {
+        let rules = rules.map(OnceLock::from).unwrap_or_default();
+        Self { location: location.clone(), rules, posting: Arc::default() }
+    }
+
+    pub(crate) fn rules(&self) -> &Rules {
+        self.rules.get_or_init(|| {
+            Rules::load(&self.location).unwrap_or_else(|error| {
+                tracing::warn!("{error}. The default rules apply, without a webhook");
+                Rules::default()
+            })
+        })
+    }
+
+    pub(super) fn announce(&self, alert: &Alert) {
+        tracing::warn!(target: "fuelbox_metrics::alert", rule = alert.rule, "{}", alert.message);
+        self.post(alert);
+    }
+
+    /// Sends the alert to the webhook, if there is one, from a thread of its own.
+    pub(crate) fn post(&self, alert: &Alert) {
+        let Some(webhook) = self.rules().webhook.clone() else { return };
+        // Chat services show `text`, and would act on a mention between angle brackets.
+        let text = alert.message.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        let body = json!({"version": 1, "text": format!("Fuelbox: {text}"), "alert": alert}).to_string();
+        *lock(&self.posting.count) += 1;
+        let post = Post(self.posting.clone());
+        let thread = thread::Builder::new().name("fuelbox-webhook".into()).spawn(move || {
+            let _post = post;
+            if let Err(error) = send(&webhook, &body) {
+                let host = webhook.host().unwrap_or_default();
+                tracing::warn!("cannot send an alert to the webhook at {host}: {error}; check its address");
+            }
+        });
+        if let Err(error) = thread {
+            tracing::warn!("cannot start a thread to send an alert to the webhook: {error}");
+        }
+    }
+
+    /// Gives the posts under way a moment to finish.
+    pub(crate) fn flush(&self) {
+        drop(self.posting.done.wait_timeout_while(lock(&self.posting.count), PATIENCE, |count| *count > 0));
+    }
+}
+
+fn send(webhook: &Uri, body: &str) -> Result<(), ureq::Error> {
+    let agent = agent(webhook);
+    let mut pauses = RETRY_PAUSES.into_iter();
+    loop {
+        let status =
+            agent.post(webhook).content_type("application/json").send(body).map(|reply| reply.status());
+        let error = match status {
+            Ok(status) if status.is_success() => return Ok(()),
+            Ok(status) => ureq::Error::StatusCode(status.as_u16()),
+            Err(error) => error,
+        };
+        // After a timeout the alert may well have arrived, so that is not tried again.
+        let passing = matches!(error, ureq::Error::StatusCode(429 | 500..) | ureq::Error::Io(_));
+        thread::sleep(pauses.next().filter(|_| passing).ok_or(error)?);
+    }
+}
+
+fn agent(webhook: &Uri) -> Agent {
+    let roots = match webhook.scheme_str() {
+        Some("https") => rustls_native_certs::load_native_certs().certs,
+        _ => Vec::new(),
+    };
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(crate::crypto::provider())
+        .root_certs(RootCerts::from(roots.iter().map(|root| Certificate::from_der(root).to_owned())))
+        .build();
+    let config = Agent::config_builder()
+        .tls_config(tls)
+        .timeout_global(Some(POST_TIMEOUT))
+        .max_redirects(0)
+        .user_agent(concat!("fuelbox/", env!("CARGO_PKG_VERSION")));
+    let host = webhook.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+    if is_local { config.proxy(None) } else { config }.build().into()
+}

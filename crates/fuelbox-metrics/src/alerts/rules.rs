@@ -1,0 +1,184 @@
+//! The rules that say when to raise an alert, and the file that changes them.
+
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+use std::{fmt, fs};
+
+use jiff::SignedDuration;
+use serde::Deserialize;
+use ureq::http::Uri;
+
+use super::AlertKind;
+use super::watcher::{RECENT_EXECUTIONS, RECENT_FAILURES};
+use crate::Location;
+use crate::error::{Error, Result};
+use crate::time::parse_length;
+
+const MAX_FILE_BYTES: u64 = 64 * 1024;
+const MAX_WINDOW: SignedDuration = SignedDuration::from_hours(365 * 24);
+
+/// When to raise alerts, and where to send them. The default has one rule of each kind, and no webhook.
+///
+/// `Debug` never shows the webhook, whose address is often a secret.
+#[derive(Clone)]
+pub struct Rules {
+    pub(super) rules: Vec<Rule>,
+    pub(super) webhook: Option<Uri>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Rule {
+    pub(super) name: String,
+    pub(super) window: SignedDuration,
+    pub(super) condition: Condition,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Condition {
+    RecurringFailure { count: u64 },
+    FailureRate { percent: f64, min_executions: u64 },
+    NearLimit { percent: f64 },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    webhook: Option<String>,
+    #[serde(default)]
+    rules: BTreeMap<String, Entry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    kind: Option<String>,
+    enabled: Option<bool>,
+    window: Option<String>,
+    count: Option<u64>,
+    percent: Option<f64>,
+    min_executions: Option<u64>,
+}
+
+impl Rules {
+    /// Reads the text of a rules file, which changes the default rules and adds to them.
+    pub fn parse(text: &str) -> Result<Self> {
+        let File { webhook, mut rules } = toml::from_str(text).map_err(|error| {
+            // The error's own text quotes the line, which may be the webhook's.
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            Error::Invalid(format!("line {}: {}", before.matches('\n').count() + 1, error.message()))
+        })?;
+        for kind in [AlertKind::RecurringFailure, AlertKind::FailureRate, AlertKind::NearLimit] {
+            rules.entry(kind.to_string()).or_default();
+        }
+        let rules = rules.into_iter().filter_map(|(name, entry)| {
+            entry
+                .rule(&name)
+                .map_err(|problem| Error::Invalid(format!("rule {name:?}: {problem}")))
+                .transpose()
+        });
+        Ok(Self {
+            rules: rules.collect::<Result<_>>()?,
+            webhook: webhook.as_deref().map(address).transpose()?,
+        })
+    }
+
+    /// The rules that a recorder for this location follows: those in the file that `FUELBOX_ALERTS` named
+    /// when the location was read from the environment, else in `alerts.toml` in its data folder, else the
+    /// default ones.
+    pub fn load(location: &Location) -> Result<Self> {
+        let path = location.rules_file.clone().unwrap_or_else(|| location.data_dir.join("alerts.toml"));
+        let rules = match read_text(&path) {
+            Ok(text) => Self::parse(&text).map_err(|error| error.to_string()),
+            Err(error) => match (error.kind(), &location.rules_file) {
+                (ErrorKind::NotFound | ErrorKind::NotADirectory, None) => Ok(Self::default()),
+                _ => Err(error.to_string()),
+            },
+        };
+        rules.map_err(|cause| {
+            Error::Invalid(format!("cannot use the alert rules in {}: {cause}", path.display()))
+        })
+    }
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self::parse("").expect("the default rules are valid")
+    }
+}
+
+impl fmt::Debug for Rules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rules").field("rules", &self.rules).finish_non_exhaustive()
+    }
+}
+
+impl Entry {
+    /// `None` for a rule that is turned off.
+    fn rule(mut self, name: &str) -> Result<Option<Rule>, String> {
+        let condition = match AlertKind::named(self.kind.as_deref().unwrap_or(name)) {
+            Some(AlertKind::RecurringFailure) => Condition::RecurringFailure {
+                count: count("count", self.count.take().unwrap_or(5), RECENT_FAILURES)?,
+            },
+            Some(AlertKind::FailureRate) => Condition::FailureRate {
+                percent: percent(self.percent.take().unwrap_or(50.0))?,
+                min_executions: count(
+                    "min_executions",
+                    self.min_executions.take().unwrap_or(20),
+                    RECENT_EXECUTIONS,
+                )?,
+            },
+            Some(AlertKind::NearLimit) => {
+                Condition::NearLimit { percent: percent(self.percent.take().unwrap_or(90.0))? }
+            }
+            _ => return Err("its kind must be recurring_failure, failure_rate or near_limit".into()),
+        };
+        let unused = [
+            self.count.map(|_| "count"),
+            self.percent.map(|_| "percent"),
+            self.min_executions.map(|_| "min_executions"),
+        ];
+        if let Some(key) = unused.into_iter().flatten().next() {
+            return Err(format!("a rule of its kind has no {key}"));
+        }
+        let window = parse_length(self.window.as_deref().unwrap_or("10m"))
+            .filter(|window| (SignedDuration::from_secs(1)..=MAX_WINDOW).contains(window))
+            .ok_or("window must be a length of time from 1s to 365d, such as 10m")?;
+        Ok(self.enabled.unwrap_or(true).then(|| Rule { name: name.to_owned(), window, condition }))
+    }
+}
+
+fn count(key: &str, value: u64, max: u64) -> Result<u64, String> {
+    if (1..=max).contains(&value) { Ok(value) } else { Err(format!("{key} must be from 1 to {max}")) }
+}
+
+fn percent(value: f64) -> Result<f64, String> {
+    if value > 0.0 && value <= 100.0 {
+        Ok(value)
+    } else {
+        Err("percent must be above 0 and at most 100".into())
+    }
+}
+
+fn address(text: &str) -> Result<Uri> {
+    let uri = text.trim().parse::<Uri>().ok();
+    uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some())
+        .ok_or_else(|| Error::Invalid("webhook must be an http:// or https:// URL".into()))
+}
+
+/// Reads UTF-8, or the UTF-16 that PowerShell writes.
+fn read_text(path: &Path) -> std::io::Result<String> {
+    let mut bytes = Vec::new();
+    if fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(std::io::Error::other("it is larger than 64 KB"));
+    }
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+    };
+    let text = match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
+    };
+    text.ok_or_else(|| std::io::Error::other("it is not UTF-8 or UTF-16 text"))
+}

@@ -1,0 +1,207 @@
+//! Checks the rules as rows are written.
+//!
+//! Counts come from the store, so that they take in every process that writes to it. The store is asked only
+//! after a failure, so executions that succeed pay for a few comparisons and no more.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::episodes::{self, MAX_ACTIVE};
+use super::rules::{Condition, Rule};
+use super::{Alert, AlertKind, Notifier, Rules};
+use crate::db::Database;
+use crate::error::Result;
+use crate::stats::{MESSAGE_CHARS, message_start};
+use crate::{Filter, Record, Status};
+
+/// A check looks at no more than this many of the newest rows in its window.
+pub(super) const RECENT_FAILURES: u64 = 2_000;
+pub(super) const RECENT_EXECUTIONS: u64 = 20_000;
+const MAX_NEW_ERRORS: usize = 1_000;
+/// Checks are spaced to take about a hundredth of the time.
+const PAUSE_FACTOR: u32 = 100;
+const MIN_PAUSE: Duration = Duration::from_secs(1);
+const MAX_PAUSE: Duration = Duration::from_secs(10);
+
+pub(crate) struct Watcher {
+    /// The errors since the last check, each with an execution that had it.
+    new_errors: HashMap<String, String>,
+    /// For each limit, the execution since the last check that came closest to it.
+    closest: BTreeMap<&'static str, Closest>,
+    /// Episodes, by rule and subject, that the store need not hear of again before the given time.
+    raised: HashMap<(String, String), Instant>,
+    next_check: Instant,
+    warned: bool,
+}
+
+struct Closest {
+    percent: f64,
+    execution_id: String,
+    ended_at: Timestamp,
+}
+
+impl Watcher {
+    pub(crate) fn new() -> Self {
+        Self {
+            new_errors: HashMap::new(),
+            closest: BTreeMap::new(),
+            raised: HashMap::new(),
+            next_check: Instant::now(),
+            warned: false,
+        }
+    }
+
+    /// Takes note of records that have been stored.
+    pub(crate) fn observe(&mut self, rules: &Rules, records: &[Record]) {
+        let thresholds = rules.rules.iter().filter_map(|rule| match rule.condition {
+            Condition::NearLimit { percent } => Some(percent),
+            _ => None,
+        });
+        let threshold = thresholds.fold(f64::INFINITY, f64::min);
+        for record in records {
+            if !matches!(record.status, Status::Success | Status::Cancelled)
+                && self.new_errors.len() < MAX_NEW_ERRORS
+            {
+                let error = error_name(record.error_type.as_deref(), record.error_message.as_deref());
+                self.new_errors.entry(error).or_insert_with(|| record.execution_id.clone());
+            }
+            // One that was stopped is a failure already.
+            if matches!(record.status, Status::Success | Status::Failure) {
+                self.observe_limits(record, threshold);
+            }
+        }
+    }
+
+    fn observe_limits(&mut self, record: &Record, threshold: f64) {
+        for (name, used, limit) in [
+            ("time", record.execution_time_ms, record.timeout_s * 1000.0),
+            ("fuel", record.fuel as f64, record.fuel_limit.unwrap_or(0) as f64),
+            ("memory", record.memory_used_mb, record.memory_mb),
+            ("disk", record.disk_used_mb, record.disk_limit_mb),
+        ] {
+            let percent = 100.0 * used / limit;
+            if limit > 0.0
+                && percent >= threshold
+                && self.closest.get(name).is_none_or(|c| percent >= c.percent)
+            {
+                let took = SignedDuration::from_millis(record.execution_time_ms as i64);
+                let ended_at = record.timestamp.checked_add(took).unwrap_or(record.timestamp);
+                self.closest
+                    .insert(name, Closest { percent, execution_id: record.execution_id.clone(), ended_at });
+            }
+        }
+    }
+
+    /// When to check next, if there is anything to check.
+    pub(crate) fn due(&self) -> Option<Instant> {
+        (!self.new_errors.is_empty() || !self.closest.is_empty()).then_some(self.next_check)
+    }
+
+    pub(crate) fn check(&mut self, db: &dyn Database, notifier: &Notifier) {
+        let started = Instant::now();
+        self.raised.retain(|_, until| *until > started);
+        let checked = notifier.rules().rules.iter().try_for_each(|rule| self.check_rule(db, notifier, rule));
+        if let (Err(error), false) = (&checked, self.warned) {
+            tracing::warn!("cannot check the alert rules: {error}");
+        }
+        self.warned = checked.is_err();
+        self.new_errors.clear();
+        self.closest.clear();
+        self.next_check = Instant::now() + (started.elapsed() * PAUSE_FACTOR).clamp(MIN_PAUSE, MAX_PAUSE);
+    }
+
+    fn check_rule(&mut self, db: &dyn Database, notifier: &Notifier, rule: &Rule) -> Result<()> {
+        let recent = Filter { since: Some(Timestamp::now() - rule.window), ..Filter::default() };
+        let alerts = match rule.condition {
+            Condition::NearLimit { percent } => self.near_limits(&recent, percent),
+            _ if self.new_errors.is_empty() => Vec::new(),
+            Condition::RecurringFailure { count } => self.recurring_failures(db, rule, &recent, count)?,
+            Condition::FailureRate { percent, min_executions } => {
+                Vec::from_iter(failure_rate(db, rule, &recent, percent, min_executions)?)
+            }
+        };
+        for mut alert in alerts {
+            alert.rule.clone_from(&rule.name);
+            let key = (alert.rule.clone(), alert.subject.clone());
+            if !self.raised.contains_key(&key) {
+                if episodes::raise(db, &alert, alert.last_seen_at + rule.window)? {
+                    notifier.announce(&alert);
+                }
+                self.raised.insert(key, Instant::now() + rule.window.unsigned_abs() / 20);
+            }
+        }
+        Ok(())
+    }
+
+    fn near_limits(&self, recent: &Filter, percent: f64) -> Vec<Alert> {
+        let near =
+            self.closest.iter().filter(|(_, c)| c.percent >= percent && Some(c.ended_at) >= recent.since);
+        near.map(|(limit, Closest { percent, execution_id, .. })| {
+            let message = format!("an execution used {percent:.0}% of its {limit} limit");
+            let alert = Alert::new(AlertKind::NearLimit, limit.to_string(), message);
+            Alert { execution_id: Some(execution_id.clone()), ..alert }
+        })
+        .collect()
+    }
+
+    fn recurring_failures(
+        &self,
+        db: &dyn Database,
+        rule: &Rule,
+        recent: &Filter,
+        count: u64,
+    ) -> Result<Vec<Alert>> {
+        let sql = recent.select(
+            db.dialect(),
+            &format!("error_type, substr(error_message, 1, {MESSAGE_CHARS})"),
+            &format!("AND success = FALSE ORDER BY timestamp DESC LIMIT {RECENT_FAILURES}"),
+        );
+        let mut counts = HashMap::<_, u64>::new();
+        db.query(&sql, &mut |row| {
+            if let Some(error) = self.new_errors.get_key_value(&error_name(row.text(0), row.text(1))) {
+                *counts.entry(error).or_default() += 1;
+            }
+        })?;
+        let mut recurring: Vec<_> = counts.into_iter().filter(|(_, seen)| *seen >= count).collect();
+        recurring.sort_by_key(|&(error, seen)| (std::cmp::Reverse(seen), error));
+        let alerts = recurring.into_iter().take(MAX_ACTIVE).map(|((error, execution_id), seen)| {
+            // Quoted, so that a program's message cannot forge a line of the log or drive a terminal.
+            let message = format!("{seen} executions in the last {:#} failed with {error:?}", rule.window);
+            let alert = Alert::new(AlertKind::RecurringFailure, error.clone(), message);
+            Alert { execution_id: Some(execution_id.clone()), ..alert }
+        });
+        Ok(alerts.collect())
+    }
+}
+
+fn failure_rate(
+    db: &dyn Database,
+    rule: &Rule,
+    recent: &Filter,
+    percent: f64,
+    least: u64,
+) -> Result<Option<Alert>> {
+    let mut sql =
+        recent.select(db.dialect(), "status", &format!("ORDER BY timestamp DESC LIMIT {RECENT_EXECUTIONS}"));
+    sql.text = format!(
+        "SELECT count(*), count(*) FILTER (WHERE status NOT IN ('SUCCESS', 'CANCELLED')) FROM ({}) AS recent",
+        sql.text
+    );
+    let (all, failed) = db.rows(&sql, |row| (row.count(0), row.count(1)))?.pop().unwrap_or_default();
+    let rate = 100.0 * failed as f64 / all as f64;
+    Ok((all >= least && rate >= percent).then(|| {
+        let message =
+            format!("{failed} of {all} executions in the last {:#} failed ({rate:.0}%)", rule.window);
+        Alert::new(AlertKind::FailureRate, String::new(), message)
+    }))
+}
+
+fn error_name(error_type: Option<&str>, message: Option<&str>) -> String {
+    let error_type = error_type.unwrap_or("an unnamed error");
+    match message_start(message.unwrap_or_default()) {
+        "" => error_type.to_owned(),
+        message => format!("{error_type}: {message}"),
+    }
+}

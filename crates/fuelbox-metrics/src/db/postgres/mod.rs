@@ -1,0 +1,146 @@
+//! The PostgreSQL store.
+//!
+//! Nothing here outlives a transaction on the server: no named statement, setting or session lock. That is
+//! what a transaction pooler needs.
+
+mod connection;
+mod tls;
+mod url;
+mod values;
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use self::connection::{Connection, Failure};
+pub(crate) use self::url::Server;
+use self::values::{borrowed, insertion, typed};
+use super::{Database, Dialect, Row, Sql, pending};
+use crate::Record;
+use crate::error::Result;
+use crate::fork::{self, lock};
+
+const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
+const MAX_IDLE: usize = 4;
+/// The key spells "fuelbox".
+const LOCK: &str = "SELECT pg_advisory_xact_lock(x'6675656c626f78'::bigint)";
+/// Sorts fit in memory, and no time goes into compiling a query that runs once.
+const SETTINGS: &str = "SET LOCAL work_mem = '64MB'; SET LOCAL jit = off";
+
+pub(super) struct Postgres {
+    server: Server,
+    /// Locked only under a [`fork::Hold`].
+    idle: Mutex<Vec<Connection>>,
+}
+
+impl Postgres {
+    pub(super) fn open(server: &Server) -> Result<Self> {
+        let database = Self { server: server.clone(), idle: Mutex::default() };
+        database.with(|_| Ok(()))?;
+        Ok(database)
+    }
+
+    /// Runs `work`, and once more on a new connection if an idle one turns out to be dead.
+    fn with<T>(&self, work: impl Fn(&Connection) -> Result<T, Failure>) -> Result<T> {
+        let attempt = |connection| {
+            let value = work(&connection)?;
+            let surplus = self.with_idle(|idle| {
+                idle.push(connection);
+                (idle.len() > MAX_IDLE).then(|| idle.remove(0))
+            });
+            drop(surplus);
+            Ok::<_, Failure>(value)
+        };
+        let result = match self.with_idle(Vec::pop).filter(Connection::is_ours).map(attempt) {
+            Some(Err(failure)) if failure.is_disconnection() => attempt(self.connect()?),
+            Some(result) => result,
+            None => attempt(self.connect()?),
+        };
+        result.map_err(|failure| failure.explain(&self.server))
+    }
+
+    fn with_idle<T>(&self, work: impl FnOnce(&mut Vec<Connection>) -> T) -> T {
+        let _hold = fork::hold();
+        work(&mut lock(&self.idle))
+    }
+
+    fn connect(&self) -> Result<Connection> {
+        let explain = |failure: Failure| failure.explain(&self.server);
+        let connection = Connection::open(&self.server).map_err(explain)?;
+        if !pending(MIGRATIONS, version(&connection).map_err(explain)?, &self.server.name)?.is_empty() {
+            let script = migration_script();
+            connection.run(MIGRATION_TIMEOUT, |client| client.batch_execute(&script)).map_err(explain)?;
+            pending(MIGRATIONS, version(&connection).map_err(explain)?, &self.server.name)?;
+        }
+        Ok(connection)
+    }
+}
+
+fn version(connection: &Connection) -> Result<i64, Failure> {
+    let query = "SELECT max(version) FROM sandbox_schema";
+    match connection.run(WRITE_TIMEOUT, |client| client.query_typed_one(query, &[])) {
+        Err(failure) if failure.is_missing_table() => Ok(0),
+        row => Ok(row?.int(0).unwrap_or(0)),
+    }
+}
+
+/// One transaction in one message, so that the server finishes a long adoption even if we exit first.
+fn migration_script() -> String {
+    let mut script = format!(
+        "SET LOCAL client_min_messages = error; {LOCK};
+         CREATE TABLE IF NOT EXISTS sandbox_schema (version INTEGER PRIMARY KEY);"
+    );
+    for (version, migration) in (1..).zip(MIGRATIONS) {
+        script += &format!(
+            "DO $migration$ BEGIN
+                 IF EXISTS (SELECT FROM sandbox_schema WHERE version >= {version}) THEN RETURN; END IF;
+                 {migration}
+                 INSERT INTO sandbox_schema VALUES ({version});
+             END $migration$;"
+        );
+    }
+    script
+}
+
+impl Database for Postgres {
+    fn dialect(&self) -> Dialect {
+        Dialect::Postgres
+    }
+
+    fn insert(&self, records: &[Record]) -> Result<()> {
+        let (statement, values) = insertion(records);
+        let values = borrowed(&values);
+        self.with(|connection| {
+            connection.run(WRITE_TIMEOUT, |client| client.execute_typed(&statement, &values))
+        })?;
+        Ok(())
+    }
+
+    fn query(&self, sql: &Sql, each: &mut dyn FnMut(&dyn Row)) -> Result<()> {
+        let values: Vec<_> = sql.params.iter().map(typed).collect();
+        let (values, begin) = (&borrowed(&values), &format!("BEGIN; {SETTINGS}"));
+        let rows = self.with(|connection| {
+            connection.run(QUERY_TIMEOUT, |client| async move {
+                client.batch_execute(begin).await?;
+                let rows = client.query_typed(&sql.text, values).await?;
+                client.batch_execute("COMMIT").await.map(|()| rows)
+            })
+        })?;
+        rows.iter().for_each(|row| each(row));
+        Ok(())
+    }
+
+    fn change(&self, sql: &Sql) -> Result<u64> {
+        let values: Vec<_> = sql.params.iter().map(typed).collect();
+        let (values, begin) = (&borrowed(&values), &format!("BEGIN; {SETTINGS}; {LOCK}"));
+        self.with(|connection| {
+            connection.run(QUERY_TIMEOUT, |client| async move {
+                client.batch_execute(begin).await?;
+                let rows = client.execute_typed(&sql.text, values).await?;
+                client.batch_execute("COMMIT").await.map(|()| rows)
+            })
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! Reads a `postgres://` URL the way libpq does.
+
+use std::env;
+use std::error::Error as _;
+use std::path::PathBuf;
+
+use percent_encoding::percent_decode_str;
+use tokio_postgres::Config;
+use tokio_postgres::config::Host;
+
+use super::tls::{Mode, Tls};
+use crate::error::{Error, Result};
+
+/// A server and how to reach it.
+#[derive(Clone)]
+pub(crate) struct Server {
+    pub(super) config: Config,
+    pub(super) tls: Tls,
+    /// The URL without its password and options.
+    pub(crate) name: String,
+}
+
+impl Server {
+    /// Reads what follows `postgres:`. No error repeats a value, since a slip can put a password anywhere.
+    pub(crate) fn parse(url: &str) -> Result<Self> {
+        let url = url.strip_prefix("//").ok_or_else(|| invalid("it must start with postgres://"))?;
+        let (login, rest) = match url.rsplit_once('@') {
+            Some((login, _)) if login.contains(['/', '?']) => {
+                return Err(invalid("in a password or an option, write @ as %40, / as %2F and ? as %3F"));
+            }
+            Some((login, rest)) => (format!("{}@", login.replace('@', "%40")), rest),
+            None => (String::new(), url),
+        };
+        let (address, options) = rest.split_once('?').unwrap_or((rest, ""));
+
+        let mut options: Vec<_> = options.split('&').filter(|option| !option.is_empty()).collect();
+        let may_name_options = !options.iter().any(|option| option.starts_with("password="));
+        let mut take = |key: &str| {
+            let taken = options.extract_if(.., |option| option.split('=').next() == Some(key)).last()?;
+            Some(percent_decode_str(taken.split_once('=')?.1).decode_utf8_lossy().into_owned())
+        };
+        // Supabase adds these for other clients.
+        take("pgbouncer");
+        take("supa");
+        let mut setting = |key: &str| take(key).or_else(|| variable(&format!("PG{}", key.to_uppercase())));
+        let tls = Tls::new(
+            setting("sslmode").map(|name| Mode::named(&name)).transpose()?,
+            setting("sslrootcert").map(PathBuf::from),
+            setting("sslcert").map(PathBuf::from),
+            setting("sslkey").map(PathBuf::from),
+        )?;
+
+        let url = format!("postgres://{login}{address}?{}", options.join("&"));
+        let mut config: Config =
+            url.parse().map_err(|error: tokio_postgres::Error| match error.source() {
+                Some(cause) if may_name_options => invalid(&cause.to_string()),
+                _ => invalid("check its port and options"),
+            })?;
+        if config.get_hosts().is_empty() {
+            let addresses: Vec<_> = config.get_hostaddrs().iter().map(ToString::to_string).collect();
+            for host in if addresses.is_empty() { vec!["localhost".into()] } else { addresses } {
+                config.host(host);
+            }
+        }
+        if let (None, Some(password)) = (config.get_password(), variable("PGPASSWORD")) {
+            config.password(password);
+        }
+        if config.get_application_name().is_none() {
+            config.application_name("fuelbox");
+        }
+        Ok(Self { name: name(&config), config, tls })
+    }
+
+    /// What tells this store from another on the same server, such as a `search_path`.
+    pub(crate) fn options(&self) -> &str {
+        self.config.get_options().unwrap_or_default()
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn name(config: &Config) -> String {
+    let ports =
+        config.get_ports().iter().chain(std::iter::repeat(config.get_ports().last().unwrap_or(&5432)));
+    let hosts = config.get_hosts().iter().zip(ports).map(|(host, port)| match host {
+        Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
+        Host::Tcp(name) => format!("{name}:{port}"),
+        #[cfg(unix)]
+        Host::Unix(path) => format!("{}:{port}", path.display().to_string().replace('/', "%2F")),
+    });
+    let user = config.get_user().map(|user| format!("{user}@")).unwrap_or_default();
+    let hosts = hosts.collect::<Vec<_>>().join(",");
+    format!("postgres://{user}{hosts}/{}", config.get_dbname().unwrap_or_default())
+}
+
+pub(super) fn invalid(problem: &str) -> Error {
+    Error::Invalid(format!("the PostgreSQL URL is not valid: {problem}"))
+}

@@ -1,0 +1,109 @@
+//! Values on their way into and out of PostgreSQL.
+
+use std::error::Error;
+
+use jiff::Timestamp;
+use tokio_postgres::types::{FromSql, ToSql, Type};
+
+use crate::Record;
+use crate::db::columns::Getter;
+use crate::db::{COLUMNS, Param, Row};
+
+pub(super) type Typed<'a> = (Box<dyn ToSql + Send + Sync + 'a>, Type);
+
+pub(super) fn borrowed<'a>(values: &'a [Typed<'_>]) -> Vec<(&'a (dyn ToSql + Sync), Type)> {
+    values.iter().map(|(value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone())).collect()
+}
+
+pub(super) fn typed(param: &Param) -> Typed<'_> {
+    match param {
+        Param::Int(number) => (Box::new(number), Type::INT8),
+        Param::Float(number) => (Box::new(number), Type::FLOAT8),
+        Param::Text(text) => (Box::new(text), Type::TEXT),
+        Param::Time(time) => (Box::new(time), Type::TIMESTAMPTZ),
+    }
+}
+
+/// One statement that stores a batch: it takes an array for each column, and one for the audits.
+pub(super) fn insertion(records: &[Record]) -> (String, Vec<Typed<'_>>) {
+    fn array<'a, T>(records: &'a [Record], kind: Type, get: impl Fn(&'a Record) -> T) -> Typed<'a>
+    where
+        T: ToSql + Send + Sync + 'a,
+    {
+        (Box::new(records.iter().map(get).collect::<Vec<_>>()), kind)
+    }
+    let columns = COLUMNS.iter().map(|column| match column.value {
+        Getter::Bool(get) => array(records, Type::BOOL_ARRAY, get),
+        Getter::Int(get) => array(records, Type::INT8_ARRAY, get),
+        Getter::Float(get) => array(records, Type::FLOAT8_ARRAY, get),
+        Getter::Text(get) => array(records, Type::TEXT_ARRAY, get),
+        Getter::Time(get) => array(records, Type::TIMESTAMPTZ_ARRAY, get),
+        Getter::ExactTime(get) => array(records, Type::TEXT_ARRAY, |record| get(record).to_string()),
+        Getter::Metadata => array(records, Type::TEXT_ARRAY, |r| serde_json::to_string(&r.metadata).ok()),
+    });
+    let mut values: Vec<_> = columns.collect();
+    let audited = || records.iter().filter_map(|record| Some((record, record.audit.as_deref()?.as_bytes())));
+    values.extend::<[Typed<'_>; 3]>([
+        (Box::new(Vec::from_iter(audited().map(|(record, _)| &record.execution_id))), Type::TEXT_ARRAY),
+        (Box::new(Vec::from_iter(audited().map(|(record, _)| record.timestamp))), Type::TIMESTAMPTZ_ARRAY),
+        (Box::new(Vec::from_iter(audited().map(|(_, audit)| audit))), Type::BYTEA_ARRAY),
+    ]);
+
+    let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
+    let arrays = (1..).zip(COLUMNS).map(|(index, column)| match column.value {
+        Getter::Metadata => format!("unnest(${index})::jsonb"),
+        _ => format!("unnest(${index})"),
+    });
+    let [ids, times, audits] = [1, 2, 3].map(|index| COLUMNS.len() + index);
+    let statement = format!(
+        "WITH audits AS (
+             INSERT INTO sandbox_audits SELECT unnest(${ids}), unnest(${times}), unnest(${audits})
+             ON CONFLICT DO NOTHING
+         )
+         INSERT INTO sandbox_metrics ({}, created_at) SELECT {}, now() ON CONFLICT (execution_id) DO NOTHING",
+        names.join(", "),
+        arrays.collect::<Vec<_>>().join(", "),
+    );
+    (statement, values)
+}
+
+/// Text of any type that holds it, JSON included.
+struct Text<'a>(&'a str);
+
+impl<'a> FromSql<'a> for Text<'a> {
+    fn from_sql(kind: &Type, raw: &'a [u8]) -> Result<Self, Box<dyn Error + Sync + Send>> {
+        // JSONB is sent as a version byte and the text.
+        let text = if *kind == Type::JSONB { raw.get(1..).unwrap_or_default() } else { raw };
+        Ok(Self(str::from_utf8(text)?))
+    }
+
+    fn accepts(kind: &Type) -> bool {
+        *kind == Type::JSONB || <&str as FromSql>::accepts(kind)
+    }
+}
+
+impl Row for tokio_postgres::Row {
+    fn int(&self, column: usize) -> Option<i64> {
+        match *self.columns().get(column)?.type_() {
+            Type::BOOL => self.try_get::<_, bool>(column).ok().map(i64::from),
+            Type::INT4 => self.try_get::<_, i32>(column).ok().map(i64::from),
+            _ => self.try_get(column).ok(),
+        }
+    }
+
+    fn float(&self, column: usize) -> Option<f64> {
+        self.try_get(column).ok().or_else(|| self.int(column).map(|number| number as f64))
+    }
+
+    fn text(&self, column: usize) -> Option<&str> {
+        self.try_get(column).ok().map(|Text(text)| text)
+    }
+
+    fn time(&self, column: usize) -> Option<Timestamp> {
+        self.try_get(column).ok()
+    }
+
+    fn bytes(&self, column: usize) -> Option<&[u8]> {
+        self.try_get(column).ok()
+    }
+}

@@ -1,0 +1,116 @@
+//! Statistics over many executions.
+//!
+//! PostgreSQL works them out itself, so that no rows cross the network. SQLite has no percentiles and groups
+//! by sorting, so its rows are tallied here in one pass.
+
+mod in_postgres;
+mod series;
+mod tally;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use self::series::{Point, Series};
+use crate::db::Dialect;
+use crate::error::Result;
+use crate::{Filter, Status, Store};
+
+/// How many errors and programs are listed.
+const TOP: usize = 10;
+/// Errors are the same if their types are, and their messages start with the same this many characters.
+pub(crate) const MESSAGE_CHARS: usize = 200;
+const PERCENTS: [usize; 3] = [50, 95, 99];
+
+/// A summary of the executions that pass a filter.
+#[non_exhaustive]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Stats {
+    /// How many there are.
+    pub executions: u64,
+    /// The share that succeeded, from 0 to 1. Null if there are none.
+    pub success_rate: Option<f64>,
+    /// How many ended with each status that occurs.
+    pub by_status: BTreeMap<Status, u64>,
+    /// Wall time. Null if no execution has one.
+    pub execution_time_ms: Option<Distribution>,
+    /// Fuel. Null if no execution has any recorded.
+    pub fuel: Option<Distribution>,
+    /// Peak growth of memory. Null if no execution has one.
+    pub memory_used_mb: Option<Distribution>,
+    /// The ten commonest errors, commonest first.
+    pub top_errors: Vec<ErrorCount>,
+    /// The ten programs that burned the most fuel in all, dearest first.
+    pub top_code_hashes: Vec<CodeCost>,
+}
+
+/// How a measure is spread. A percentile is the lowest value that so many of the executions do not exceed.
+#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+pub struct Distribution {
+    /// The mean.
+    pub mean: f64,
+    /// The median.
+    pub p50: f64,
+    /// The 95th percentile.
+    pub p95: f64,
+    /// The 99th percentile.
+    pub p99: f64,
+    /// The highest value.
+    pub max: f64,
+}
+
+/// An error and how often it occurred.
+#[non_exhaustive]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct ErrorCount {
+    /// The error's type.
+    pub error_type: String,
+    /// The first 200 characters of its message.
+    pub error_message: String,
+    /// How many executions ended with it.
+    pub executions: u64,
+}
+
+/// What all the executions of one program cost.
+#[non_exhaustive]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct CodeCost {
+    /// SHA-256 of the program's source.
+    pub code_hash: String,
+    /// How often it ran.
+    pub executions: u64,
+    /// The fuel of those executions together.
+    pub total_fuel: u64,
+    /// Their wall time together.
+    pub total_time_ms: f64,
+}
+
+impl Store {
+    /// Sums up the executions that pass the filter.
+    pub fn stats(&self, filter: &Filter) -> Result<Stats> {
+        let mut stats = match self.db.dialect() {
+            Dialect::Sqlite => tally::stats(&*self.db, filter)?,
+            Dialect::Postgres => in_postgres::stats(&*self.db, filter)?,
+        };
+        stats.executions = stats.by_status.values().sum();
+        let successes = stats.by_status.get(&Status::Success).copied().unwrap_or(0);
+        stats.success_rate = (stats.executions > 0).then(|| successes as f64 / stats.executions as f64);
+        Ok(stats)
+    }
+
+    /// How many executions pass the filter.
+    pub fn count(&self, filter: &Filter) -> Result<u64> {
+        let sql = filter.select(self.db.dialect(), "count(*)", "");
+        Ok(self.db.rows(&sql, |row| row.count(0))?.pop().unwrap_or(0))
+    }
+}
+
+/// The part of a message that tells one error from another.
+pub(crate) fn message_start(message: &str) -> &str {
+    if message.len() <= MESSAGE_CHARS {
+        return message;
+    }
+    message.char_indices().nth(MESSAGE_CHARS).map_or(message, |(end, _)| &message[..end])
+}

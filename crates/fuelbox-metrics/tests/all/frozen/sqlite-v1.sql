@@ -1,0 +1,79 @@
+-- A database as version 1 of the schema made it. Never edit this: users have such files.
+CREATE TABLE sandbox_metrics (
+    id INTEGER PRIMARY KEY,
+    timestamp TEXT NOT NULL,
+    status TEXT NOT NULL CHECK (
+        status = 'SUCCESS' OR status = 'FAILURE' OR status = 'TIMEOUT' OR status = 'CPU_LIMIT'
+        OR status = 'MEMORY_LIMIT' OR status = 'OUTPUT_LIMIT' OR status = 'DISK_LIMIT'
+        OR status = 'POLICY_VIOLATION' OR status = 'CRASH' OR status = 'CANCELLED'
+    ),
+    execution_time_ms REAL,
+    fuel INTEGER,
+    memory_used_mb REAL,
+    code_hash TEXT,
+    error_type TEXT,
+    metadata TEXT,
+    error_message TEXT,
+    execution_id TEXT NOT NULL UNIQUE,
+    success BOOLEAN,
+    created_at TEXT,
+    code_length INTEGER,
+    memory_peak_mb REAL,
+    timeout_limit_s INTEGER,
+    memory_limit_mb INTEGER,
+    fuel_limit INTEGER,
+    disk_used_mb REAL,
+    timeout_s REAL,
+    memory_mb REAL,
+    output_limit_kb REAL,
+    disk_limit_mb REAL,
+    exit_code INTEGER,
+    error_line INTEGER,
+    label TEXT,
+    policy TEXT,
+    seed INTEGER,
+    start_time TEXT,
+    runtime TEXT,
+    image TEXT,
+    runtime_id TEXT,
+    session_id TEXT,
+    cached BOOLEAN
+);
+CREATE INDEX sandbox_metrics_timestamp ON sandbox_metrics (timestamp DESC);
+CREATE INDEX sandbox_metrics_status ON sandbox_metrics (status);
+CREATE INDEX sandbox_metrics_timestamp_status ON sandbox_metrics (timestamp, status);
+CREATE INDEX sandbox_metrics_code_hash ON sandbox_metrics (code_hash);
+CREATE INDEX sandbox_metrics_success_timestamp ON sandbox_metrics (success, timestamp);
+CREATE INDEX sandbox_metrics_error_type ON sandbox_metrics (error_type) WHERE error_type IS NOT NULL;
+
+CREATE TABLE sandbox_audits (
+    execution_id TEXT PRIMARY KEY,
+    timestamp TEXT NOT NULL,
+    audit BLOB NOT NULL
+);
+
+CREATE TABLE sandbox_alerts (
+    id INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    rule TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    message TEXT NOT NULL,
+    execution_id TEXT,
+    started_at TEXT NOT NULL,
+    last_seen_at TEXT NOT NULL,
+    ends_at TEXT NOT NULL
+);
+CREATE INDEX sandbox_alerts_ends_at ON sandbox_alerts (ends_at);
+
+CREATE TABLE sandbox_schema (version INTEGER PRIMARY KEY);
+INSERT INTO sandbox_schema VALUES (1);
+INSERT INTO sandbox_metrics VALUES (
+    1, '2025-01-01 00:00:01.000002Z', 'CPU_LIMIT', 4.1, 10000000000, 5.2, 'c0de', 'CpuLimitError',
+    '{"user":"zoë","tags":[1,0.1,null,{"a":true}]}', 'é''"$1', '019b53a7-6f00-7000-8000-000000000001', 0,
+    '2025-01-01 00:00:02.000000Z', 3, 6.3, 9, 10, 11000000000, 7.4, 8.5, 9.6, 12.7, 13.8, -14, 15, 'first', 'judge',
+    9007199254740991, '1969-07-20T20:17:40.123456789Z', 'python', 'pandas', 'f00d', 'chat', 1
+);
+INSERT INTO sandbox_audits VALUES (
+    '019b53a7-6f00-7000-8000-000000000001', '2025-01-01 00:00:01.000002Z',
+    X'7b20227a223a20312e302c0a2261223a202200c3a922207d'
+);
