@@ -67,6 +67,10 @@ impl Ledger {
         lock(&self.accounts).retain(|_, account| Arc::strong_count(account) > 1 || !account.is_empty());
     }
 
+    pub(super) fn is_open(&self, path: &str) -> bool {
+        lock(&self.accounts).get(path).is_some_and(|account| Arc::strong_count(account) > 1)
+    }
+
     pub(super) fn count_below(&self, folder: &str) -> usize {
         lock(&self.accounts).range(path::descendants(folder)).count()
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::ops::Bound;
 
-use super::names::{fold_case, swap_case};
+use super::names::{ASIDE, fold_case, swap_case};
 use super::{Mount, kind_of};
 use crate::cancel::lock;
 use crate::errno::{Answer, Errno, require};
@@ -133,9 +133,9 @@ impl Mount {
         let (mut listing, mut added) = (Listing::default(), 8 * weight(folder));
         for entry in self.folder.read_dir(self.relative(folder))? {
             meter.watch.check()?;
-            meter.charge(price)?;
             let entry = entry?;
-            if let Some(name) = entry.file_name().to_str() {
+            if let Some(name) = entry.file_name().to_str().filter(|name| !name.starts_with(ASIDE)) {
+                meter.charge(price)?;
                 let mut kind = entry.file_type().map_or(Kind::Other, kind_of);
                 if kind == Kind::Other {
                     // Some file systems give no types in a listing.

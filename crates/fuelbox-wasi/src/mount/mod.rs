@@ -7,6 +7,7 @@ mod file;
 mod ledger;
 mod listings;
 mod names;
+mod removal;
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -90,7 +91,8 @@ impl Mount {
     /// What has exactly this name.
     pub(crate) fn kind(&self, path: &str, meter: &mut Meter) -> Answer<Option<Kind>> {
         meter.charge(prices::HOST_LOOK)?;
-        require(is_portable(path::split(path).1), Errno::Inval)?;
+        let name = path::split(path).1;
+        require(is_portable(name) && !name.starts_with(names::ASIDE), Errno::Inval)?;
         match self.folder.symlink_metadata(self.relative(path)) {
             Ok(metadata) => Ok(self.is_spelt_exactly(path, meter)?.then(|| kind_of(metadata.file_type()))),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -159,10 +161,7 @@ impl Mount {
 
     pub(crate) fn remove(&self, path: &str, kind: Kind, meter: &mut Meter) -> Answer {
         meter.charge(prices::HOST_CHANGE)?;
-        match kind {
-            Kind::Folder => self.folder.remove_dir(self.relative(path))?,
-            _ => self.folder.remove_file_or_symlink(self.relative(path))?,
-        }
+        self.remove_on_host(path, kind)?;
         self.ledger.note_removal(path);
         lock(&self.listings).note_removal(path);
         Ok(())
@@ -180,10 +179,8 @@ impl Mount {
         meter.charge_each(prices::ENTRY, self.ledger.count_below(from))?;
         if !replaces {
             self.require_no_twin(to, Some(from), meter)?;
-        } else if cfg!(windows) && kind == Kind::Folder {
-            self.folder.remove_dir(self.relative(to))?;
         }
-        self.folder.rename(self.relative(from), &self.folder, self.relative(to))?;
+        self.rename_on_host(from, to, kind, replaces)?;
         self.ledger.note_rename(from, to);
         let mut listings = lock(&self.listings);
         listings.note_removal(from);

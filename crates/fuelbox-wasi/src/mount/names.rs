@@ -1,5 +1,8 @@
 //! The names that mean the same on every host.
 
+/// Starts the names under which a mount parks an entry. Guests can neither see nor use them.
+pub(super) const ASIDE: &str = ".fuelbox-aside-";
+
 /// Whether Windows takes `name` for an ordinary file of exactly that name.
 pub(crate) fn is_portable(name: &str) -> bool {
     let forbidden = |letter: char| letter < ' ' || r#"<>:"/\|?*"#.contains(letter);

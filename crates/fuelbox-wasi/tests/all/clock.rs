@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use fuelbox_wasi::{Cancel, FUEL_PER_NS, Promise, Stop, Turn, Watch, World};
+use fuelbox_wasi::{BEHAVIOUR_VERSION, Cancel, FUEL_PER_NS, Promise, Stop, Turn, Watch, World};
 
 use crate::guest::*;
 
@@ -98,4 +98,25 @@ fn the_size_of_a_limit_does_not_change_fuel() {
         guest.fuel.used
     };
     assert_eq!(fuel(60_000), fuel(u64::MAX));
+}
+
+/// The same on every system. If the fuel changes, the version must too.
+#[test]
+fn a_fixed_program_uses_a_fixed_amount_of_fuel() {
+    let host = tempfile::tempdir().unwrap();
+    let mut guest = Guest::mounting("/m", host.path(), true, turn());
+    for folder in ["tmp", "m"] {
+        guest.base = 3;
+        guest.base = guest.open(folder, "rd").unwrap();
+        guest.mkdir("Sub").unwrap();
+        let (fd, bytes) = (guest.open("Sub/a", "rwc").unwrap(), guest.random(1000));
+        guest.write(fd, bytes).unwrap();
+        guest.rename("Sub/a", "Sub/A").unwrap();
+        guest.stat("Sub/a").unwrap_err();
+        guest.list("Sub").unwrap();
+        guest.unlink("Sub/A").unwrap();
+        guest.pread(fd, 2000, 0).unwrap();
+        guest.rmdir("Sub").unwrap();
+    }
+    assert_eq!((BEHAVIOUR_VERSION, guest.fuel.used), (1, 738_024));
 }

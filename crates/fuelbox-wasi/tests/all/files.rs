@@ -47,6 +47,7 @@ fn links_reach_across_the_guest_s_tree_only() {
     guest.symlink("../../../etc/passwd", "workspace/host").unwrap();
     guest.symlink("loop", "workspace/loop").unwrap();
     assert_eq!(guest.text("workspace/absolute").unwrap(), "text");
+    assert_eq!(guest.readlink("workspace/absolute").unwrap(), "/tmp/file");
     assert_eq!(guest.text("workspace/host"), Err(ENOENT));
     assert_eq!(guest.text("workspace/loop"), Err(ELOOP));
     assert_eq!(guest.link("dev/null", "tmp/null"), Err(EXDEV));
@@ -62,6 +63,8 @@ fn an_open_folder_follows_renames_and_knows_its_removal() {
     guest.rename("tmp/a", "workspace/c/a").unwrap();
     guest.base = folder;
     guest.store("../../../beside", "x").unwrap();
+    assert_eq!(guest.rmdir("../../a"), Err(ENOTEMPTY));
+    assert_eq!(guest.unlink("../b"), Err(EISDIR));
     guest.rmdir("../b").unwrap();
     assert_eq!(guest.store("orphan", ""), Err(ENOENT));
     assert_eq!(guest.readdir(folder, &mut 0), Ok(vec![]));

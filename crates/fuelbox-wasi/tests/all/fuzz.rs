@@ -1,8 +1,7 @@
 //! Random arguments for every call.
 
-use fuelbox_wasi::{CALLS, Param, Stdin, Turn, World};
+use fuelbox_wasi::{CALLS, Call, Param, Stdin, Turn, World};
 use proptest::prelude::*;
-use proptest::sample::select;
 
 use crate::guest::*;
 use crate::sessions::saved;
@@ -10,23 +9,49 @@ use crate::sessions::saved;
 const LIMIT: u64 = 60_000;
 const NAMES: [&str; 12] =
     ["a", "b", "a/b", "a/", "../tmp/a", "..", ".", "m/a", "m/b", "../usr/file", "../dev/urandom", "a/../b"];
+const WORKSPACE: u64 = 4;
 const NAME_AT: u64 = 1024;
 const VECTORS_AT: u64 = 512;
 
-/// One value, or an address and a length, of the kinds that get past a call's first checks.
-fn arguments() -> impl Strategy<Value = Vec<u64>> {
-    let edges =
-        [MB - 1, MB, 0x7fff_ffff, 0xffff_ffff, i64::MAX as u64, 1 << 63, u64::MAX, 66, 20_000, BUFFER];
-    let name = (0..NAMES.len()).prop_map(|n| vec![NAME_AT + 32 * n as u64, NAMES[n].len() as u64]);
-    let piece = prop_oneof![
-        4 => (0..9u64).prop_map(|small| vec![small]),
-        3 => (name.clone(), any::<bool>()).prop_map(|(name, lookup)| [&[4, 1][..=lookup as usize], &name].concat()),
-        1 => name,
-        2 => (0..9u64, 0..4u64).prop_map(|(fd, count)| vec![fd, VECTORS_AT, count]),
-        2 => select(edges.to_vec()).prop_map(|edge| vec![edge]),
-        1 => any::<u64>().prop_map(|any| vec![any]),
-    ];
-    prop::collection::vec(piece, 9).prop_map(|pieces| pieces.concat())
+const EDGES: [u64; 9] =
+    [MB - 1, MB, 0x7fff_ffff, 0xffff_ffff, i64::MAX as u64, 1 << 63, u64::MAX, 20_000, BUFFER];
+
+/// What a call's parameters mean, so that most calls get past their first checks: a folder, a path and its
+/// length, buffers and their count, rights, or a bit. The rest are small numbers.
+fn shape(name: &str) -> &'static str {
+    match name {
+        "path_open" => "fbp.r.b",
+        "path_link" => "fbpfp",
+        "path_rename" => "fpfp",
+        "path_symlink" => "pfp",
+        "path_filestat_get" | "path_filestat_set_times" => "fbp",
+        "fd_read" | "fd_pread" | "fd_write" | "fd_pwrite" => ".v",
+        _ if name.starts_with("path_") => "fp",
+        _ => "",
+    }
+}
+
+/// One argument in eight is wild.
+fn arguments(call: &Call, dice: &[u64]) -> Vec<u64> {
+    let meanings = shape(call.name).chars().chain(std::iter::repeat('.'));
+    let sensible = meanings.zip(dice).flat_map(|(meaning, die)| match meaning {
+        'f' => vec![WORKSPACE],
+        'p' => vec![NAME_AT + 32 * (die % 12), NAMES[(die % 12) as usize].len() as u64],
+        'v' => vec![VECTORS_AT, die % 4],
+        'r' => vec![66],
+        'b' => vec![die % 2],
+        _ => vec![die % 10],
+    });
+    let chosen = sensible.zip(dice).map(|(value, &die)| match die >> 59 {
+        0 => die >> (die % 64),
+        1..4 => EDGES[(die % 9) as usize],
+        _ => value,
+    });
+    call.params
+        .iter()
+        .zip(chosen)
+        .map(|(param, arg)| if *param == Param::I32 { arg & 0xffff_ffff } else { arg })
+        .collect()
 }
 
 fn remove_all(guest: &mut Guest, folder: &str) {
@@ -42,10 +67,10 @@ fn remove_all(guest: &mut Guest, folder: &str) {
 }
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(seeded(100))]
 
     #[test]
-    fn no_arguments_break_the_world(calls in prop::collection::vec((0..CALLS.len(), arguments()), 400)) {
+    fn no_arguments_break_the_world(calls in prop::collection::vec((0..CALLS.len(), any::<[u64; 9]>()), 600)) {
         let host = tempfile::tempdir().unwrap();
         let mut world = World::new(1, START);
         world.attach("/usr", pack(&[("file", "packed")])).unwrap();
@@ -56,14 +81,12 @@ proptest! {
             guest.open(path, mode).unwrap();
         }
 
-        for (index, args) in calls {
+        for (index, dice) in calls {
             let call = &CALLS[index];
-            let mut args = Vec::from_iter(
-                call.params.iter().zip(args).map(|(param, arg)| if *param == Param::I32 { arg & 0xffff_ffff } else { arg }),
-            );
-            // The checks at the end need the root.
+            let mut args = arguments(call, &dice);
+            // Later calls need these two folders.
             if matches!(call.name, "fd_close" | "fd_renumber") {
-                args.iter_mut().filter(|fd| **fd == 3).for_each(|fd| *fd = 8);
+                args.iter_mut().filter(|fd| matches!(**fd, 3 | WORKSPACE)).for_each(|fd| *fd = 8);
             }
             (0..).zip(NAMES).for_each(|(n, name)| _ = guest.put(NAME_AT + 32 * n, name));
             guest.put(VECTORS_AT, [BUFFER | 10 << 32, BUFFER | 9000 << 32, MB | 1 << 32].map(u64::to_le_bytes).concat());
