@@ -10,16 +10,17 @@
 use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::process::Command;
-use std::time::Instant;
-use std::{env, fs};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
 
 use fuelbox_metrics::{Filter, Location, Record, Recorder, Retention, Status, Store, parse_time};
 use jiff::{SignedDuration, Timestamp};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
-/// A quarter of a second's rows at 10,000 executions a second.
-const BATCH: u64 = 2_500;
+/// Recording is measured at this pace, since the size of a batch follows from it.
+const ROWS_A_SECOND: u64 = 10_000;
+const PACED_ROWS: u64 = 50_000;
 const SHORT_LIVES: u64 = 200;
 
 fn main() -> Result {
@@ -41,6 +42,11 @@ fn main() -> Result {
     if Store::open(&location)?.count(&Filter::default())? == 0 {
         fill(&location, rows, programs)?;
     }
+    ask(&Store::open(&location)?)?;
+    for (programs, name) in [(1, "one program"), (programs, "any program")] {
+        let name = format!("recording a row of {name}, µs");
+        measure(&name, 1e6 / PACED_ROWS as f64, || record_at_pace(&location, programs))?;
+    }
     for (task, name) in
         [("idle", "a process that does nothing, ms"), ("one", "a process that records a row, ms")]
     {
@@ -48,28 +54,34 @@ fn main() -> Result {
             (0..SHORT_LIVES).try_for_each(|_| Command::new(&args[0]).args([url, task]).status().map(drop))
         })?;
     }
-    ask(&Store::open(&location)?)
+    Ok(())
 }
 
 fn fill(location: &Location, rows: u64, programs: u64) -> Result {
     let start = parse_time("30d")?;
     let step = SignedDuration::from_hours(30 * 24).div_f64(rows as f64);
-    let make = |n: u64| record(n, start + step.mul_f64(n as f64), programs);
-    measure("making a record, µs", 1e6 / rows as f64, || {
-        (0..rows).for_each(|n| drop(std::hint::black_box(make(n))));
-        Result::Ok(())
-    })?;
     let recorder = Recorder::new(location.clone());
-    measure("making and recording it, µs", 1e6 / rows as f64, || {
+    measure("filling the store, s", 1.0, || {
         for n in 0..rows {
-            recorder.record(make(n));
-            if (n + 1) % BATCH == 0 {
+            recorder.record(record(n, start + step.mul_f64(n as f64), programs));
+            if (n + 1) % 20_000 == 0 {
                 recorder.flush();
             }
         }
         drop(recorder);
         Result::Ok(())
     })
+}
+
+fn record_at_pace(location: &Location, programs: u64) -> Result {
+    let (recorder, started) = (Recorder::new(location.clone()), Instant::now());
+    for n in 0..PACED_ROWS {
+        recorder.record(record(n, Timestamp::now(), programs));
+        if n % 100 == 0 {
+            thread::sleep(Duration::from_millis(n * 1000 / ROWS_A_SECOND).saturating_sub(started.elapsed()));
+        }
+    }
+    Ok(())
 }
 
 fn ask(store: &Store) -> Result {

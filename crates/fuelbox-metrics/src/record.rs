@@ -14,6 +14,8 @@ const MAX_NAME_BYTES: usize = 512;
 const MAX_METADATA_BYTES: usize = 1024 * 1024;
 /// Well under the depth that `serde_json` reads back.
 const MAX_METADATA_DEPTH: usize = 64;
+/// Its millionths fit in 64 bits, as statistics need.
+const MAX_MEASURE: f64 = 1e12;
 const CUT: &str = "… [cut]";
 
 /// One execution: a row of `sandbox_metrics`.
@@ -115,7 +117,7 @@ impl Record {
             &mut self.output_limit_kb,
             &mut self.disk_limit_mb,
         ] {
-            *number = if number.is_nan() { 0.0 } else { number.clamp(f64::MIN, f64::MAX) };
+            *number = if number.is_nan() { 0.0 } else { number.clamp(0.0, MAX_MEASURE) };
         }
         self.timestamp = storable_time(self.timestamp);
         let mut budget = MAX_METADATA_BYTES;

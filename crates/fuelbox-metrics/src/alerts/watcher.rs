@@ -3,6 +3,7 @@
 //! Counts come from the store, so that they take in every process that writes to it. The store is asked only
 //! after a failure, so executions that succeed pay for a few comparisons and no more.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
@@ -125,11 +126,11 @@ impl Watcher {
         for mut alert in alerts {
             alert.rule.clone_from(&rule.name);
             let key = (alert.rule.clone(), alert.subject.clone());
-            if !self.raised.contains_key(&key) {
+            if let Entry::Vacant(entry) = self.raised.entry(key) {
                 if episodes::raise(db, &alert, alert.last_seen_at + rule.window)? {
                     notifier.announce(&alert);
                 }
-                self.raised.insert(key, Instant::now() + rule.window.unsigned_abs() / 20);
+                entry.insert(Instant::now() + rule.window.unsigned_abs() / 20);
             }
         }
         Ok(())

@@ -57,7 +57,7 @@ impl Recorder {
         &self.location
     }
 
-    /// Queues a record. It is in the store within about a quarter of a second.
+    /// Queues a record. It is in the store within about half a second.
     pub fn record(&self, record: Record) {
         let mut lane = &self.first;
         while lane.generation != fork::generation() {

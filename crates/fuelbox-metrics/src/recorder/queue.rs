@@ -9,7 +9,7 @@ use crate::Record;
 use crate::fork::lock;
 
 /// How long rows gather before they are written.
-const GATHER: Duration = Duration::from_millis(250);
+const GATHER: Duration = Duration::from_millis(400);
 /// A batch is one transaction, or one file of the spool.
 const BATCH_ROWS: usize = 4096;
 const BATCH_BYTES: usize = 8 * 1024 * 1024;

@@ -13,8 +13,9 @@ use crate::error::Result;
 use crate::spool::Spool;
 use crate::{Location, Record, Rules};
 
-/// How long a store that has failed is left alone.
-const RETRY: Duration = Duration::from_secs(1);
+/// How long a store that has failed is left alone, at first and after doubling each time.
+const MIN_REST: Duration = Duration::from_secs(1);
+const MAX_REST: Duration = Duration::from_secs(16);
 /// How long one turn at the spool lasts, between batches and during a flush.
 const TURN: Duration = Duration::from_millis(200);
 const FLUSH_TURN: Duration = Duration::from_secs(2);
@@ -26,6 +27,7 @@ pub(super) fn start(location: &Location, rules: Option<Rules>) -> Arc<Queue> {
         delivery: Delivery::new(Spool::of(location)),
         watcher: Watcher::new(),
         retry_at: None,
+        rest: MIN_REST,
         backlog: true,
         has_written: false,
         queue: Presence(queue.clone()),
@@ -42,6 +44,7 @@ struct Writer {
     watcher: Watcher,
     /// Set while the store is failing.
     retry_at: Option<Instant>,
+    rest: Duration,
     /// Whether rows may be waiting in the spool.
     backlog: bool,
     /// Whether a row has gone in since the last failure. To connect proves nothing.
@@ -136,7 +139,8 @@ impl Writer {
             self.db = Some(db.clone());
             work(self, &*db)
         });
-        self.retry_at = result.is_err().then(|| Instant::now() + RETRY);
+        self.retry_at = result.is_err().then(|| Instant::now() + self.rest);
+        self.rest = if result.is_ok() { MIN_REST } else { MAX_REST.min(2 * self.rest) };
         if let Err(error) = &result {
             self.queue.0.health.fail(&error.to_string());
             (self.backlog, self.has_written) = (true, false);

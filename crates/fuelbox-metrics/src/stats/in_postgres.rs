@@ -2,7 +2,7 @@
 
 use std::{panic, thread};
 
-use super::{CodeCost, Distribution, ErrorCount, MESSAGE_CHARS, PERCENTS, Stats, TOP};
+use super::{CodeCost, Distribution, ErrorCount, MESSAGE_CHARS, MILLIONTHS, PERCENTS, Stats, TOP};
 use crate::db::{Database, Dialect, Row};
 use crate::error::Result;
 use crate::{Filter, Status};
@@ -11,15 +11,7 @@ pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Stats> {
     // The server cannot share a percentile among its workers, so the rest runs beside it.
     thread::scope(|scope| {
         let spread = thread::Builder::new().spawn_scoped(scope, || distributions(db, filter));
-        let mut stats = Stats {
-            top_errors: top_errors(db, filter)?,
-            top_code_hashes: top_code_hashes(db, filter)?,
-            ..Stats::default()
-        };
-        db.query(&filter.select(Dialect::Postgres, "status, count(*)", "GROUP BY 1"), &mut |row| {
-            *stats.by_status.entry(Status::stored(row.text(0).unwrap_or_default())).or_default() +=
-                row.count(1);
-        })?;
+        let mut stats = Stats { top_code_hashes: top_code_hashes(db, filter)?, ..endings(db, filter)? };
         [stats.execution_time_ms, stats.fuel, stats.memory_used_mb] = match spread {
             Ok(thread) => thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?,
             Err(_) => distributions(db, filter)?,
@@ -29,30 +21,48 @@ pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Stats> {
 }
 
 fn distributions(db: &dyn Database, filter: &Filter) -> Result<[Option<Distribution>; 3]> {
-    let columns = ["execution_time_ms", "fuel", "memory_used_mb"].map(|column| {
+    let measures = [
+        ("execution_time_ms", format!("(execution_time_ms * {MILLIONTHS})::int8")),
+        ("fuel::float8", "fuel".to_owned()),
+        ("memory_used_mb", format!("(memory_used_mb * {MILLIONTHS})::int8")),
+    ];
+    let columns = measures.map(|(measure, rank)| {
         let percentiles =
-            PERCENTS.map(|p| format!("percentile_disc(0.{p}) WITHIN GROUP (ORDER BY {column})"));
-        format!("avg({column}::float8), {}, max({column})", percentiles.join(", "))
+            PERCENTS.map(|p| format!("percentile_disc({p} / 100.0) WITHIN GROUP (ORDER BY {rank})"));
+        format!("avg({measure}), {}", percentiles.join(", "))
     });
-    let read = |row: &dyn Row, first: usize| {
-        let [mean, p50, p95, p99, max] = [0, 1, 2, 3, 4].map(|column| row.float(first + column));
-        Some(Distribution { mean: mean?, p50: p50?, p95: p95?, p99: p99?, max: max? })
+    let read = |row: &dyn Row, first: usize, scale: f64| {
+        let [p50, p95, p99, max] =
+            [1, 2, 3, 4].map(|column| row.float(first + column).unwrap_or(0.0) / scale);
+        Some(Distribution { mean: row.float(first)?, p50, p95, p99, max })
     };
     let sql = filter.select(Dialect::Postgres, &columns.join(", "), "");
-    Ok(db.rows(&sql, |row| [0, 5, 10].map(|first| read(row, first)))?.pop().unwrap_or_default())
+    let rows = db.rows(&sql, |row| [read(row, 0, MILLIONTHS), read(row, 5, 1.0), read(row, 10, MILLIONTHS)]);
+    Ok(rows?.pop().unwrap_or_default())
 }
 
-fn top_errors(db: &dyn Database, filter: &Filter) -> Result<Vec<ErrorCount>> {
-    let sql = filter.select(
-        Dialect::Postgres,
-        &format!(r#"error_type COLLATE "C", coalesce(left(error_message, {MESSAGE_CHARS}), '') COLLATE "C", count(*)"#),
-        &format!("AND error_type IS NOT NULL GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT {TOP}"),
+/// The statuses and the commonest errors, from one scan.
+fn endings(db: &dyn Database, filter: &Filter) -> Result<Stats> {
+    let columns = format!("status, error_type, left(error_message, {MESSAGE_CHARS}) AS message, count(*)");
+    let mut sql = filter.select(Dialect::Postgres, &columns, "GROUP BY 1, 2, 3");
+    sql.text = format!(
+        r#"WITH endings AS ({})
+        SELECT NULL, status COLLATE "C", sum(count)::int8 FROM endings GROUP BY 2
+        UNION ALL (
+            SELECT error_type COLLATE "C", coalesce(message, '') COLLATE "C", sum(count)::int8 FROM endings
+            WHERE error_type IS NOT NULL GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT {TOP}
+        )
+        ORDER BY 3 DESC, 1, 2"#,
+        sql.text
     );
-    db.rows(&sql, |row| ErrorCount {
-        error_type: row.string(0),
-        error_message: row.string(1),
-        executions: row.count(2),
-    })
+    let mut stats = Stats::default();
+    db.query(&sql, &mut |row| match (row.text(0), row.string(1), row.count(2)) {
+        (None, status, count) => *stats.by_status.entry(Status::stored(&status)).or_default() += count,
+        (Some(error_type), error_message, executions) => {
+            stats.top_errors.push(ErrorCount { error_type: error_type.into(), error_message, executions });
+        }
+    })?;
+    Ok(stats)
 }
 
 fn top_code_hashes(db: &dyn Database, filter: &Filter) -> Result<Vec<CodeCost>> {

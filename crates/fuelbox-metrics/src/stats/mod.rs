@@ -3,6 +3,7 @@
 //! PostgreSQL works them out itself, so that no rows cross the network. SQLite has no percentiles and groups
 //! by sorting, so its rows are tallied here in one pass.
 
+mod groups;
 mod in_postgres;
 mod series;
 mod tally;
@@ -21,7 +22,9 @@ use crate::{Filter, Status, Store};
 const TOP: usize = 10;
 /// Errors are the same if their types are, and their messages start with the same this many characters.
 pub(crate) const MESSAGE_CHARS: usize = 200;
-const PERCENTS: [usize; 3] = [50, 95, 99];
+const PERCENTS: [usize; 4] = [50, 95, 99, 100];
+/// Times and sizes are ranked in millionths, because PostgreSQL sorts integers twice as quickly.
+const MILLIONTHS: f64 = 1e6;
 
 /// A summary of the executions that pass a filter.
 #[non_exhaustive]
@@ -46,6 +49,7 @@ pub struct Stats {
 }
 
 /// How a measure is spread. A percentile is the lowest value that so many of the executions do not exceed.
+/// All but the mean are rounded to six decimals.
 #[non_exhaustive]
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct Distribution {

@@ -84,7 +84,6 @@ impl Store {
         let step = step_length(first, last, max_points.clamp(2, MAX_POINTS) as i64);
         let mut steps = vec![Step::default(); (last / step - first / step + 1) as usize];
 
-        let filter = Filter { since: Some(since), until: Some(until), ..filter.clone() };
         let index = |second: i64| usize::try_from(second / step - first / step).ok();
         match self.db.dialect() {
             Dialect::Sqlite => {
@@ -99,10 +98,10 @@ impl Store {
                 let measures = ["execution_time_ms", "fuel::float8", "memory_used_mb"]
                     .map(|column| format!("count({column}), sum({column}), max({column})"))
                     .join(", ");
-                let number = format!("floor(date_part('epoch', timestamp) / {step})::int8");
-                let columns = format!("{number}, status, count(*), {measures}");
+                let start = format!("date_bin('{step} seconds', timestamp, 'epoch')");
+                let columns = format!("{start}, status, count(*), {measures}");
                 self.db.query(&filter.select(Dialect::Postgres, &columns, "GROUP BY 1, 2"), &mut |row| {
-                    if let Some(step) = row.int(0).and_then(|number| steps.get_mut(index(number * step)?)) {
+                    if let Some(step) = row.time(0).and_then(|time| steps.get_mut(index(time.as_second())?)) {
                         step.add_group(row);
                     }
                 })?;

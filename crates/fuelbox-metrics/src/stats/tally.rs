@@ -1,9 +1,9 @@
 //! Statistics from one pass over the rows.
 
-use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::ops::AddAssign;
 
-use super::{CodeCost, Distribution, ErrorCount, PERCENTS, Stats, TOP, message_start};
+use super::groups::Groups;
+use super::{CodeCost, Distribution, ErrorCount, MILLIONTHS, PERCENTS, Stats, message_start};
 use crate::db::{Database, Row};
 use crate::error::Result;
 use crate::{Filter, Status};
@@ -18,16 +18,24 @@ struct Tally {
     fuels: Vec<f64>,
     memories: Vec<f64>,
     /// Keyed by type, NUL and message.
-    errors: HashMap<Box<str>, u64>,
+    errors: Groups<u64>,
     error_key: String,
-    programs: HashMap<Box<str>, Cost>,
+    programs: Groups<Cost>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Cost {
     executions: u64,
     fuel: u64,
     time_ms: f64,
+}
+
+impl AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        self.executions += other.executions;
+        self.fuel = self.fuel.saturating_add(other.fuel);
+        self.time_ms += other.time_ms;
+    }
 }
 
 pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Stats> {
@@ -44,37 +52,34 @@ impl Tally {
         self.fuels.extend(fuel.map(|fuel| fuel as f64));
         self.memories.extend(row.float(3));
         if let Some(hash) = row.text(4) {
-            update(&mut self.programs, hash, |cost| {
-                cost.executions += 1;
-                cost.fuel = cost.fuel.saturating_add_signed(fuel.unwrap_or(0));
-                cost.time_ms += time.unwrap_or(0.0);
-            });
+            let fuel = fuel.map_or(0, i64::unsigned_abs);
+            self.programs.add(hash, Cost { executions: 1, fuel, time_ms: time.unwrap_or(0.0) });
         }
         if let Some(error_type) = row.text(5) {
             self.error_key.clear();
             self.error_key.extend([error_type, "\0", message_start(row.text(6).unwrap_or_default())]);
-            update(&mut self.errors, &self.error_key, |count| *count += 1);
+            self.errors.add(&self.error_key, 1);
         }
     }
 
     fn finish(self) -> Stats {
-        let errors = top(self.errors.iter(), |a, b| b.1.cmp(a.1).then_with(|| a.0.cmp(b.0)));
-        let programs = top(self.programs.iter(), |a, b| b.1.fuel.cmp(&a.1.fuel).then_with(|| a.0.cmp(b.0)));
-        let errors = errors.into_iter().map(|(key, &executions)| {
+        let errors = self.errors.top(|count| *count);
+        let programs = self.programs.top(|cost| cost.fuel);
+        let errors = errors.into_iter().map(|(key, executions)| {
             let (error_type, message) = key.split_once('\0').unwrap_or_default();
             ErrorCount { error_type: error_type.into(), error_message: message.into(), executions }
         });
-        let programs = programs.into_iter().map(|(hash, cost)| CodeCost {
-            code_hash: hash.to_string(),
+        let programs = programs.into_iter().map(|(code_hash, cost)| CodeCost {
+            code_hash,
             executions: cost.executions,
             total_fuel: cost.fuel,
             total_time_ms: cost.time_ms,
         });
         Stats {
             by_status: Status::ALL.iter().copied().zip(self.by_status).filter(|(_, n)| *n > 0).collect(),
-            execution_time_ms: distribution(self.times),
-            fuel: distribution(self.fuels),
-            memory_used_mb: distribution(self.memories),
+            execution_time_ms: distribution(self.times, MILLIONTHS),
+            fuel: distribution(self.fuels, 1.0),
+            memory_used_mb: distribution(self.memories, MILLIONTHS),
             top_errors: errors.collect(),
             top_code_hashes: programs.collect(),
             ..Stats::default()
@@ -82,30 +87,12 @@ impl Tally {
     }
 }
 
-/// Like `entry`, but copies the key only when it is new.
-fn update<T: Default>(map: &mut HashMap<Box<str>, T>, key: &str, change: impl FnOnce(&mut T)) {
-    match map.get_mut(key) {
-        Some(value) => change(value),
-        None => change(map.entry(key.into()).or_default()),
-    }
-}
-
-fn top<T>(items: impl Iterator<Item = T>, order: impl Fn(&T, &T) -> Ordering) -> Vec<T> {
-    let mut best = Vec::with_capacity(TOP + 1);
-    for item in items {
-        if best.get(TOP - 1).is_none_or(|last| order(&item, last).is_lt()) {
-            best.insert(best.partition_point(|other| order(other, &item).is_le()), item);
-            best.truncate(TOP);
-        }
-    }
-    best
-}
-
-fn distribution(mut values: Vec<f64>) -> Option<Distribution> {
-    let max = values.iter().copied().reduce(f64::max)?;
-    let count = values.len();
+fn distribution(mut values: Vec<f64>, scale: f64) -> Option<Distribution> {
+    let count = Some(values.len()).filter(|count| *count > 0)?;
     let mean = values.iter().sum::<f64>() / count as f64;
-    let [p50, p95, p99] = PERCENTS
-        .map(|percent| *values.select_nth_unstable_by((count * percent).div_ceil(100) - 1, f64::total_cmp).1);
+    let [p50, p95, p99, max] = PERCENTS.map(|percent| {
+        let value = *values.select_nth_unstable_by((count * percent).div_ceil(100) - 1, f64::total_cmp).1;
+        (value * scale).round_ties_even() / scale
+    });
     Some(Distribution { mean, p50, p95, p99, max })
 }

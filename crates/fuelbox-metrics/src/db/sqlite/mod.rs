@@ -17,6 +17,8 @@ use crate::Record;
 use crate::error::Result;
 use crate::fork::{self, lock};
 
+/// Within one statement the indexes' cursors keep their places, which saves most of the searching.
+const GROUP_ROWS: usize = 32;
 /// Each process that opens the database first reads the whole log, so a longer one is folded in.
 const LONG_LOG_BYTES: u64 = 512 * 1024;
 
@@ -91,36 +93,47 @@ fn file_id(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().map(|_| 0)
 }
 
+/// Inserts the records `at_once` to a statement, which must divide their number.
+fn insert_rows(connection: &Connection, records: &[Record], at_once: usize) -> rusqlite::Result<()> {
+    if records.is_empty() {
+        return Ok(());
+    }
+    let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
+    let row = format!("(?1{})", ", ?".repeat(names.len()));
+    // OR FAIL spares SQLite a journal for each statement; the transaction is rolled back as a whole anyway.
+    let mut statement = connection.prepare_cached(&format!(
+        "INSERT OR FAIL INTO sandbox_metrics (created_at, {}) VALUES {} ON CONFLICT (execution_id) DO NOTHING",
+        names.join(", "),
+        vec![row; at_once].join(", "),
+    ))?;
+    statement.raw_bind_parameter(1, time_text(Timestamp::now()))?;
+    let mut scratch = Vec::new();
+    for group in records.chunks(at_once) {
+        for (first, record) in (2..).step_by(names.len()).zip(group) {
+            bind_record(&mut statement, first, record, &mut scratch)?;
+        }
+        statement.raw_execute()?;
+    }
+    Ok(())
+}
+
 impl Database for Sqlite {
     fn dialect(&self) -> Dialect {
         Dialect::Sqlite
     }
 
     fn insert(&self, records: &[Record]) -> Result<()> {
-        let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
-        let insert_row = format!(
-            "INSERT INTO sandbox_metrics ({}, created_at) VALUES ({}?) ON CONFLICT (execution_id) DO NOTHING",
-            names.join(", "),
-            "?, ".repeat(names.len()),
-        );
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let mut statement = transaction.prepare_cached(&insert_row)?;
-            statement.raw_bind_parameter(names.len() + 1, time_text(Timestamp::now()))?;
-            let mut scratch = Vec::new();
-            for record in records {
-                bind_record(&mut statement, record, &mut scratch)?;
-                if let (1, Some(audit)) = (statement.raw_execute()?, &record.audit) {
-                    transaction
-                        .prepare_cached("INSERT OR REPLACE INTO sandbox_audits VALUES (?, ?, ?)")?
-                        .execute(params![
-                            record.execution_id,
-                            time_text(record.timestamp),
-                            audit.as_bytes()
-                        ])?;
-                }
+            let (groups, rest) = records.as_chunks::<GROUP_ROWS>();
+            insert_rows(&transaction, groups.as_flattened(), GROUP_ROWS)?;
+            insert_rows(&transaction, rest, 1)?;
+            for (record, audit) in records.iter().filter_map(|record| Some((record, record.audit.as_ref()?)))
+            {
+                transaction
+                    .prepare_cached("INSERT OR IGNORE INTO sandbox_audits VALUES (?, ?, ?)")?
+                    .execute(params![record.execution_id, time_text(record.timestamp), audit.as_bytes()])?;
             }
-            drop(statement);
             transaction.commit()
         })
     }

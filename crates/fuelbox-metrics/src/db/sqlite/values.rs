@@ -17,13 +17,14 @@ pub(super) fn time_text(time: Timestamp) -> String {
     TIME.timestamp_to_string(&time)
 }
 
-/// Binds [`COLUMNS`] in order. `scratch` saves an allocation for each value that has to be printed.
+/// Binds [`COLUMNS`] from the index `first` on. `scratch` saves an allocation for each value that has to be printed.
 pub(super) fn bind_record(
     statement: &mut Statement<'_>,
+    first: usize,
     record: &Record,
     scratch: &mut Vec<u8>,
 ) -> rusqlite::Result<()> {
-    for (index, column) in (1..).zip(COLUMNS) {
+    for (index, column) in (first..).zip(COLUMNS) {
         scratch.clear();
         // Printing into a vector cannot fail.
         let value = match column.value {

@@ -38,7 +38,7 @@ fn needed(path: Option<PathBuf>, package: &str) -> Option<PathBuf> {
     if path.is_none() {
         assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "install the package {package}");
         // Not eprintln, which the harness would hide.
-        writeln!(std::io::stderr(), "skipped: this test needs the package {package}").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: this test needs the package {package}");
     }
     path
 }
