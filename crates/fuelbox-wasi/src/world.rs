@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use crate::clock::Clock;
 use crate::fs::FileSystem;
@@ -113,6 +114,15 @@ impl World {
     /// The guest's monotonic clock, which starts at zero, once this turn has used `fuel_used`.
     pub fn monotonic_ns(&self, fuel_used: u64) -> u64 {
         self.clock.monotonic(fuel_used)
+    }
+
+    /// Lets time pass, as a sleep of the guest's own would.
+    pub fn sleep(&mut self, nanoseconds: u64) -> Result<(), Stop> {
+        if self.process.real_sleep && nanoseconds > 0 {
+            self.watch.sleep(Duration::from_nanos(nanoseconds))?;
+        }
+        self.clock.sleep(nanoseconds);
+        Ok(())
     }
 
     /// The watch of the latest turn.

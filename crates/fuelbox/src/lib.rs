@@ -1,1 +1,65 @@
-//! x
+//! Runs untrusted Python in WebAssembly, under limits that give the same verdict on every machine.
+//!
+//! ```no_run
+//! use fuelbox::{Engine, Request, Status};
+//!
+//! let engine = Engine::new()?;
+//! let outcome = engine.run(&Request::new("print(2 + 2)"))?;
+//! assert_eq!((outcome.status, outcome.stdout.as_str()), (Status::Success, "4\n"));
+//!
+//! let mut endless = Request::new("while True: pass");
+//! endless.limits.fuel = Some("100M".parse()?);
+//! assert_eq!(engine.run(&endless)?.status, Status::CpuLimit);
+//! # Ok::<(), fuelbox::Error>(())
+//! ```
+//!
+//! A [`Request`] says what to run, [`Options`] what the host grants it, and [`Control`] how the caller follows it.
+//! Whatever the program does is an [`Outcome`]; an [`Error`] is a bad request or a fault of the host.
+
+mod audit;
+mod batch;
+mod bytes;
+mod control;
+mod engine;
+mod error;
+mod functions;
+mod home;
+mod install;
+mod limits;
+mod memory;
+mod mount;
+mod options;
+mod outcome;
+mod package;
+mod plan;
+mod policy;
+mod python;
+mod record;
+mod request;
+mod sandbox;
+mod session;
+mod strict;
+mod text;
+mod tool;
+mod verdict;
+
+pub use audit::Replay;
+pub use batch::BatchSummary;
+pub use bytes::Bytes;
+pub use control::Control;
+pub use engine::{Engine, EngineBuilder};
+pub use error::{Error, ErrorKind, Result};
+pub use fuelbox_metrics::Status;
+pub use fuelbox_wasi::{Cancel, Stream};
+pub use functions::{FunctionCall, FunctionError};
+pub use install::Progress;
+pub use limits::{Fuel, Limits};
+pub use mount::Mount;
+pub use options::Options;
+pub use outcome::{Figure, Metrics, Outcome, ProgramError};
+pub use package::Package;
+pub use policy::Policy;
+pub use request::Request;
+pub use session::Session;
+pub use text::decode_source;
+pub use tool::ExecuteCode;

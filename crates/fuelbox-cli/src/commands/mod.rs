@@ -1,0 +1,44 @@
+//! One module for each subcommand. Each only translates between the terminal and the library.
+
+mod batch;
+mod completions;
+mod history;
+mod inputs;
+mod repl;
+mod replay;
+mod run;
+mod saved;
+mod setup;
+mod show;
+
+use anyhow::Result;
+use clap::Subcommand;
+use fuelbox::Engine;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Run(run::Run),
+    Batch(batch::Batch),
+    Repl(repl::Repl),
+    Setup(setup::Setup),
+    History(history::History),
+    Show(show::Show),
+    Replay(replay::Replay),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    /// Returns the exit code.
+    pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
+        match self {
+            Self::Run(command) => command.run(engine),
+            Self::Batch(command) => command.run(engine),
+            Self::Repl(command) => command.run(engine),
+            Self::Setup(command) => command.run(engine),
+            Self::History(command) => command.run(engine),
+            Self::Show(command) => command.run(engine),
+            Self::Replay(command) => command.run(engine),
+            Self::Completions(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! `fuelbox setup`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use fuelbox::Engine;
+
+use crate::terminal::say;
+
+/// Install and compile the Python guest ahead of the first run, or repair the cache
+#[derive(Args)]
+pub(crate) struct Setup {
+    /// Take the guest from this file, and do not download it
+    #[arg(long, value_name = "WHEEL")]
+    from: Option<PathBuf>,
+    /// Build only this warm image; the others are then built on first need [default: all]
+    #[arg(long, value_name = "NAME")]
+    image: Vec<String>,
+}
+
+impl Setup {
+    pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
+        let chosen: Vec<&str> = self.image.iter().map(String::as_str).collect();
+        engine.setup(self.from.as_deref(), &if chosen.is_empty() { engine.images() } else { chosen })?;
+        say(format_args!("ready (runtime {})", engine.runtime_id()));
+        Ok(0)
+    }
+}

@@ -1,0 +1,50 @@
+//! `fuelbox show`
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use fuelbox::Engine;
+use fuelbox_metrics::Store;
+use serde_json::Value;
+
+use crate::terminal::{print_json, printable};
+
+/// Print the record of one execution, with its request if it was audited
+#[derive(Args)]
+pub(crate) struct Show {
+    /// Its execution_id, or enough of it to tell it from the others
+    id: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Show {
+    pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
+        let found = Store::open(&engine.database()?)?.get(&self.id)?;
+        let mut record =
+            found.with_context(|| format!("no execution has the id {}; see `fuelbox history`", self.id))?;
+        let audit: Option<Value> = record.audit.take().and_then(|text| serde_json::from_str(&text).ok());
+        let mut fields = serde_json::to_value(&record)?;
+        fields["audited"] = audit.is_some().into();
+        let request = audit.map(|mut audit| audit["request"].take()).unwrap_or_default();
+        if self.json {
+            fields["request"] = request;
+            return print_json(&fields).map(|()| 0);
+        }
+
+        let mut out = io::stdout().lock();
+        for (name, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            writeln!(out, "{name:18} {}", printable(&text))?;
+        }
+        if let Some(code) = request["code"].as_str() {
+            writeln!(out)?;
+            for (line, number) in code.lines().zip(1..) {
+                writeln!(out, "{number:4} | {}", printable(&line.replace('\t', "    ")))?;
+            }
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,119 @@
+//! Binary data in requests and outcomes.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Bytes that are cheap to clone. JSON gives them as text or as `{"base64": "…"}`, and gets the latter back.
+#[derive(Clone, Default)]
+pub struct Bytes(Option<Arc<dyn AsRef<[u8]> + Send + Sync>>);
+
+impl Bytes {
+    /// Shares the bytes of `owner`, without copying them.
+    pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(owner)))
+    }
+
+    /// The bytes in standard base64.
+    pub fn to_base64(&self) -> String {
+        STANDARD.encode(&**self)
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.0.as_deref().map_or(&[], AsRef::as_ref)
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::from_owner(bytes)
+    }
+}
+
+impl From<String> for Bytes {
+    fn from(text: String) -> Self {
+        Self::from_owner(text)
+    }
+}
+
+impl From<&str> for Bytes {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl PartialEq for Bytes {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let more = if self.len() > 200 { "…" } else { "" };
+        write!(f, "b\"{}\"{more}", self[..self.len().min(200)].escape_ascii())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Encoded {
+    base64: String,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected text, or an object {\"base64\": \"…\"}")]
+enum Given {
+    Text(String),
+    Encoded(Encoded),
+}
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Encoded { base64: self.to_base64() }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Given::deserialize(deserializer)? {
+            Given::Text(text) => Ok(text.into()),
+            Given::Encoded(Encoded { mut base64 }) => {
+                // The `base64` command wraps its lines.
+                base64.retain(|c| !c.is_ascii_whitespace());
+                let decoded = STANDARD.decode(base64).map(Self::from);
+                decoded.map_err(|error| D::Error::custom(format!("not standard base64: {error}")))
+            }
+        }
+    }
+}
+
+impl JsonSchema for Bytes {
+    fn schema_name() -> Cow<'static, str> {
+        "Bytes".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let base64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?$";
+        json_schema!({"oneOf": [
+            {"type": "string"},
+            {
+                "type": "object",
+                "properties": {"base64": {"type": "string", "pattern": base64}},
+                "required": ["base64"],
+                "additionalProperties": false
+            }
+        ]})
+    }
+}

@@ -1,0 +1,201 @@
+//! The entry point: one engine for a process, shared by all of its threads.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use fuelbox_metrics::{Location, Recorder};
+use fuelbox_wasi::Cancel;
+
+use crate::install::{Cache, Reporter, fetch_wheel};
+use crate::plan::Plan;
+use crate::python::{Finished, Python, get_or_make, manifest};
+use crate::strict::suggest;
+use crate::{Control, Error, Options, Outcome, Progress, Request, Result, home, record, verdict};
+
+/// Runs programs. Clones share everything, and any number of threads may use one at once.
+///
+/// The first run on a machine installs the guest, which takes minutes; [`Engine::setup`] does so ahead of time.
+/// Dropping the last clone writes the metrics that are still waiting.
+#[derive(Clone)]
+pub struct Engine(Arc<Inner>);
+
+struct Inner {
+    cache: Cache,
+    database: Result<Location>,
+    recorder: OnceLock<Option<Recorder>>,
+    python: OnceLock<Python>,
+}
+
+/// Settings for an [`Engine`], in place of those from the environment.
+#[derive(Default)]
+pub struct EngineBuilder {
+    cache_dir: Option<PathBuf>,
+    data_dir: Option<PathBuf>,
+    database_url: Option<String>,
+    reporter: Reporter,
+}
+
+impl EngineBuilder {
+    /// The folder for guests, compiled code and images, which only this user may be able to write.
+    pub fn cache_dir(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.cache_dir = Some(dir.into());
+        self
+    }
+
+    /// The folder for the default metrics database, and for rows that wait for another.
+    pub fn data_dir(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.data_dir = Some(dir.into());
+        self
+    }
+
+    /// Where metrics go, in place of `FUELBOX_DATABASE_URL`.
+    pub fn database_url(mut self, url: impl Into<String>) -> Self {
+        self.database_url = Some(url.into());
+        self
+    }
+
+    /// Calls `callback` around each slow step of installing, on the thread that does it.
+    pub fn on_progress(mut self, callback: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        self.reporter = Reporter(Some(Arc::new(callback)));
+        self
+    }
+
+    /// Makes the engine. Nothing is loaded or opened until it is needed.
+    pub fn build(self) -> Result<Engine> {
+        let cache = Cache::new(&self.cache_dir.map_or_else(home::cache_dir, Ok)?, self.reporter);
+        let database = self.data_dir.map_or_else(home::data_dir, Ok).and_then(|dir| {
+            let url = self.database_url.as_deref();
+            url.map_or_else(|| Location::from_env(&dir), |url| Location::parse(url, &dir))
+                .map_err(Error::host)
+        });
+        Ok(Engine(Arc::new(Inner { cache, database, recorder: OnceLock::new(), python: OnceLock::new() })))
+    }
+}
+
+/// Cancels a run whose future is dropped.
+pub(crate) struct CancelOnDrop(Cancel);
+
+impl CancelOnDrop {
+    pub(crate) fn new(control: &mut Control) -> Self {
+        control.cancel = control.cancel.child();
+        Self(control.cancel.clone())
+    }
+}
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+/// Does `work` on one of tokio's blocking threads, in the caller's span.
+pub(crate) async fn unblock<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let span = tracing::Span::current();
+    tokio::task::spawn_blocking(move || span.in_scope(work)).await.map_err(Error::host)?
+}
+
+impl Engine {
+    /// An engine that keeps its state under `FUELBOX_HOME`, or else in the platform's cache and data folders.
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// For an engine with settings of its own.
+    pub fn builder() -> EngineBuilder {
+        EngineBuilder::default()
+    }
+
+    /// Runs a program in a fresh sandbox, on this thread.
+    pub fn run(&self, request: &Request) -> Result<Outcome> {
+        self.run_with(request, &Options::new(), Control::new())
+    }
+
+    /// Runs a program in a fresh sandbox, on this thread, with what `options` grant it.
+    pub fn run_with(&self, request: &Request, options: &Options, control: Control) -> Result<Outcome> {
+        let plan = Plan::new(request, options)?;
+        self.execute(&plan, None, || self.python()?.run_fresh(&plan, control))
+    }
+
+    /// Runs a program on one of tokio's blocking threads. Dropping the future cancels it.
+    pub async fn run_async(
+        &self,
+        request: Request,
+        options: Options,
+        mut control: Control,
+    ) -> Result<Outcome> {
+        let (engine, _guard) = (self.clone(), CancelOnDrop::new(&mut control));
+        unblock(move || engine.run_with(&request, &options, control)).await
+    }
+
+    /// Every execution and every turn passes through here, so none goes unrecorded.
+    pub(crate) fn execute(
+        &self,
+        plan: &Plan,
+        session: Option<&str>,
+        run: impl FnOnce() -> Result<Finished>,
+    ) -> Result<Outcome> {
+        let _span = tracing::info_span!("execution", policy = plan.policy.name(), session).entered();
+        // Started first, so that it opens its store while the program runs.
+        let recorder = if plan.options.unrecorded { None } else { self.recorder() };
+        let outcome = verdict::outcome(plan, run()?);
+        let metrics = &outcome.metrics;
+        tracing::info!(
+            execution_id = outcome.execution_id,
+            status = outcome.status.as_str(),
+            image = outcome.image,
+            fuel = metrics.fuel,
+            wall_ms = metrics.wall_ms,
+            memory_used_mb = metrics.memory_used_mb,
+            "executed"
+        );
+        recorder.inspect(|recorder| recorder.record(record::record(plan, &outcome, session)));
+        Ok(outcome)
+    }
+
+    pub(crate) fn python(&self) -> Result<&Python> {
+        get_or_make(&self.0.python, || Python::load(self.0.cache.clone()))
+    }
+
+    fn recorder(&self) -> Option<&Recorder> {
+        let start =
+            || self.database().inspect_err(|error| tracing::warn!("metrics are not being recorded: {error}"));
+        self.0.recorder.get_or_init(|| start().ok().map(Recorder::new)).as_ref()
+    }
+
+    /// Where this engine's metrics go, for opening with `fuelbox_metrics::Store`.
+    pub fn database(&self) -> Result<Location> {
+        self.0.database.clone()
+    }
+
+    /// Waits until the metrics of the executions so far are stored. Call it before the process exits, unless the
+    /// engine is dropped by then.
+    pub fn flush(&self) {
+        self.0.recorder.get().into_iter().flatten().for_each(Recorder::flush);
+    }
+
+    /// The `runtime_id` of this build's Python.
+    pub fn runtime_id(&self) -> String {
+        self.0.python.get().map_or_else(|| manifest().runtime_id(), |python| python.id.clone())
+    }
+
+    /// The names of the warm images, from the smallest to the largest.
+    pub fn images(&self) -> Vec<&'static str> {
+        manifest().images.iter().map(|image| image.name.as_str()).collect()
+    }
+
+    /// Installs the guest, from `wheel` if one is given, and builds the images with these names. Whatever of that
+    /// the cache already holds is read in full, and replaced if it is damaged.
+    pub fn setup(&self, wheel: Option<&Path>, images: &[&str]) -> Result<()> {
+        let unknown =
+            |name| Error::request(format!("there is no image `{name}`; {}", suggest(name, self.images())));
+        let images = images.iter().map(|name| manifest().image_named(name).ok_or_else(|| unknown(name)));
+        let images = images.collect::<Result<Vec<_>>>()?;
+        let mut cache = self.0.cache.clone();
+        cache.thorough = true;
+        fetch_wheel(&cache, &manifest().wheel.pin, wheel)?;
+        let python = Python::load(cache)?;
+        images.into_iter().try_for_each(|image| python.image(image).map(drop))
+    }
+}

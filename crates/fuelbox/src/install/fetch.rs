@@ -1,0 +1,105 @@
+//! Getting a pinned wheel, through the user's own pip or uv: they know the user's index and proxy.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+
+use super::{Cache, sha256};
+use crate::{Error, Result};
+
+/// The ways to start pip, in the order that they are tried.
+const PIPS: [&[&str]; 6] = [
+    &["python3", "-I", "-m", "pip"],
+    &["python", "-I", "-m", "pip"],
+    &["py", "-I", "-m", "pip"],
+    &["pip3"],
+    &["pip"],
+    &["uv", "tool", "run", "pip"],
+];
+
+#[derive(Deserialize)]
+pub(crate) struct Wheel {
+    package: String,
+    version: String,
+    pub(crate) sha256: String,
+    megabytes: u32,
+}
+
+impl Wheel {
+    fn requirement(&self) -> String {
+        format!("{}=={}", self.package, self.version)
+    }
+
+    /// The file's bytes, if they are the pinned ones.
+    fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        let unreadable = |error| Error::install(format!("cannot read {}: {error}", path.display()));
+        let too_long = fs::metadata(path).map_err(unreadable)?.len() >> 20 > u64::from(self.megabytes) * 2;
+        let bytes = if too_long { Vec::new() } else { fs::read(path).map_err(unreadable)? };
+        if sha256(&bytes) != self.sha256 {
+            return Err(Error::install(format!(
+                "{} is not the pinned wheel: its SHA-256 should be {}. Get it with `pip download --no-deps {}`",
+                path.display(),
+                self.sha256,
+                self.requirement()
+            )));
+        }
+        Ok(bytes)
+    }
+}
+
+/// The wheel's path in the cache. It is taken from `from`, or else downloaded, unless it is there already.
+pub(crate) fn fetch_wheel(cache: &Cache, wheel: &Wheel, from: Option<&Path>) -> Result<PathBuf> {
+    let given = from.map(|path| wheel.read(path)).transpose()?;
+    cache.ensure(&format!("{}-{}.whl", wheel.package, &wheel.sha256[..16]), |entry| {
+        let step = format!("Downloading {} ({} MB)", wheel.requirement(), wheel.megabytes);
+        let bytes = given.map_or_else(|| cache.reporter.step(&step, None, || download(cache, wheel)), Ok)?;
+        entry.write(|mut file| file.write_all(&bytes))
+    })
+}
+
+fn download(cache: &Cache, wheel: &Wheel) -> Result<Vec<u8>> {
+    // A fixed name, so that what a killed download left is cleared by the next. The entry's lock covers it.
+    let folder = cache.dir()?.join(format!("{}.download", wheel.package));
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir(&folder).map_err(|error| cache.fault(&error))?;
+    let bytes = run_pip(wheel, &folder).and_then(|()| {
+        let found = fs::read_dir(&folder).ok().and_then(|mut entries| entries.next()?.ok());
+        wheel.read(&found.ok_or_else(|| Error::install("pip reported success but saved no wheel"))?.path())
+    });
+    let _ = fs::remove_dir_all(&folder);
+    bytes
+}
+
+fn run_pip(wheel: &Wheel, folder: &Path) -> Result<()> {
+    let command = |pip: &[&str]| {
+        let mut command = Command::new(pip[0]);
+        command.args(&pip[1..]).stdin(Stdio::null());
+        command
+    };
+    let mut cause = "neither pip nor uv is on the PATH".to_owned();
+    // -I also hides a pip that was installed for one user, which the plain `pip` commands then find.
+    let works =
+        |pip: &&[&str]| command(pip).arg("--version").output().is_ok_and(|done| done.status.success());
+    if let Some(pip) = PIPS.into_iter().find(works) {
+        // The wheel is only unpacked, so the version of the host's Python does not matter.
+        let flags =
+            ["--quiet", "--no-deps", "--no-input", "--only-binary=:all:", "--python-version=3.13", "--dest"];
+        match command(pip).arg("download").args(flags).arg(folder).arg(wheel.requirement()).output() {
+            Ok(done) if done.status.success() => return Ok(()),
+            Ok(done) => {
+                let said = String::from_utf8_lossy(&done.stderr);
+                cause =
+                    format!("pip said: {}", said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or(""));
+            }
+            Err(error) => cause = error.to_string(),
+        }
+    }
+    let requirement = wheel.requirement();
+    Err(Error::install(format!(
+        "cannot download {requirement}: {cause}. Run `pip download --no-deps {requirement}` where that works, \
+         then `fuelbox setup --from WHEEL` here"
+    )))
+}

@@ -1,0 +1,31 @@
+//! Getting a guest onto this machine, once: fetching, patching, compiling and keeping it.
+
+mod assemble;
+mod cache;
+mod fetch;
+mod patch;
+mod prepare;
+mod progress;
+
+pub(crate) use cache::Cache;
+pub(crate) use fetch::{Wheel, fetch_wheel};
+pub(crate) use prepare::{MAX_PAGES, Recipe, initial_memory, prepare};
+pub use progress::Progress;
+pub(crate) use progress::Reporter;
+
+use sha2::{Digest, Sha256};
+
+/// SHA-256, in hex, of a list of parts. No two different lists give the same input to the hash.
+pub(crate) fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hex::encode(hasher.finalize())
+}
+
+/// SHA-256, in hex.
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}

@@ -1,0 +1,75 @@
+//! Changes to the instructions of one function.
+
+use serde::Deserialize;
+use wasm_encoder::InstructionSink;
+use wasmparser::{BinaryReader, FunctionBody, Operator, OperatorsReader};
+use wasmtime::Result;
+
+use super::assemble::Names;
+
+/// Replaces the instructions `find` where they stand between `before` and `after`. With none of the three, it
+/// inserts `replace` at the start of the function.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Patch {
+    pub(super) function: String,
+    #[serde(default)]
+    before: String,
+    #[serde(default)]
+    find: String,
+    #[serde(default)]
+    after: String,
+    replace: String,
+    /// How many places must match.
+    pub(super) count: Option<usize>,
+}
+
+fn operators(body: &[u8]) -> Result<OperatorsReader<'_>> {
+    Ok(FunctionBody::new(BinaryReader::new(body, 0)).get_operators_reader()?)
+}
+
+impl Patch {
+    /// The patched body, and the number of places that changed.
+    pub(super) fn apply(&self, body: &[u8], names: &Names) -> Result<(Vec<u8>, usize)> {
+        let [before, find, after, replace] =
+            [&self.before, &self.find, &self.after, &self.replace].map(|text| names.assemble_snippet(text));
+        let (before, find, after, replace) = (before?, find?, after?, replace?);
+        let (before, find) = (before.operators()?, find.operators()?);
+        let pattern = [&before[..], &find[..], &after.operators()?[..]].concat();
+
+        let (found, offsets): (Vec<_>, Vec<_>) =
+            operators(body)?.into_iter_with_offsets().collect::<Result<_, _>>()?;
+        let places: Vec<usize> = match pattern.len() {
+            0 => vec![0],
+            _ => (0..found.len()).filter(|&at| found[at..].starts_with(&pattern)).collect(),
+        };
+        let mut patched = body.to_vec();
+        for place in places.iter().rev() {
+            let start = place + before.len();
+            patched.splice(offsets[start]..offsets[start + find.len()], replace.bytes().iter().copied());
+        }
+        Ok((patched, places.len()))
+    }
+}
+
+/// Turns each `memory.copy` and `memory.fill` whose length is not a constant into a call.
+pub(super) fn redirect_bulk_memory(body: &[u8], copy: u32, fill: u32) -> Result<Vec<u8>> {
+    let (mut reader, mut patched) = (operators(body)?, Vec::with_capacity(body.len()));
+    let (mut copied, mut constant) = (0, false);
+    while !reader.eof() {
+        let (operator, offset) = reader.read_with_offset()?;
+        let stand_in = match operator {
+            Operator::MemoryCopy { .. } if !constant => Some(copy),
+            Operator::MemoryFill { .. } if !constant => Some(fill),
+            _ => None,
+        };
+        if let Some(function) = stand_in {
+            patched.extend_from_slice(&body[copied..offset]);
+            InstructionSink::new(&mut patched).call(function);
+            copied = reader.original_position();
+        }
+        constant = matches!(operator, Operator::I32Const { .. });
+    }
+    patched.extend_from_slice(&body[copied..]);
+    Ok(patched)
+}

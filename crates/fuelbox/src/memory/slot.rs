@@ -1,0 +1,101 @@
+//! The address space of one sandbox, which outlives the runs that use it.
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::creator::{Space, lend};
+use super::{GUARD, Image, RESERVATION};
+
+/// A slot keeps at most this much private memory between runs. Copying more back costs more than faulting it in.
+const KEEP: usize = 8 << 20;
+/// Pages that one odd run wrote would be copied back for ever, so after this many runs the slot starts afresh.
+const REMAP_EVERY: u32 = 500;
+
+/// A linear memory that starts as a copy-on-write view of an image.
+///
+/// The instances that were made with [`Slot::lend`] share it. They run only while their owner, who also owns
+/// the slot, polls them, so a borrow of the slot is never alive while guest code writes.
+pub(crate) struct Slot {
+    space: Arc<Space>,
+    image: Arc<Image>,
+    resets: u32,
+}
+
+impl Slot {
+    pub(crate) fn new(image: Arc<Image>) -> io::Result<Self> {
+        let mut slot = Self { space: Arc::new(Space::reserve(RESERVATION, GUARD)?), image, resets: 0 };
+        slot.remap()?;
+        Ok(slot)
+    }
+
+    pub(crate) fn image(&self) -> &Arc<Image> {
+        &self.image
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.space.len()
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        // SAFETY: that many bytes are mapped, and no guest runs during the borrow.
+        unsafe { std::slice::from_raw_parts(self.space.region.base(), self.len()) }
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as above, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.space.region.base(), self.len()) }
+    }
+
+    pub(crate) fn grow(&mut self, len: usize) -> io::Result<()> {
+        self.space.grow(len)
+    }
+
+    /// Runs `instantiate`, giving the memory that it creates this slot's address space.
+    pub(crate) fn lend<T>(&mut self, instantiate: impl FnOnce() -> T) -> T {
+        lend(&self.space, instantiate)
+    }
+
+    /// The ranges that may differ from the image, if the system can tell without reading them all.
+    pub(crate) fn private_pages(&self) -> Option<Vec<Range<usize>>> {
+        self.space.region.private_pages(self.len())
+    }
+
+    /// Makes the slot equal to its image again. After an error the slot must be dropped.
+    pub(crate) fn reset(&mut self) -> io::Result<()> {
+        self.resets += 1;
+        let small = |pages: &Vec<Range<usize>>| pages.iter().map(Range::len).sum::<usize>() <= KEEP;
+        let modest = self.resets < REMAP_EVERY && self.len() - self.image.bytes().len() <= KEEP;
+        match modest.then(|| self.private_pages()).flatten().filter(small) {
+            Some(pages) => self.restore(&pages),
+            None => self.remap(),
+        }
+    }
+
+    /// Puts the image's bytes back in place, so that the next run finds its pages mapped and writable.
+    fn restore(&mut self, pages: &[Range<usize>]) -> io::Result<()> {
+        let image = Arc::clone(&self.image);
+        let (original, memory) = (image.bytes(), self.bytes_mut());
+        for range in pages {
+            let split = original.len().clamp(range.start, range.end);
+            if range.start < split {
+                memory[range.start..split].copy_from_slice(&original[range.start..split]);
+            }
+            memory[split..range.end].fill(0);
+        }
+        self.space.shrink(original.len())
+    }
+
+    /// Drops every private page and maps the image anew. This works on every system.
+    pub(crate) fn remap(&mut self) -> io::Result<()> {
+        self.resets = 0;
+        // SAFETY: the borrow is exclusive, and no guest runs during it.
+        unsafe { self.space.map(self.image.file(), self.image.bytes().len()) }
+    }
+
+    /// Makes the slot a fresh view of another image.
+    pub(crate) fn switch(&mut self, image: Arc<Image>) -> io::Result<()> {
+        self.image = image;
+        self.remap()
+    }
+}

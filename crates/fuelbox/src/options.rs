@@ -1,0 +1,95 @@
+//! What the host grants a program.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::functions::Function;
+use crate::{FunctionCall, FunctionError, Limits, Mount, Package, Policy};
+
+/// What the host decides about an execution or a session, and no request can.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub(crate) policy: Policy,
+    pub(crate) ceiling: bool,
+    pub(crate) limits: Limits,
+    pub(crate) mounts: Vec<Mount>,
+    pub(crate) packages: Vec<Package>,
+    pub(crate) functions: BTreeMap<String, Function>,
+    pub(crate) unrecorded: bool,
+    pub(crate) raw_buffers: bool,
+}
+
+impl Options {
+    /// The default policy, and no grants.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The policy for a request that names none.
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.policy = policy;
+        self
+    }
+
+    /// Whether a request that names another policy is still held to this one's `max_limits` and rules. Turn it on
+    /// wherever requests are not your own. It is always on in a session.
+    pub fn ceiling(mut self, ceiling: bool) -> Self {
+        self.ceiling = ceiling;
+        self
+    }
+
+    /// Limits for a request that does not set them, in place of the policy's.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Shows a part of the host's file system to the program.
+    pub fn mount(mut self, mount: Mount) -> Self {
+        self.mounts.push(mount);
+        self
+    }
+
+    /// Makes a package importable.
+    pub fn package(mut self, package: Package) -> Self {
+        self.packages.push(package);
+        self
+    }
+
+    /// Lets the program call `function` by this name. Each call runs on a thread of its own, so that the program's
+    /// timeout holds meanwhile; a call that is still running then is left to finish.
+    pub fn function(
+        mut self,
+        name: impl Into<String>,
+        function: impl Fn(FunctionCall) -> Result<Value, FunctionError> + Send + Sync + 'static,
+    ) -> Self {
+        self.functions.insert(name.into(), Function::blocking(function));
+        self
+    }
+
+    /// Lets the program call `function` by this name. Each call is a task on `runtime`, and is aborted if the
+    /// program is stopped.
+    pub fn async_function<F: Future<Output = Result<Value, FunctionError>> + Send + 'static>(
+        mut self,
+        name: impl Into<String>,
+        runtime: tokio::runtime::Handle,
+        function: impl Fn(FunctionCall) -> F + Send + Sync + 'static,
+    ) -> Self {
+        self.functions.insert(name.into(), Function::spawning(runtime, function));
+        self
+    }
+
+    /// Whether executions are recorded in the metrics. They are by default.
+    pub fn record(mut self, record: bool) -> Self {
+        self.unrecorded = !record;
+        self
+    }
+
+    /// Whether the raw data in a result stays in [`Outcome::buffers`](crate::Outcome::buffers) and is not turned
+    /// into base64.
+    pub fn raw_buffers(mut self, raw: bool) -> Self {
+        self.raw_buffers = raw;
+        self
+    }
+}

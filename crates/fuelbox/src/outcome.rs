@@ -1,0 +1,154 @@
+//! What came of running a program.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
+
+use crate::{Bytes, Error, Limits, Result, Status};
+
+/// What a program did, and what it ran under. Only `status` is authoritative: a program can raise its own
+/// `TimeoutError`, or exit with any code.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The request's `id`.
+    pub id: Value,
+    /// A unique id, the key of the row in the metrics.
+    pub execution_id: String,
+    /// How it ended.
+    pub status: Status,
+    /// Whether the status is `SUCCESS`.
+    pub success: bool,
+    /// The exit code, unless the program was stopped.
+    pub exit_code: Option<i32>,
+    /// Standard output, with U+FFFD for bytes that are not UTF-8.
+    pub stdout: String,
+    /// Standard error, with U+FFFD for bytes that are not UTF-8.
+    pub stderr: String,
+    /// The exact bytes of standard output, if they are not UTF-8.
+    #[serde(
+        rename = "stdout_base64",
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "maybe_base64"
+    )]
+    #[schemars(with = "Option<String>")]
+    pub(crate) raw_stdout: Option<Bytes>,
+    /// The exact bytes of standard error, if they are not UTF-8.
+    #[serde(
+        rename = "stderr_base64",
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "maybe_base64"
+    )]
+    #[schemars(with = "Option<String>")]
+    pub(crate) raw_stderr: Option<Bytes>,
+    /// The value that the request's `result` asked for, or null.
+    pub result: Value,
+    /// Why it did not succeed.
+    pub error: Option<ProgramError>,
+    /// The files that the program created or changed in an in-memory `/workspace`.
+    pub files: BTreeMap<String, Bytes>,
+    /// The files that it removed from there.
+    pub deleted: Vec<String>,
+    /// The figures that it showed or left open.
+    pub displays: Vec<Figure>,
+    /// What it used.
+    pub metrics: Metrics,
+    /// The name of the policy.
+    pub policy: String,
+    /// The limits that held. All five are set.
+    pub limits: Limits,
+    /// The seed of its randomness.
+    pub seed: u64,
+    /// Where its clock started.
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub start_time: Timestamp,
+    /// The language.
+    pub runtime: String,
+    /// The warm image that it started from.
+    pub image: String,
+    /// SHA-256 of the source, in hex.
+    pub code_hash: String,
+    /// A hash of guest, patches, runner and fuel prices. Fuel is comparable between equal ids.
+    pub runtime_id: String,
+    /// With [`Options::raw_buffers`](crate::Options::raw_buffers), the data that `result` refers to.
+    #[serde(skip)]
+    pub buffers: Vec<Bytes>,
+}
+
+/// An uncaught exception, or the reason that the sandbox stopped the program.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ProgramError {
+    /// The exception's class, or a name such as `MemoryLimitError`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// What happened.
+    pub message: String,
+    /// The line of the program at which it happened, from 1.
+    pub line: Option<u32>,
+    /// An exception's traceback, as Python prints it.
+    pub traceback: Option<String>,
+}
+
+/// A figure that a program drew.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Figure {
+    /// Its media type: `image/png`.
+    pub mime: String,
+    /// The image.
+    #[serde(rename = "base64", serialize_with = "base64")]
+    #[schemars(with = "String")]
+    pub data: Bytes,
+}
+
+/// What a program used.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Metrics {
+    /// CPU work. It is the same on every machine, unless time ran out or the caller cancelled.
+    pub fuel: u64,
+    /// Wall time, without installing, building an image or queueing.
+    pub wall_ms: f64,
+    /// Peak growth of memory over the image: what the limit counts.
+    pub memory_used_mb: f64,
+    /// Peak memory, with the interpreter and its libraries.
+    pub memory_peak_mb: f64,
+    /// The most that its files took.
+    pub disk_used_mb: f64,
+}
+
+fn base64<S: Serializer>(bytes: &Bytes, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&bytes.to_base64())
+}
+
+fn maybe_base64<S: Serializer>(bytes: &Option<Bytes>, serializer: S) -> Result<S::Ok, S::Error> {
+    bytes.as_ref().map(Bytes::to_base64).serialize(serializer)
+}
+
+impl Outcome {
+    /// Standard output, byte for byte.
+    pub fn stdout_bytes(&self) -> &[u8] {
+        self.raw_stdout.as_deref().unwrap_or(self.stdout.as_bytes())
+    }
+
+    /// Standard error, byte for byte.
+    pub fn stderr_bytes(&self) -> &[u8] {
+        self.raw_stderr.as_deref().unwrap_or(self.stderr.as_bytes())
+    }
+
+    /// Writes the files into `dir`, and the figures as `figure-1.png` and so on. Nothing lands outside `dir`: a
+    /// name that could lead out of it, or that Windows cannot hold, is an error after the others are written.
+    pub fn save_files(&self, dir: impl AsRef<Path>) -> Result<()> {
+        let free =
+            (1..).map(|number| format!("figure-{number}.png")).filter(|name| !self.files.contains_key(name));
+        let figures: Vec<_> = self.displays.iter().zip(free).collect();
+        let figures = figures.iter().map(|(figure, name)| (name.as_str(), &*figure.data));
+        let files = self.files.iter().map(|(name, content)| (name.as_str(), &**content));
+        fuelbox_wasi::save_files(dir.as_ref(), files.chain(figures)).map_err(Error::host)
+    }
+}

@@ -1,0 +1,95 @@
+//! A request and its policy, with every choice made.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use fuelbox_wasi::{Stdin, Turn, Watch, World};
+use jiff::Timestamp;
+
+use crate::audit::Tape;
+use crate::control::Courier;
+use crate::request::MAX_SEED;
+use crate::{Control, Error, Limits, Mount, Options, Package, Policy, Request, Result};
+
+pub(crate) struct Plan<'a> {
+    pub(crate) request: &'a Request,
+    pub(crate) options: &'a Options,
+    pub(crate) policy: Policy,
+    /// All five are set.
+    pub(crate) limits: Limits,
+    pub(crate) seed: u64,
+    pub(crate) start_time: Timestamp,
+    /// What the program reads from a streamed stdin, if the policy audits.
+    pub(crate) tape: Tape,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(request: &'a Request, options: &'a Options) -> Result<Self> {
+        request.check().and_then(|()| options.limits.check("limits")).map_err(Error::request)?;
+        let policy = match request.policy.as_deref().filter(|name| *name != options.policy.name()) {
+            None => options.policy.clone(),
+            Some(name) if options.ceiling => Policy::named(name)?.under(&options.policy),
+            Some(name) => Policy::named(name)?,
+        };
+        let terms = &policy.0;
+        let limits = request.limits.or(options.limits).or(terms.limits);
+        limits.check_under(&terms.max_limits, &terms.name).map_err(Error::request)?;
+        let drawn = || getrandom::u64().map(|bits| bits & MAX_SEED).map_err(Error::host);
+        let seed = request.seed.or(terms.seed).map_or_else(drawn, Ok)?;
+        // Whole microseconds, which every store and JSON reader gives back unchanged.
+        let now =
+            || Timestamp::from_microsecond(Timestamp::now().as_microsecond().max(0)).unwrap_or_default();
+        let start_time = request.start_time.or(terms.start_time).unwrap_or_else(now);
+        Ok(Self { request, options, policy, limits, seed, start_time, tape: Tape::default() })
+    }
+
+    pub(crate) fn mounts(&self) -> impl Iterator<Item = &Mount> {
+        self.policy.0.mounts.iter().chain(&self.options.mounts)
+    }
+
+    /// Each package, with its folder in the guest.
+    pub(crate) fn packages(&self) -> impl Iterator<Item = (String, &Package)> {
+        let packages = self.policy.0.packages.iter().chain(&self.options.packages);
+        packages.enumerate().map(|(index, package)| (format!("/packages/{index}"), package))
+    }
+
+    pub(crate) fn new_world(&self) -> World {
+        World::new(self.seed, self.start_time.as_nanosecond() as u64)
+    }
+
+    /// Puts the packages and mounts into a world.
+    pub(crate) fn grant(&self, world: &mut World) -> Result<()> {
+        for (folder, package) in self.packages() {
+            world.attach(&folder, package.pack.clone()).map_err(Error::request)?;
+        }
+        for mount in self.mounts() {
+            let mounted = world.mount(&mount.guest, &mount.host, mount.writable);
+            mounted.map_err(|error| Error::request(format!("cannot mount at {}: {error}", mount.guest)))?;
+        }
+        Ok(())
+    }
+
+    /// Starts the clock, and gives the world its streams, limits and the request's files.
+    pub(crate) fn begin(&self, world: &mut World, control: Control) -> Result<(Instant, Option<Courier>)> {
+        let courier = control.on_output.map(Courier::start).transpose()?;
+        let started = Instant::now();
+        world.begin(Turn {
+            args: Vec::new(),
+            env: Vec::new(),
+            stdin: match control.stdin {
+                Some(reader) if self.policy.0.audit => Stdin::Reader(self.tape.record(reader)),
+                Some(reader) => Stdin::Reader(reader),
+                None => Stdin::Bytes(Arc::from(&*self.request.stdin)),
+            },
+            sink: courier.as_ref().map(Courier::sink),
+            watch: Watch { deadline: started + self.limits.timeout(), cancel: control.cancel },
+            output_limit: self.limits.output_bytes(),
+            disk_limit: self.limits.disk_bytes(),
+            real_sleep: !self.policy.0.instant_sleep,
+        });
+        for (name, content) in &self.request.files {
+            world.put_file(name, content).map_err(|error| Error::request(format!("`files`: {error}")))?;
+        }
+        Ok((started, courier))
+    }
+}

@@ -1,0 +1,129 @@
+//! What the runner is told to do. `runner/main.py` reads it.
+
+use std::collections::BTreeMap;
+
+use fuelbox_wasi::World;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::manifest;
+use crate::plan::Plan;
+use crate::policy::Rules;
+use crate::text::BOM;
+use crate::{Error, Result};
+
+/// Which kind of run a job is.
+#[derive(Clone, Copy)]
+pub(crate) enum Part {
+    /// A whole program.
+    Script,
+    /// A turn of a session, counted from 1.
+    Turn { number: u32, reseed: bool },
+}
+
+/// Keys that are empty are left out, since reading each one costs the guest time.
+#[derive(Serialize)]
+pub(super) struct Job<'a> {
+    source: &'a str,
+    /// The name that the source has in tracebacks.
+    pub(super) file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    turn: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    keep_random: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    stdin: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    echo: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    args: &'a [String],
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    env: &'a BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    globals: &'a Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rules: Option<&'a Rules>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    functions: Vec<&'a str>,
+    /// The names at the top of each folder that comes before the guest's own library on `sys.path`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    folders: Vec<(String, Vec<String>)>,
+}
+
+impl<'a> Job<'a> {
+    /// `world` has the request's files already. `streamed` is whether stdin is a stream.
+    pub(super) fn new(plan: &'a Plan, world: &mut World, part: Part, streamed: bool) -> Self {
+        let (request, rules) = (plan.request, &plan.policy.0.rules);
+        let source = request.code.trim_start_matches(BOM);
+        let names = world.workspace_names();
+        let (file, turn, keep_random) = match part {
+            Part::Script => (script_file(plan, source, &names, world), None, false),
+            Part::Turn { number, reseed } => (format!("<turn {number}>"), Some(number), !reseed),
+        };
+        let workspace = (!names.is_empty()).then(|| ("/workspace".to_owned(), names));
+        let packages = plan.packages().map(|(folder, package)| (folder, package.names.to_vec()));
+        Self {
+            source,
+            file,
+            turn,
+            keep_random,
+            stdin: streamed || !request.stdin.is_empty(),
+            echo: request.echo,
+            args: &request.args,
+            env: &request.env,
+            globals: &request.globals,
+            result: request.result.as_deref(),
+            rules: (*rules != Rules::default()).then_some(rules),
+            functions: plan.options.functions.keys().map(String::as_str).collect(),
+            folders: workspace.into_iter().chain(packages).collect(),
+        }
+    }
+
+    pub(super) fn to_json(&self) -> Result<Vec<u8>> {
+        serde_json::to_vec(self).map_err(Error::host)
+    }
+}
+
+/// The script's path. It has the same name whatever the caller's file is called, or its fuel would depend on that.
+/// The file is really there only for a program that may look for it, so that others find just their own files.
+fn script_file(plan: &Plan, source: &str, taken: &[String], world: &mut World) -> String {
+    let name = if taken.iter().any(|name| name == "main.py") { "__main__.py" } else { "main.py" };
+    let in_memory = plan.mounts().all(|mount| mount.guest.trim_end_matches('/') != "/workspace");
+    let looks = ["open(__file__", "Path(__file__).read", "Path(__file__).open", "open(sys.argv[0]"];
+    if in_memory && looks.iter().any(|sign| source.contains(sign)) && !taken.iter().any(|found| found == name)
+    {
+        // If it does not fit, the program gets the FileNotFoundError.
+        let _ = world.put_file(name, source.as_bytes());
+    }
+    format!("/workspace/{name}")
+}
+
+/// The image for a program, from its source, the Python files around it, its globals, and what is to be preloaded.
+pub(super) fn choose_image(plan: &Plan, world: &World) -> usize {
+    let request = plan.request;
+    let mounted = plan.mounts().next().map(|_| world.workspace_sources(".py")).unwrap_or_default();
+    let given = request.files.iter().filter(|(name, _)| name.ends_with(".py")).map(|(_, content)| &**content);
+    let files: Vec<_> = given.chain(mounted.iter().map(Vec::as_slice)).map(String::from_utf8_lossy).collect();
+    let packages = plan.packages().map(|(_, package)| &*package.imports);
+    let sources = files.iter().map(|text| &**text).chain(packages).chain([request.code.as_str()]);
+
+    let mut preload: Vec<&str> =
+        request.preload.iter().chain(&plan.policy.0.preload).map(String::as_str).collect();
+    request.globals.values().for_each(|value| modules_for(value, &mut preload));
+    manifest().select(sources, preload)
+}
+
+/// Adds the modules that it takes to decode a value.
+fn modules_for(value: &Value, modules: &mut Vec<&str>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| modules_for(item, modules)),
+        Value::Object(keys) => {
+            let module = keys.get("$fuelbox").and_then(|kind| manifest().values.get(kind.as_str()?));
+            modules.extend(module.map(String::as_str).filter(|module| !modules.contains(module)));
+            keys.values().for_each(|item| modules_for(item, modules));
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,87 @@
+//! The guest's manifest and sources, and the digests that identify them.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use fuelbox_guests::{python_file, python_files};
+use serde::Deserialize;
+
+use crate::install::{Recipe, Wheel, digest};
+
+/// The folder of the patches, and the number of the protocol between host and runner. Saved sessions name it.
+pub(crate) const ABI: u32 = 1;
+/// Raise this when the engine changes what a program is charged, or when it is interrupted.
+const PRICES: u32 = 1;
+
+#[derive(Deserialize)]
+pub(crate) struct Manifest {
+    pub(crate) packages: Vec<String>,
+    pub(crate) wheel: Artifacts,
+    symbols: BTreeMap<String, u32>,
+    #[serde(rename = "image")]
+    pub(crate) images: Vec<ImageSpec>,
+    pub(crate) hints: BTreeMap<String, Vec<String>>,
+    pub(crate) values: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Artifacts {
+    #[serde(flatten)]
+    pub(crate) pin: Wheel,
+    pub(crate) module: String,
+    pub(crate) library: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ImageSpec {
+    pub(crate) name: String,
+    pub(crate) parent: Option<String>,
+    #[serde(default)]
+    pub(crate) provides: Vec<String>,
+}
+
+pub(crate) fn manifest() -> &'static Manifest {
+    static MANIFEST: LazyLock<Manifest> =
+        LazyLock::new(|| toml::from_str(source("manifest.toml")).expect("the built-in manifest is valid"));
+    &MANIFEST
+}
+
+pub(super) fn source(path: &str) -> &'static str {
+    python_file(path).unwrap_or_else(|| panic!("{path} is built in"))
+}
+
+impl Manifest {
+    pub(super) fn symbol(&self, name: &str) -> u32 {
+        self.symbols[name]
+    }
+
+    pub(super) fn recipe(&self) -> Recipe<'_> {
+        let texts = |extension| python_files(&format!("abi{ABI}"), extension).into_iter().map(|file| file.1);
+        Recipe { functions: texts("wat").collect(), patches: texts("toml").collect(), symbols: &self.symbols }
+    }
+
+    /// Identifies the patched module.
+    pub(crate) fn code_id(&self) -> String {
+        let recipe = self.recipe();
+        let symbols = format!("{:?}", self.symbols);
+        digest([&*self.wheel.pin.sha256, &symbols].into_iter().chain(recipe.functions).chain(recipe.patches))
+    }
+
+    /// Identifies everything that a program's fuel depends on.
+    pub(crate) fn runtime_id(&self) -> String {
+        let versions = format!("{} {} {PRICES}", self.code_id(), fuelbox_wasi::BEHAVIOUR_VERSION);
+        let sources = [python_files("runner", "py"), python_files("warm", "py")].concat();
+        let sources = sources.into_iter().flat_map(|(name, text)| [name, text]);
+        digest([&versions, source("manifest.toml"), source("boot.py")].into_iter().chain(sources))[..16]
+            .to_owned()
+    }
+
+    pub(crate) fn image_named(&self, name: &str) -> Option<usize> {
+        self.images.iter().position(|image| image.name == name)
+    }
+
+    pub(super) fn parent(&self, image: usize) -> Option<usize> {
+        self.image_named(self.images[image].parent.as_deref()?)
+    }
+}

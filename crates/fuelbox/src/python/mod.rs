@@ -1,0 +1,22 @@
+//! The adapter for the Python guest. Its other half is in `guest-runtimes/python`.
+
+mod cpython;
+mod door;
+mod driver;
+mod execute;
+mod images;
+mod job;
+mod library;
+mod manifest;
+mod messages;
+mod pool;
+mod runtime;
+mod select;
+mod threads;
+mod worker;
+
+pub(crate) use driver::Sandbox;
+pub(crate) use execute::{Finished, Origin};
+pub(crate) use job::Part;
+pub(crate) use manifest::{ABI, manifest};
+pub(crate) use runtime::{Python, get_or_make};

@@ -1,0 +1,141 @@
+//! Decides which of a guest's threads runs. Every decision follows from fuel and the guest's own clock.
+
+use std::collections::VecDeque;
+
+use fuelbox_wasi::{Stop, World};
+
+use super::cpython::{self, ThreadLocals};
+
+/// Live threads, the main one included. Each has a native stack outside the memory limit.
+const MAX_THREADS: usize = 128;
+/// The fuel after which a thread gives way to the next: about CPython's switch interval of 5 ms.
+const SLICE: u64 = 20_000_000;
+const SIGALRM: u32 = 14;
+/// The runner's handler for this signal raises the error that says that every thread is blocked.
+const SIGDEADLOCK: u32 = 31;
+pub(super) const MAIN: u32 = 0;
+
+/// What a thread waits for: a word to be set, a time to come, or whichever is first.
+#[derive(Clone, Copy)]
+pub(super) struct Wait {
+    pub(super) word: Option<u32>,
+    pub(super) until: Option<u64>,
+}
+
+impl Wait {
+    pub(super) const YIELD: Self = Self { word: None, until: Some(0) };
+}
+
+/// Why a thread runs again. The guest knows these numbers.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Wake {
+    #[default]
+    WordSet = 0,
+    TimeUp = 1,
+    Signal = 2,
+}
+
+struct Thread {
+    id: u32,
+    wait: Wait,
+    locals: ThreadLocals,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Timer {
+    pub(super) at: u64,
+    pub(super) interval: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Scheduler {
+    /// The threads that are not running, in the order of their turns.
+    waiting: VecDeque<Thread>,
+    running: u32,
+    last_id: u32,
+    slice_start: u64,
+    /// What the running thread has asked to wait for, until the driver takes it.
+    pub(super) asked: Option<Wait>,
+    pub(super) wake: Wake,
+    /// The threads that have not begun, each with the argument of its start function.
+    pub(super) unborn: Vec<(u32, u32)>,
+    pub(super) timer: Option<Timer>,
+    /// Whether every thread but the main one is being made to exit.
+    pub(super) ending: bool,
+}
+
+impl Scheduler {
+    pub(super) fn others(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// The new thread's id, unless there are too many.
+    pub(super) fn spawn(&mut self, argument: u32) -> Option<u32> {
+        if self.waiting.len() + 1 >= MAX_THREADS {
+            return None;
+        }
+        let id = self.last_id.checked_add(1)?;
+        self.last_id = id;
+        self.waiting.push_back(Thread { id, wait: Wait::YIELD, locals: cpython::new_thread_locals(id) });
+        self.unborn.push((id, argument));
+        Some(id)
+    }
+
+    pub(super) fn tick(&mut self, memory: &mut [u8], fuel: u64, now: u64) {
+        self.ring(memory, now);
+        if !self.waiting.is_empty() && fuel.saturating_sub(self.slice_start) >= SLICE {
+            cpython::request_yield(memory);
+        }
+    }
+
+    fn ring(&mut self, memory: &mut [u8], now: u64) {
+        if let Some(Timer { interval, .. }) = self.timer.take_if(|timer| timer.at <= now) {
+            self.timer = (interval > 0).then(|| Timer { at: now.saturating_add(interval), interval });
+            cpython::trip_signal(memory, SIGALRM);
+        }
+    }
+
+    fn wake(&self, thread: &Thread, memory: &[u8], now: u64) -> Option<Wake> {
+        if thread.wait.word.is_some_and(|word| cpython::word(memory, word) != 0) {
+            Some(Wake::WordSet)
+        } else if thread.wait.until.is_some_and(|until| until <= now) || (self.ending && thread.id != MAIN) {
+            Some(Wake::TimeUp)
+        } else {
+            (thread.id == MAIN && cpython::signal_is_pending(memory)).then_some(Wake::Signal)
+        }
+    }
+
+    /// Sets the running thread aside, to wait or because it has ended, and returns the next one. While none can
+    /// run, time passes.
+    pub(super) fn switch(
+        &mut self,
+        wait: Option<Wait>,
+        memory: &mut [u8],
+        world: &mut World,
+        fuel: u64,
+    ) -> Result<u32, Stop> {
+        if let Some(wait) = wait {
+            self.waiting.push_back(Thread { id: self.running, wait, locals: cpython::thread_locals(memory) });
+        }
+        loop {
+            world.watch().check()?;
+            let now = world.monotonic_ns(fuel);
+            self.ring(memory, now);
+            let wakes = self.waiting.iter().map(|thread| self.wake(thread, memory, now));
+            let ready = wakes.enumerate().find_map(|(at, wake)| Some((at, wake?)));
+            if let Some((next, wake)) = ready.and_then(|(at, wake)| Some((self.waiting.remove(at)?, wake))) {
+                (self.running, self.wake, self.slice_start) = (next.id, wake, fuel);
+                cpython::set_thread_locals(memory, next.locals);
+                if self.ending && next.id != MAIN {
+                    cpython::request_exit(memory);
+                }
+                return Ok(next.id);
+            }
+            let times = self.waiting.iter().filter_map(|thread| thread.wait.until);
+            match times.chain(self.timer.map(|timer| timer.at)).min() {
+                Some(soonest) => world.sleep(soonest - now)?,
+                None => cpython::trip_signal(memory, SIGDEADLOCK),
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! What to run.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::strict::{self, shorten};
+use crate::{Bytes, Error, Limits, Result};
+
+const MAX_CODE_BYTES: usize = 16 << 20;
+const MAX_METADATA_BYTES: usize = 64 << 10;
+const MAX_ID_BYTES: usize = 4 << 10;
+const MAX_DEPTH: usize = 100;
+const MAX_METADATA_DEPTH: usize = 32;
+/// The largest integer that every JSON reader holds exactly.
+pub(crate) const MAX_SEED: u64 = (1 << 53) - 1;
+const RUNTIMES: [&str; 1] = ["python"];
+
+/// A program, and everything that it is given. `batch`, HTTP and the Python package take the same keys as JSON.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object such as {\"code\": \"print(1)\"}")]
+#[non_exhaustive]
+pub struct Request {
+    /// The caller's label, copied to the outcome.
+    #[serde(default)]
+    pub id: Value,
+    /// The program's source.
+    pub code: String,
+    /// The language. The default is `python`.
+    pub runtime: Option<String>,
+    /// Standard input, which the program sees as a regular file.
+    #[serde(default)]
+    pub stdin: Bytes,
+    /// The program's arguments.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// Environment variables. None is inherited from the host.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// Files to put in `/workspace`, the working directory.
+    #[serde(default)]
+    pub files: BTreeMap<String, Bytes>,
+    /// Variables to bind before the program starts.
+    #[serde(default)]
+    pub globals: Map<String, Value>,
+    /// Libraries to have imported already, where the source does not show them.
+    #[serde(default)]
+    pub preload: Vec<String>,
+    /// The variable to return. `_` returns the value of the last expression.
+    pub result: Option<String>,
+    /// Whether to print the value of a last expression, as an interactive prompt does.
+    #[serde(default)]
+    pub echo: bool,
+    /// The name of a built-in policy.
+    pub policy: Option<String>,
+    /// Limits in place of the policy's, up to its `max_limits`.
+    #[serde(default)]
+    pub limits: Limits,
+    /// The seed of all randomness. It is drawn afresh unless the request or the policy fixes it.
+    #[schemars(range(max = MAX_SEED))]
+    pub seed: Option<u64>,
+    /// Where the program's clock starts. It is the present unless the request or the policy fixes it.
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub start_time: Option<Timestamp>,
+    /// Stored with the metrics. The program does not see it.
+    #[serde(default)]
+    pub metadata: Map<String, Value>,
+    /// Raw data for `globals`, which refer to it as `{"$fuelbox": "bytes", "buffer": INDEX}` in place of base64.
+    #[serde(skip)]
+    pub buffers: Vec<Bytes>,
+}
+
+impl Request {
+    /// A request to run this Python source under the default policy.
+    pub fn new(code: impl Into<String>) -> Self {
+        Self { code: code.into(), ..Self::default() }
+    }
+
+    /// Reads a request from JSON. A key that is null counts as left out, and an unknown key is an error.
+    pub fn from_json(value: Value) -> Result<Self> {
+        let Value::Object(mut keys) = value else {
+            return Err(Error::request("a request is a JSON object such as {\"code\": \"print(1)\"}"));
+        };
+        keys.retain(|_, value| !value.is_null());
+        strict::from_value(keys.into()).map_err(Error::request)
+    }
+
+    pub(crate) fn check(&self) -> Result<(), String> {
+        if let Some(runtime) = self.runtime.as_deref().filter(|name| !RUNTIMES.contains(name)) {
+            return Err(format!(
+                "`runtime`: there is no `{}`; {}",
+                shorten(runtime),
+                strict::suggest(runtime, RUNTIMES)
+            ));
+        }
+        if self.code.len() > MAX_CODE_BYTES {
+            return Err("`code` is longer than 16 MB; pass data in `files` or `stdin`".to_owned());
+        }
+        if self.args.iter().chain(self.env.keys()).chain(self.env.values()).any(|text| text.contains('\0')) {
+            return Err(
+                "`args` and `env` cannot hold a NUL character; pass binary data in `stdin`".to_owned()
+            );
+        }
+        if let Some(name) = self.env.keys().find(|name| name.is_empty() || name.contains('=')) {
+            return Err(format!("`env`: {:?} is not a name; one is not empty and has no `=`", shorten(name)));
+        }
+        if !self.globals.values().all(|value| nests_within(value, MAX_DEPTH)) {
+            return Err(format!("`globals` is nested more than {MAX_DEPTH} deep; flatten it"));
+        }
+        check_small("id", std::iter::once(("", &self.id)), MAX_ID_BYTES)?;
+        check_small(
+            "metadata",
+            self.metadata.iter().map(|(key, value)| (key.as_str(), value)),
+            MAX_METADATA_BYTES,
+        )?;
+        check_start(self.seed, self.start_time)?;
+        self.limits.check("limits")
+    }
+}
+
+pub(crate) fn check_start(seed: Option<u64>, time: Option<Timestamp>) -> Result<(), String> {
+    if seed.is_some_and(|seed| seed > MAX_SEED) {
+        return Err("`seed` must be below 2^53".to_owned());
+    }
+    // CPython keeps time as signed 64-bit nanoseconds, which end in 2262.
+    if time.is_some_and(|time| !(0..9_000_000_000_000_000_000).contains(&time.as_nanosecond())) {
+        return Err("`start_time` must be between 1970 and 2254".to_owned());
+    }
+    Ok(())
+}
+
+fn check_small<'a>(
+    key: &str,
+    entries: impl Iterator<Item = (&'a str, &'a Value)>,
+    most: usize,
+) -> Result<(), String> {
+    let mut bytes = 0;
+    for (name, value) in entries {
+        if !nests_within(value, MAX_METADATA_DEPTH) {
+            return Err(format!("`{key}` is nested more than {MAX_METADATA_DEPTH} deep; flatten it"));
+        }
+        bytes += name.len() + value.to_string().len();
+    }
+    if bytes > most { Err(format!("`{key}` is longer than {} kB; shorten it", most >> 10)) } else { Ok(()) }
+}
+
+fn nests_within(value: &Value, depth: usize) -> bool {
+    match value {
+        Value::Array(items) => depth > 0 && items.iter().all(|item| nests_within(item, depth - 1)),
+        Value::Object(keys) => depth > 0 && keys.values().all(|item| nests_within(item, depth - 1)),
+        _ => true,
+    }
+}

@@ -1,0 +1,76 @@
+//! wasmtime's settings, and compiled code in the cache.
+
+use std::hash::{Hash, Hasher};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use wasmtime::{Collector, Config, Engine};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::install::Cache;
+use crate::memory::{Creator, GUARD, RESERVATION};
+use crate::{Error, Result};
+
+/// Room on a guest's stack for the host calls that it makes.
+const HOST_STACK: usize = 1 << 20;
+/// The most that live exceptions may take, outside the guest's own memory.
+pub(super) const EXCEPTION_HEAP: usize = 8 << 20;
+
+/// An engine whose guests get `stack` bytes of native stack. Compiled code does not depend on that size.
+pub(crate) fn engine(stack: usize) -> Result<Engine> {
+    let mut config = Config::new();
+    config
+        .consume_fuel(true)
+        .wasm_exceptions(true)
+        .wasm_relaxed_simd(false)
+        .collector(Collector::DeferredReferenceCounting)
+        .gc_heap_reservation(EXCEPTION_HEAP as u64)
+        .gc_heap_guard_size(64 << 10)
+        .gc_heap_may_move(false)
+        .max_wasm_stack(stack)
+        .async_stack_size(stack + HOST_STACK)
+        .with_host_memory(Arc::new(Creator))
+        .memory_init_cow(false)
+        .memory_may_move(false)
+        .memory_reservation(RESERVATION as u64)
+        .memory_guard_size(GUARD as u64)
+        .guard_before_linear_memory(false)
+        // A trap at the bottom of a deep recursion must not cost a walk of the whole stack.
+        .wasm_backtrace_max_frames(None)
+        .generate_address_map(false)
+        .native_unwind_info(cfg!(windows));
+    Engine::new(&config)
+        .map_err(|error| Error::host(format!("WebAssembly cannot run on this machine: {error:#}")))
+}
+
+/// The cache's compiled code for a module. `key` identifies the module, and `module` is called only to compile it.
+pub(crate) fn compile(
+    cache: &Cache,
+    engine: &Engine,
+    name: &str,
+    key: &str,
+    module: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<PathBuf> {
+    let mut hasher = Xxh3::new();
+    (key, engine.precompile_compatibility_hash()).hash(&mut hasher);
+    cache.ensure(&format!("{}-{:016x}.cwasm", name.to_lowercase(), hasher.finish()), |entry| {
+        let module = module()?;
+        // A pool of our own: the global one has no threads in the child of a fork.
+        let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::host)?;
+        let step = format!("Compiling {name} for this machine, once");
+        let code =
+            cache.reporter.step(&step, Some(estimate(module.len(), pool.current_num_threads())), || {
+                pool.install(|| engine.precompile_module(&module))
+            });
+        let code = code.map_err(|error| Error::install(format!("cannot compile {name}: {error:#}")))?;
+        entry.write(|mut file| file.write_all(&code))
+    })
+}
+
+/// Cranelift takes about 2.4 s of one core for a megabyte, and a twentieth of that is not parallel.
+fn estimate(module_bytes: usize, threads: usize) -> Duration {
+    let one_core = module_bytes as f64 * 2.4e-6;
+    Duration::from_secs_f64(one_core * (0.05 + 0.95 / threads as f64))
+}

@@ -1,0 +1,105 @@
+//! A session's memory as it was after the last turn that counted.
+//!
+//! That is the slot's image plus a copy of the pages that differ from it. When those get many, they are written
+//! into a file of the session's own, which becomes the image. So a turn costs what it touched.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::memory::{Image, Slot, ZEROS, fork, write_sparse};
+
+const PAGE: usize = 4 << 10;
+/// How much may differ before it is written out: into a file that is the session's alone, and where the whole
+/// memory would have to be copied first.
+const MAX_OVER_OWN: usize = 1 << 20;
+const MAX_OVER_SHARED: usize = 6 << 20;
+
+#[derive(Clone)]
+pub(super) struct Checkpoint {
+    len: usize,
+    ranges: Vec<Range<usize>>,
+    /// The bytes of the ranges, one after the other.
+    bytes: Vec<u8>,
+    /// If the image is a session's file, the generation in which it was made. After a fork two processes have it.
+    own_since: Option<u64>,
+}
+
+impl Checkpoint {
+    /// For a slot that equals its image. `own` is whether that is a temporary file of the session's.
+    pub(super) fn new(slot: &Slot, own: bool) -> Self {
+        Self { len: slot.len(), ranges: Vec::new(), bytes: Vec::new(), own_since: own.then(fork::generation) }
+    }
+
+    /// Takes in what the slot holds now. An error means that the slot is no longer usable.
+    pub(super) fn commit(&mut self, slot: &mut Slot, dir: &Path) -> io::Result<()> {
+        self.len = slot.len();
+        self.ranges = slot.private_pages().unwrap_or_else(|| self.compare(slot));
+        self.bytes.clear();
+        let own = self.own_since == Some(fork::generation()) && Arc::strong_count(slot.image()) == 1;
+        if self.ranges.iter().map(Range::len).sum::<usize>()
+            > if own { MAX_OVER_OWN } else { MAX_OVER_SHARED }
+        {
+            match self.write_out(slot, own, dir) {
+                Ok(image) => {
+                    slot.switch(Arc::new(image))?;
+                    *self = Self::new(slot, true);
+                    return Ok(());
+                }
+                // The copy below covers every page that the write may have reached.
+                Err(error) => tracing::warn!("keeping a session in memory: {}: {error}", dir.display()),
+            }
+        }
+        self.ranges.iter().for_each(|range| self.bytes.extend_from_slice(&slot.bytes()[range.clone()]));
+        Ok(())
+    }
+
+    /// The pages that differ from the image, where the system cannot say which were written.
+    fn compare(&self, slot: &Slot) -> Vec<Range<usize>> {
+        let originals = slot.image().bytes().chunks(PAGE).chain(std::iter::repeat(&ZEROS[..PAGE]));
+        let pages = slot.bytes().chunks(PAGE).zip(originals).enumerate();
+        let mut ranges: Vec<Range<usize>> = Vec::new();
+        for start in pages.filter(|(_, (now, then))| now != then).map(|(index, _)| index * PAGE) {
+            let joined = ranges.pop_if(|last| last.end == start).map_or(start, |last| last.start);
+            ranges.push(joined..start + PAGE);
+        }
+        ranges
+    }
+
+    fn write_out(&self, slot: &Slot, own: bool, dir: &Path) -> io::Result<Image> {
+        if !own {
+            return temporary_image(dir, slot.bytes(), slot.len());
+        }
+        let mut file = slot.image().file().try_clone()?;
+        if file.metadata()?.len() != self.len as u64 {
+            file.set_len(self.len as u64)?;
+        }
+        for range in &self.ranges {
+            file.seek(SeekFrom::Start(range.start as u64))?;
+            file.write_all(&slot.bytes()[range.clone()])?;
+        }
+        Image::new(file)
+    }
+
+    /// Makes a slot of the same image hold what was committed.
+    pub(super) fn restore(&self, slot: &mut Slot) -> io::Result<()> {
+        slot.remap()?;
+        slot.grow(self.len)?;
+        let mut rest = &self.bytes[..];
+        for range in &self.ranges {
+            let (bytes, later) = rest.split_at(range.len());
+            slot.bytes_mut()[range.clone()].copy_from_slice(bytes);
+            rest = later;
+        }
+        Ok(())
+    }
+}
+
+/// An image in a file without a name, which the system removes however the process ends.
+pub(super) fn temporary_image(dir: &Path, memory: impl io::Read, len: usize) -> io::Result<Image> {
+    let file: File = tempfile::tempfile_in(dir).or_else(|_| tempfile::tempfile())?;
+    write_sparse(&file, memory, len)?;
+    Image::new(file)
+}

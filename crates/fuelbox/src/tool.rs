@@ -1,0 +1,142 @@
+//! The `execute_code` tool for language models, as the Python package and the MCP server offer it.
+
+use serde_json::{Value, json};
+
+use crate::python::manifest;
+use crate::{Outcome, Policy, Request, Status};
+
+const MAX_CHARS: usize = 10_000;
+/// The room that is left for a marker.
+const MARKER_CHARS: usize = 60;
+/// What stderr keeps, at least, when both streams are long.
+const STDERR_CHARS: usize = 4_000;
+
+/// The tool `execute_code(code, timeout)`: its definition, its request, and the text that a model gets back.
+#[derive(Debug, Clone)]
+pub struct ExecuteCode {
+    policy: Policy,
+    stateful: bool,
+}
+
+impl ExecuteCode {
+    /// The tool for calls that each run in a fresh sandbox under `policy`.
+    pub fn new(policy: Policy) -> Self {
+        Self { policy, stateful: false }
+    }
+
+    /// Says that the calls are the turns of one session. Only the definition changes.
+    pub fn stateful(self) -> Self {
+        Self { stateful: true, ..self }
+    }
+
+    /// The tool's `name`, `description` and `input_schema`, which is a JSON Schema.
+    pub fn definition(&self) -> Value {
+        let (limits, most) = (self.policy.limits(), self.policy.max_limits().timeout_s.unwrap_or_default());
+        let [timeout, memory, disk] =
+            [limits.timeout_s, limits.memory_mb, limits.disk_mb].map(Option::unwrap_or_default);
+        let modules = match self.policy.allowed_imports() {
+            Some(allowed) => format!("Only these modules may be imported: {}.", allowed.join(", ")),
+            None => format!(
+                "The standard library and these packages are there: {}.",
+                manifest().packages.join(", ")
+            ),
+        };
+        let state = match self.stateful {
+            true => {
+                "Variables, imports and files last from call to call; a call that hits a limit is undone."
+            }
+            false => "Each call starts afresh: no variable or file lasts to the next.",
+        };
+        let description = format!(
+            "Run Python 3.15 in a sandbox and get back what it prints, so use print(). {modules} There is no network, \
+             no subprocess and no pip. {state} The working directory is /workspace. Limits: {timeout} s by default, \
+             {memory} MB of memory, {disk} MB of files. Output is cut at {MAX_CHARS} characters."
+        );
+        let timeout = format!("Seconds that it may run: {timeout} by default, and at most {most}.");
+        json!({
+            "name": "execute_code",
+            "description": description,
+            "input_schema": {
+                "type": "object",
+                "properties": {
+                    "code": {"type": "string", "description": "The Python source to run."},
+                    "timeout": {"type": "number", "exclusiveMinimum": 0, "description": timeout},
+                },
+                "required": ["code"],
+                "additionalProperties": false,
+            },
+        })
+    }
+
+    /// The request for a call. A timeout above the policy's most is lowered to that.
+    pub fn request(&self, code: &str, timeout_s: Option<f64>) -> Request {
+        let (mut request, most) =
+            (Request::new(code), self.policy.max_limits().timeout_s.unwrap_or(f64::MAX));
+        request.limits.timeout_s = timeout_s.map(|asked| if asked > most { most } else { asked });
+        request
+    }
+
+    /// The answer for the model, in at most 10,000 characters: stdout, a `STDERR:` section, and what to do about a
+    /// limit. A stream that is too long loses its middle, so an error at the end stays visible.
+    pub fn text(&self, outcome: &Outcome) -> String {
+        let advice = cut(&self.advice(outcome), 1_000);
+        let (stdout, stderr) = (outcome.stdout.as_str(), outcome.stderr.as_str());
+        let heading = if stderr.is_empty() { "" } else { "STDERR:\n" };
+        let breaks = usize::from(!stderr.is_empty()) + usize::from(!advice.is_empty());
+        let room = MAX_CHARS - advice.chars().count() - heading.len() - breaks;
+        let stderr = cut(stderr, STDERR_CHARS.max(room.saturating_sub(stdout.chars().count())));
+        let stdout = cut(stdout, room - stderr.chars().count());
+
+        let mut text = String::new();
+        for part in [stdout, format!("{heading}{stderr}"), advice].iter().filter(|part| !part.is_empty()) {
+            if !text.is_empty() && !text.ends_with('\n') {
+                text.push('\n');
+            }
+            text += part;
+        }
+        if text.is_empty() {
+            "(The code ran and printed no output. Use print() to see a value.)".to_owned()
+        } else {
+            text
+        }
+    }
+
+    fn advice(&self, outcome: &Outcome) -> String {
+        let Some(error) = &outcome.error else { return String::new() };
+        let most = self.policy.max_limits().timeout_s.unwrap_or_default();
+        let remedy = match outcome.status {
+            Status::Failure if error.traceback.is_some() && outcome.stderr.contains(&error.kind) => {
+                return String::new();
+            }
+            Status::Timeout if outcome.limits.timeout_s < Some(most) => &format!(
+                " Check for an endless loop, do less in one call, or pass a larger timeout (at most {most})."
+            ),
+            Status::Timeout | Status::CpuLimit => " Check for an endless loop, or do less in one call.",
+            Status::MemoryLimit => {
+                " Work on the data in smaller pieces, and delete what is no longer needed."
+            }
+            Status::OutputLimit => " Print a summary or the first rows, and not everything.",
+            Status::DiskLimit => " Write less, or delete files that are no longer needed.",
+            Status::PolicyViolation => " Rewrite the code without it.",
+            _ => "",
+        };
+        let line = error.line.map(|line| format!(" at line {line}")).unwrap_or_default();
+        format!("{}{line}: {}.{remedy}", error.kind, error.message)
+    }
+}
+
+/// The text in at most `most` characters, with a marker in place of its middle.
+fn cut(text: &str, most: usize) -> String {
+    let length = text.chars().count();
+    if length <= most {
+        return text.to_owned();
+    }
+    let kept = most - MARKER_CHARS;
+    let (head, tail) = (text.chars().take(kept - kept / 3), text.chars().skip(length - kept / 3));
+    format!(
+        "{}\n[... output truncated: {} characters cut ...]\n{}",
+        String::from_iter(head),
+        length - kept,
+        String::from_iter(tail)
+    )
+}

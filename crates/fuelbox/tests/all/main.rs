@@ -1,0 +1,4 @@
+//! The engine, on the real guest. The first run on a machine installs it.
+
+mod cases;
+mod support;

@@ -1,0 +1,38 @@
+"""The first code that the guest runs: loads `runner/` as the package `_fuelbox`.
+
+Every module is loaded now and lives in the image, so a saved session carries its own runner.
+"""
+
+import json
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+import _host
+
+
+class Loader:
+    sources: dict[str, str] = json.loads(_host.call((0, b"")))
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name.partition(".")[0] != "_fuelbox":
+            return None
+        return ModuleSpec(name, cls, is_package=name == "_fuelbox")  # type: ignore[arg-type]
+
+    @classmethod
+    def create_module(cls, spec: ModuleSpec) -> None:
+        return None
+
+    @classmethod
+    def exec_module(cls, module: ModuleType) -> None:
+        stem = module.__name__.partition(".")[2] or "__init__"
+        exec(compile(cls.sources[stem], f"<fuelbox {stem}>", "exec"), vars(module))
+
+
+sys.meta_path.insert(0, Loader)
+for stem in sorted(Loader.sources.keys() - {"__init__"}):
+    __import__(f"_fuelbox.{stem}")
+sys.meta_path.remove(Loader)
+Loader.sources.clear()
+sys.modules["_fuelbox.image"].boot()

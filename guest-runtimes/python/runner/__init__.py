@@ -1,0 +1,1 @@
+"""The runner: what runs inside the guest, around the user's program."""

@@ -1,0 +1,106 @@
+"""Reports an uncaught exception as CPython would, without the runner's frames."""
+
+import sys
+import traceback
+from types import TracebackType
+
+from . import door
+from .origin import is_runners, is_users_file
+
+_default_hook = sys.__excepthook__
+
+
+def report(error: BaseException, file: str) -> int:
+    """Print the error, tell the host, and return the exit code."""
+    if isinstance(error, SystemExit):
+        return _exit(error, file)
+    hide_runner(error)
+    text = "".join(traceback.format_exception(error))
+    _tell_host(error, file, text)
+    sys.last_exc = error
+    hook = getattr(sys, "excepthook", _default_hook)
+    try:
+        if hook is _default_hook:
+            _print(text)
+        else:
+            hook(type(error), error, error.__traceback__)
+    except SystemExit as leaving:
+        return _exit(leaving, file)
+    except BaseException as second:
+        hide_runner(second)
+        second.__suppress_context__ = True
+        failure = "".join(traceback.format_exception(second))
+        _print(f"Error in sys.excepthook:\n{failure}\nOriginal exception was:\n{text}")
+    return 1
+
+
+def _exit(error: SystemExit, file: str) -> int:
+    code = error.code
+    if code is None:
+        return 0
+    if isinstance(code, int):
+        number, message = code & 0xFF, f"the program exited with code {code & 0xFF}"
+    else:
+        number, message = 1, _text(code)
+        _print(message + "\n")
+    if number:
+        door.ask(door.ERROR, {"type": "SystemExit", "message": message, "line": _line(error, file)})
+    return number
+
+
+def _tell_host(error: BaseException, file: str, text: str) -> None:
+    message = error.msg if isinstance(error, SyntaxError) and isinstance(error.msg, str) else _text(error)
+    summary = {"type": type(error).__name__, "message": message, "line": _line(error, file), "traceback": text}
+    door.ask(door.ERROR, summary)
+
+
+def _text(value: object) -> str:
+    try:
+        return str(value)
+    except Exception:
+        return "<exception str() failed>"
+
+
+def _print(text: str) -> None:
+    try:
+        sys.stderr.write(text)
+    except Exception:
+        # The program has closed or replaced the stream. The outcome still has the traceback.
+        return
+
+
+def _line(error: BaseException, file: str) -> int | None:
+    """The innermost line of the program itself."""
+    lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
+    if not lines and isinstance(error, SyntaxError):
+        lines = [error.lineno or 0]
+    return lines[-1] if lines and isinstance(lines[-1], int) and 0 < lines[-1] < 1 << 31 else None
+
+
+def hide_runner(error: BaseException) -> None:
+    """Take the runner's frames out of the tracebacks of an exception and of all that it is chained to."""
+    pending, seen = [error], set()
+    while pending:
+        current = pending.pop()
+        if id(current) not in seen:
+            seen.add(id(current))
+            current.__traceback__ = _without_runner(current.__traceback__, outermost=current is error)
+            pending += [other for other in (current.__cause__, current.__context__) if other is not None]
+            if isinstance(current, BaseExceptionGroup):
+                pending += current.exceptions
+
+
+def _without_runner(entry: TracebackType | None, outermost: bool) -> TracebackType | None:
+    entries = []
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    if outermost and entries and is_runners(entries[0].tb_frame.f_code):
+        # Whatever the runner called on its way to the program, such as an event loop, is the runner's too.
+        files = (entry.tb_frame.f_code.co_filename for entry in entries)
+        del entries[: next((at for at, file in enumerate(files) if is_users_file(file)), len(entries))]
+    kept = None
+    for entry in reversed(entries):
+        if not is_runners(entry.tb_frame.f_code):
+            entry.tb_next, kept = kept, entry
+    return kept

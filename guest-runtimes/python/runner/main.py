@@ -1,0 +1,116 @@
+"""Runs one job: a script, or a turn of a session. `python/job.rs` writes the job."""
+
+import ast
+import sys
+from types import CodeType
+from typing import Any
+
+from . import door, errors, finish, functions, image, plots, process, randomness, rules, values
+
+_CO_COROUTINE = 0x80
+_FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+_compile, _eval = compile, eval
+
+# The globals of `__main__`, from the first turn of a session on.
+_session: list[dict[str, Any]] = []
+# Its event loop, from the first top-level `await` on.
+_loop: list[Any] = []
+
+
+def enter() -> None:
+    """The host calls this for every job."""
+    job = door.parse(door.send(door.JOB))
+    if "warm" in job:
+        image.warm(job["warm"])
+    else:
+        door.send(door.DONE, b"%d" % _run(job))
+
+
+def _run(job: dict[str, Any]) -> int:
+    file, script = job["file"], "turn" not in job
+    names = _prepare(job, script)
+    wanted = job.get("result")
+    exit_code, last = 0, None
+    try:
+        last = _execute(job, names)
+        if "echo" in job:
+            sys.displayhook(last)
+    except BaseException as error:
+        exit_code = errors.report(error, file)
+
+    finish.join_threads(script)
+    try:
+        if wanted is not None:
+            values.send_result(last if wanted == "_" else names.get(wanted))
+        plots.capture_open_figures()
+    except BaseException as error:
+        exit_code = exit_code or errors.report(error, file)
+    del names, last
+    finish.script() if script else finish.turn()
+    return exit_code
+
+
+def _prepare(job: dict[str, Any], script: bool) -> dict[str, Any]:
+    file = job["file"]
+    if script:
+        names = process.new_main(file)
+        if "stdin" in job:
+            process.open_stdin()
+    else:
+        if not _session:
+            _session.append(process.new_main(None))
+        names = _session[0]
+        process.open_stdin()
+        process.reopen_closed_streams()
+        functions.withdraw(names)
+    process.set_arguments(file if script else "", job.get("args", ()), job.get("env"))
+    process.remember_source(file, job["source"])
+    if "folders" in job:
+        process.set_folders(job["folders"])
+    if "keep_random" not in job:
+        randomness.reseed()
+    if "functions" in job:
+        functions.grant(job["functions"], names)
+    if "rules" in job or not script:
+        rules.impose(job.get("rules"), names)
+    return names
+
+
+def _execute(job: dict[str, Any], names: dict[str, Any]) -> object:
+    """Run the program, and return the value of its last expression if that is wanted."""
+    source, file = job["source"], job["file"]
+    last, wants_last = None, job.get("result") == "_" or "echo" in job
+    if wants_last or "rules" in job:
+        source = _compile(source, file, "exec", _FLAGS | ast.PyCF_ONLY_AST, dont_inherit=True)
+        if "rules" in job:
+            rules.check(source, {*names, *job.get("globals", ())})
+        if wants_last and source.body and isinstance(source.body[-1], ast.Expr):
+            last = ast.Expression(source.body.pop().value)
+    code = _compile(source, file, "exec", _FLAGS, dont_inherit=True)
+    last_code = last and _compile(last, file, "eval", _FLAGS, dont_inherit=True)
+    if "globals" in job:
+        names.update({name: values.decode(value) for name, value in job.pop("globals").items()})
+
+    if code.co_flags & _CO_COROUTINE or (last_code and last_code.co_flags & _CO_COROUTINE):
+        return _await([code, last_code] if last_code else [code], names, keep_loop="turn" in job)
+    _eval(code, names)
+    return _eval(last_code, names) if last_code else None
+
+
+def _await(codes: list[CodeType], names: dict[str, Any], keep_loop: bool) -> object:
+    """Run code that has `await` at its top level. A session keeps one loop, so its tasks last from turn to turn."""
+
+    async def each() -> object:
+        for code in codes:
+            value = _eval(code, names)
+            if code.co_flags & _CO_COROUTINE:
+                value = await value
+        return value
+
+    import asyncio
+
+    if not keep_loop:
+        return asyncio.run(each())
+    if not _loop:
+        _loop.append(asyncio.new_event_loop())
+    return _loop[0].run_until_complete(each())

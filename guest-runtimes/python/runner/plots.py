@@ -1,0 +1,5 @@
+"""Figures."""
+
+
+def capture_open_figures() -> None:
+    """Send each open figure."""

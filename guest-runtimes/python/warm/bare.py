@@ -1,0 +1,20 @@
+"""The runner, and the modules that cost a run nothing by being there."""
+
+import importlib
+import traceback
+
+for name in (
+    *("abc", "array", "bisect", "cmath", "collections", "contextlib", "copy", "enum", "functools", "heapq"),
+    *("itertools", "json", "math", "numbers", "operator", "re", "string", "struct", "textwrap", "time", "traceback"),
+    *("types", "typing", "unicodedata", "warnings", "weakref"),
+):
+    importlib.import_module(name)
+
+# Printing an error imports more modules, and a program that has used up its descriptors could not load them.
+for source in "1 / 0", "pritn", "[].apend", "from math import sqr", "x = = 1", "fro x in y: pass":
+    try:
+        exec(source)
+    except Exception as error:
+        traceback.format_exception(error)
+for name in "_colorize", "difflib", "tokenize":
+    importlib.import_module(name)
