@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::{Filter, Status};
 
 pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Stats> {
-    // The server cannot share a percentile among its workers, so the rest runs beside it.
+    // The percentiles take as long as all the rest, so they have a connection of their own.
     thread::scope(|scope| {
         let spread = thread::Builder::new().spawn_scoped(scope, || distributions(db, filter));
         let mut stats = Stats { top_code_hashes: top_code_hashes(db, filter)?, ..endings(db, filter)? };

@@ -26,8 +26,10 @@ const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
 const MAX_IDLE: usize = 4;
 /// The key spells "fuelbox".
 const LOCK: &str = "SELECT pg_advisory_xact_lock(x'6675656c626f78'::bigint)";
-/// Sorts fit in memory, and no time goes into compiling a query that runs once.
-const SETTINGS: &str = "SET LOCAL work_mem = '64MB'; SET LOCAL jit = off";
+/// Sorts fit in memory, and no time goes into compiling a query that runs once. Parallel workers would only
+/// take processors from the percentiles, which they cannot help with.
+const SETTINGS: &str =
+    "SET LOCAL work_mem = '64MB'; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0";
 
 pub(super) struct Postgres {
     server: Server,
