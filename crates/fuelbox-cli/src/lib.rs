@@ -3,6 +3,7 @@
 mod commands;
 mod flags;
 mod interrupt;
+mod profile;
 mod progress;
 mod prompt;
 mod terminal;

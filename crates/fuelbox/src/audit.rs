@@ -65,18 +65,23 @@ impl Tape {
         *lock(&self.0) = Some(Reads::default());
         Box::new(Recording(reader, self.clone()))
     }
+
+    pub(crate) fn was_read(&self) -> bool {
+        lock(&self.0).as_ref().is_some_and(|reads| !reads.each.is_empty())
+    }
 }
 
 struct Recording(Box<dyn Read + Send>, Tape);
 
 impl Read for Recording {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
+        let read = self.0.read(buffer);
+        let count = *read.as_ref().unwrap_or(&0);
         if let Some(reads) = lock(&self.1.0).as_mut().filter(|reads| reads.weight <= MAX_BYTES) {
             reads.each.push_back(buffer[..count].to_vec().into());
             reads.weight += count + 64;
         }
-        Ok(count)
+        read
     }
 }
 
@@ -110,7 +115,7 @@ fn fingerprint(outcome: &Outcome) -> BTreeMap<String, Value> {
     parts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-pub(crate) fn write(plan: &Plan, outcome: &Outcome, in_session: bool) -> String {
+pub(crate) fn write(plan: &Plan, outcome: &Outcome) -> String {
     let (request, terms) = (plan.request, &plan.policy.0);
     let reads = lock(&plan.tape.0).take();
     let data =
@@ -118,7 +123,7 @@ pub(crate) fn write(plan: &Plan, outcome: &Outcome, in_session: bool) -> String 
     let fits = data.sum::<usize>() + reads.as_ref().map_or(0, |reads| reads.weight) <= MAX_BYTES;
     let obstacles = [
         (!fits, "its input was over 48 MB, and was not stored"),
-        (in_session, "it was a turn of a session, and depends on the turns before it"),
+        (plan.session.is_some(), "it was a turn of a session, and depends on the turns before it"),
         (plan.mounts().next().is_some(), "it had a mount, and the files there are not stored"),
         (plan.packages().next().is_some(), "it had added packages, which are not stored"),
         (!plan.options.functions.is_empty(), "it had host functions, whose replies are not stored"),
@@ -131,17 +136,9 @@ pub(crate) fn write(plan: &Plan, outcome: &Outcome, in_session: bool) -> String 
             "it was cancelled, and where that happens depends on the caller",
         ),
     ];
-    let settled = || Request {
-        policy: None,
-        limits: plan.limits,
-        seed: Some(plan.seed),
-        start_time: Some(plan.start_time),
-        preload: [&request.preload[..], &terms.preload].concat(),
-        ..request.clone()
-    };
     let audit = Audit {
         version: VERSION,
-        request: fits.then(settled),
+        request: fits.then(|| plan.settled_request()),
         buffers: if fits { request.buffers.clone() } else { Vec::new() },
         stdin_reads: reads.filter(|_| fits).map(|reads| reads.each),
         rules: terms.rules.clone(),

@@ -5,10 +5,9 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
+use ::base64::Engine as _;
+use ::base64::engine::general_purpose::STANDARD;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Bytes that are cheap to clone. JSON gives them as text or as `{"base64": "…"}`, and gets the latter back.
@@ -89,13 +88,43 @@ impl<'de> Deserialize<'de> for Bytes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Given::deserialize(deserializer)? {
             Given::Text(text) => Ok(text.into()),
-            Given::Encoded(Encoded { mut base64 }) => {
-                // The `base64` command wraps its lines.
-                base64.retain(|c| !c.is_ascii_whitespace());
-                let decoded = STANDARD.decode(base64).map(Self::from);
-                decoded.map_err(|error| D::Error::custom(format!("not standard base64: {error}")))
-            }
+            Given::Encoded(encoded) => decode(encoded.base64),
         }
+    }
+}
+
+fn decode<E: serde::de::Error>(mut base64: String) -> Result<Bytes, E> {
+    // The `base64` command wraps its lines.
+    base64.retain(|c| !c.is_ascii_whitespace());
+    STANDARD
+        .decode(base64)
+        .map(Bytes::from)
+        .map_err(|error| E::custom(format!("not standard base64: {error}")))
+}
+
+/// For `#[serde(with)]`: bytes as a bare string of base64.
+pub(crate) mod base64 {
+    use super::{Bytes, Deserialize, Deserializer, Serializer, decode};
+
+    pub(crate) fn serialize<S: Serializer>(bytes: &Bytes, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&bytes.to_base64())
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
+        decode(String::deserialize(deserializer)?)
+    }
+}
+
+/// The same, for bytes that may be absent.
+pub(crate) mod maybe_base64 {
+    use super::{Bytes, Deserialize, Deserializer, Serialize, Serializer, decode};
+
+    pub(crate) fn serialize<S: Serializer>(bytes: &Option<Bytes>, serializer: S) -> Result<S::Ok, S::Error> {
+        bytes.as_ref().map(Bytes::to_base64).serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Bytes>, D::Error> {
+        Option::deserialize(deserializer)?.map(decode).transpose()
     }
 }
 

@@ -8,9 +8,10 @@ use fuelbox_wasi::Cancel;
 
 use crate::install::{Cache, Reporter, fetch_wheel};
 use crate::plan::Plan;
-use crate::python::{Finished, Python, get_or_make, manifest};
+use crate::python::{Python, get_or_make, manifest};
+use crate::results::Place;
 use crate::strict::suggest;
-use crate::{Control, Error, Options, Outcome, Progress, Request, Result, home, record, verdict};
+use crate::{Control, Error, Options, Outcome, Progress, Request, Result, Running, home, record, verdict};
 
 /// Runs programs. Clones share everything, and any number of threads may use one at once.
 ///
@@ -113,9 +114,17 @@ impl Engine {
     }
 
     /// Runs a program in a fresh sandbox, on this thread, with what `options` grant it.
-    pub fn run_with(&self, request: &Request, options: &Options, control: Control) -> Result<Outcome> {
+    pub fn run_with(&self, request: &Request, options: &Options, mut control: Control) -> Result<Outcome> {
         let plan = Plan::new(request, options)?;
-        self.execute(&plan, None, || self.python()?.run_fresh(&plan, control))
+        self.execute(&plan, || {
+            let place = Place::of(&plan, &control, &self.0.cache);
+            if let Some(cached) = place.as_ref().and_then(|place| place.take(&plan, &mut control)) {
+                return Ok(cached);
+            }
+            let outcome = verdict::outcome(&plan, self.python()?.run_fresh(&plan, control)?);
+            place.inspect(|place| place.keep(&plan, &outcome));
+            Ok(outcome)
+        })
     }
 
     /// Runs a program on one of tokio's blocking threads. Dropping the future cancels it.
@@ -130,16 +139,12 @@ impl Engine {
     }
 
     /// Every execution and every turn passes through here, so none goes unrecorded.
-    pub(crate) fn execute(
-        &self,
-        plan: &Plan,
-        session: Option<&str>,
-        run: impl FnOnce() -> Result<Finished>,
-    ) -> Result<Outcome> {
-        let _span = tracing::info_span!("execution", policy = plan.policy.name(), session).entered();
+    pub(crate) fn execute(&self, plan: &Plan, run: impl FnOnce() -> Result<Outcome>) -> Result<Outcome> {
+        let _span =
+            tracing::info_span!("execution", policy = plan.policy.name(), session = plan.session).entered();
         // Started first, so that it opens its store while the program runs.
         let recorder = if plan.options.unrecorded { None } else { self.recorder() };
-        let outcome = verdict::outcome(plan, run()?);
+        let outcome = run()?;
         let metrics = &outcome.metrics;
         tracing::info!(
             execution_id = outcome.execution_id,
@@ -150,7 +155,7 @@ impl Engine {
             memory_used_mb = metrics.memory_used_mb,
             "executed"
         );
-        recorder.inspect(|recorder| recorder.record(record::record(plan, &outcome, session)));
+        recorder.inspect(|recorder| recorder.record(record::record(plan, &outcome)));
         Ok(outcome)
     }
 
@@ -177,7 +182,12 @@ impl Engine {
 
     /// The `runtime_id` of this build's Python.
     pub fn runtime_id(&self) -> String {
-        self.0.python.get().map_or_else(|| manifest().runtime_id(), |python| python.id.clone())
+        manifest().runtime_id().to_owned()
+    }
+
+    /// The executions that are under way, the oldest first.
+    pub fn running(&self) -> Vec<Running> {
+        self.0.python.get().map(|python| python.board.running()).unwrap_or_default()
     }
 
     /// The names of the warm images, from the smallest to the largest.

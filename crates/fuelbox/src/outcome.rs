@@ -5,14 +5,15 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::bytes::{base64, maybe_base64};
 use crate::{Bytes, Error, Limits, Result, Status};
 
 /// What a program did, and what it ran under. Only `status` is authoritative: a program can raise its own
 /// `TimeoutError`, or exit with any code.
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The request's `id`.
@@ -33,7 +34,8 @@ pub struct Outcome {
     #[serde(
         rename = "stdout_base64",
         skip_serializing_if = "Option::is_none",
-        serialize_with = "maybe_base64"
+        default,
+        with = "maybe_base64"
     )]
     #[schemars(with = "Option<String>")]
     pub(crate) raw_stdout: Option<Bytes>,
@@ -41,7 +43,8 @@ pub struct Outcome {
     #[serde(
         rename = "stderr_base64",
         skip_serializing_if = "Option::is_none",
-        serialize_with = "maybe_base64"
+        default,
+        with = "maybe_base64"
     )]
     #[schemars(with = "Option<String>")]
     pub(crate) raw_stderr: Option<Bytes>,
@@ -57,6 +60,11 @@ pub struct Outcome {
     pub displays: Vec<Figure>,
     /// What it used.
     pub metrics: Metrics,
+    /// Fuel and memory by line, if the request asked for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Vec<LineProfile>>,
+    /// Whether it came from the result cache, and the program did not run again.
+    pub cached: bool,
     /// The name of the policy.
     pub policy: String,
     /// The limits that held. All five are set.
@@ -95,19 +103,19 @@ pub struct ProgramError {
 }
 
 /// A figure that a program drew.
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Figure {
     /// Its media type: `image/png`.
     pub mime: String,
     /// The image.
-    #[serde(rename = "base64", serialize_with = "base64")]
+    #[serde(rename = "base64", with = "base64")]
     #[schemars(with = "String")]
     pub data: Bytes,
 }
 
 /// What a program used.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Metrics {
     /// CPU work. It is the same on every machine, unless time ran out or the caller cancelled.
@@ -122,12 +130,16 @@ pub struct Metrics {
     pub disk_used_mb: f64,
 }
 
-fn base64<S: Serializer>(bytes: &Bytes, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&bytes.to_base64())
-}
-
-fn maybe_base64<S: Serializer>(bytes: &Option<Bytes>, serializer: S) -> Result<S::Ok, S::Error> {
-    bytes.as_ref().map(Bytes::to_base64).serialize(serializer)
+/// What one line of a program used, with the library code that it called.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct LineProfile {
+    /// The line, from 1; or null for starting, compiling and exiting.
+    pub line: Option<u32>,
+    /// Its fuel, from a sample every 200,000. The lines add up to the program's.
+    pub fuel: u64,
+    /// How much the memory grew while it ran.
+    pub memory_mb: f64,
 }
 
 impl Outcome {

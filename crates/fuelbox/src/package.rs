@@ -19,6 +19,7 @@ const NATIVE: [&str; 4] = [".so", ".pyd", ".dll", ".dylib"];
 #[derive(Clone)]
 pub struct Package {
     pub(crate) pack: Pack,
+    pub(crate) digest: Arc<str>,
     /// The names at its top level.
     pub(crate) names: Arc<[String]>,
     /// The lines of its code that import something, for the choice of an image.
@@ -73,8 +74,9 @@ impl Package {
         names.dedup();
         let mut bytes = Vec::new();
         pack.write(&mut bytes)?;
+        let digest = crate::install::sha256(&bytes).into();
         let pack = Pack::new(Arc::new(bytes)).map_err(io::Error::other)?;
-        Ok(Self { pack, names: names.into(), imports: imports.into() })
+        Ok(Self { pack, digest, names: names.into(), imports: imports.into() })
     }
 }
 

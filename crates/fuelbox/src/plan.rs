@@ -5,21 +5,30 @@ use std::time::Instant;
 
 use fuelbox_wasi::{Stdin, Turn, Watch, World};
 use jiff::Timestamp;
+use serde_json::Value;
 
 use crate::audit::Tape;
 use crate::control::Courier;
+use crate::install::sha256;
 use crate::request::MAX_SEED;
 use crate::{Control, Error, Limits, Mount, Options, Package, Policy, Request, Result};
+
+/// 2025-01-01
+const PROFILE_TIME: Timestamp = Timestamp::constant(1_735_689_600, 0);
 
 pub(crate) struct Plan<'a> {
     pub(crate) request: &'a Request,
     pub(crate) options: &'a Options,
+    pub(crate) execution_id: String,
+    pub(crate) code_hash: String,
+    /// The id of the session that this is a turn of.
+    pub(crate) session: Option<&'a str>,
     pub(crate) policy: Policy,
     /// All five are set.
     pub(crate) limits: Limits,
     pub(crate) seed: u64,
     pub(crate) start_time: Timestamp,
-    /// What the program reads from a streamed stdin, if the policy audits.
+    /// What the program reads from a streamed stdin, if the policy audits or caches.
     pub(crate) tape: Tape,
 }
 
@@ -35,12 +44,49 @@ impl<'a> Plan<'a> {
         let limits = request.limits.or(options.limits).or(terms.limits);
         limits.check_under(&terms.max_limits, &terms.name).map_err(Error::request)?;
         let drawn = || getrandom::u64().map(|bits| bits & MAX_SEED).map_err(Error::host);
-        let seed = request.seed.or(terms.seed).map_or_else(drawn, Ok)?;
+        let seed = request.seed.or(terms.seed).or(request.profile.then_some(0)).map_or_else(drawn, Ok)?;
         // Whole microseconds, which every store and JSON reader gives back unchanged.
         let now =
             || Timestamp::from_microsecond(Timestamp::now().as_microsecond().max(0)).unwrap_or_default();
-        let start_time = request.start_time.or(terms.start_time).unwrap_or_else(now);
-        Ok(Self { request, options, policy, limits, seed, start_time, tape: Tape::default() })
+        let start_time = request
+            .start_time
+            .or(terms.start_time)
+            .or(request.profile.then_some(PROFILE_TIME))
+            .unwrap_or_else(now);
+        let (execution_id, code_hash) = (uuid::Uuid::now_v7().to_string(), sha256(request.code.as_bytes()));
+        Ok(Self {
+            request,
+            options,
+            execution_id,
+            code_hash,
+            session: None,
+            policy,
+            limits,
+            seed,
+            start_time,
+            tape: Tape::default(),
+        })
+    }
+
+    /// The request's `id`, as text.
+    pub(crate) fn label(&self) -> Option<String> {
+        match &self.request.id {
+            Value::Null => None,
+            Value::String(label) => Some(label.clone()),
+            other => Some(other.to_string()),
+        }
+    }
+
+    /// The request, with all that the policy or chance chose for it written in.
+    pub(crate) fn settled_request(&self) -> Request {
+        Request {
+            policy: None,
+            limits: self.limits,
+            seed: Some(self.seed),
+            start_time: Some(self.start_time),
+            preload: [&self.request.preload[..], &self.policy.0.preload].concat(),
+            ..self.request.clone()
+        }
     }
 
     pub(crate) fn mounts(&self) -> impl Iterator<Item = &Mount> {
@@ -77,7 +123,9 @@ impl<'a> Plan<'a> {
             args: Vec::new(),
             env: Vec::new(),
             stdin: match control.stdin {
-                Some(reader) if self.policy.0.audit => Stdin::Reader(self.tape.record(reader)),
+                Some(reader) if self.policy.0.audit || self.policy.0.cache => {
+                    Stdin::Reader(self.tape.record(reader))
+                }
                 Some(reader) => Stdin::Reader(reader),
                 None => Stdin::Bytes(Arc::from(&*self.request.stdin)),
             },

@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use fuelbox_metrics::Record;
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::plan::Plan;
 use crate::{Outcome, audit};
 
-pub(crate) fn record(plan: &Plan, outcome: &Outcome, session: Option<&str>) -> Record {
+pub(crate) fn record(plan: &Plan, outcome: &Outcome) -> Record {
     let (metrics, limits, error) = (&outcome.metrics, &outcome.limits, outcome.error.as_ref());
     let mut record = Record::default();
     record.execution_id = outcome.execution_id.clone();
@@ -32,18 +31,15 @@ pub(crate) fn record(plan: &Plan, outcome: &Outcome, session: Option<&str>) -> R
     record.error_message = error.map(|error| error.message.clone());
     record.error_line = error.and_then(|error| error.line);
     record.metadata = plan.request.metadata.clone();
-    record.label = match &outcome.id {
-        Value::Null => None,
-        Value::String(label) => Some(label.clone()),
-        other => Some(other.to_string()),
-    };
+    record.label = plan.label();
+    record.cached = outcome.cached;
     record.policy = outcome.policy.clone();
     record.seed = outcome.seed;
     record.start_time = outcome.start_time;
     record.runtime = outcome.runtime.clone();
     record.image = outcome.image.clone();
     record.runtime_id = outcome.runtime_id.clone();
-    record.session_id = session.map(str::to_owned);
-    record.audit = plan.policy.0.audit.then(|| audit::write(plan, outcome, session.is_some()));
+    record.session_id = plan.session.map(str::to_owned);
+    record.audit = plan.policy.0.audit.then(|| audit::write(plan, outcome));
     record
 }

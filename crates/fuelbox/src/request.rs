@@ -54,6 +54,10 @@ pub struct Request {
     /// Whether to print the value of a last expression, as an interactive prompt does.
     #[serde(default)]
     pub echo: bool,
+    /// Whether to report fuel and memory by line. So that the figures repeat, `seed` and `start_time` then default
+    /// to fixed values.
+    #[serde(default)]
+    pub profile: bool,
     /// The name of a built-in policy.
     pub policy: Option<String>,
     /// Limits in place of the policy's, up to its `max_limits`.

@@ -3,7 +3,6 @@
 use fuelbox_wasi::Stop;
 use serde_json::Value;
 
-use crate::install::sha256;
 use crate::limits::MB;
 use crate::plan::Plan;
 use crate::python::Finished;
@@ -35,7 +34,7 @@ pub(crate) fn outcome(plan: &Plan, run: Finished) -> Outcome {
     let ((stdout, raw_stdout), (stderr, raw_stderr)) = (text(report.stdout), text(report.stderr));
     Outcome {
         id: plan.request.id.clone(),
-        execution_id: uuid::Uuid::now_v7().to_string(),
+        execution_id: plan.execution_id.clone(),
         status,
         success: status == Status::Success,
         exit_code,
@@ -59,13 +58,15 @@ pub(crate) fn outcome(plan: &Plan, run: Finished) -> Outcome {
             memory_peak_mb: run.memory as f64 / MB,
             disk_used_mb: report.disk_peak as f64 / MB,
         },
+        profile: run.profile,
+        cached: false,
         policy: plan.policy.name().to_owned(),
         limits: plan.limits,
         seed: plan.seed,
         start_time: plan.start_time,
         runtime: "python".to_owned(),
         image: run.origin.image,
-        code_hash: sha256(plan.request.code.as_bytes()),
+        code_hash: plan.code_hash.clone(),
         runtime_id: run.origin.runtime_id,
         buffers: findings.buffers,
     }

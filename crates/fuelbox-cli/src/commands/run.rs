@@ -12,7 +12,7 @@ use super::inputs;
 use super::saved::Saved;
 use crate::flags::{Grants, pair};
 use crate::terminal::{print_json, say};
-use crate::{INTERRUPTED, STOPPED, interrupt};
+use crate::{INTERRUPTED, STOPPED, interrupt, profile};
 
 /// Run a Python program in a fresh sandbox
 #[derive(Args)]
@@ -60,6 +60,9 @@ pub(crate) struct Run {
     /// Run as one turn of the session in this file, which is created if need be
     #[arg(long, value_name = "FILE")]
     session: Option<PathBuf>,
+    /// Report fuel and memory by line
+    #[arg(long)]
+    profile: bool,
     /// Print the outcome as JSON, in place of the program's output
     #[arg(long)]
     json: bool,
@@ -87,7 +90,7 @@ impl Run {
 
         let kept = saved.iter_mut().try_for_each(Saved::save);
         let written = self.out_dir.iter().try_for_each(|dir| outcome.save_files(dir));
-        self.report(&outcome)?;
+        self.report(&request, &outcome)?;
         kept.and(written.map_err(Into::into))?;
         Ok(outcome.exit_code.unwrap_or(if interrupt.is_cancelled() { INTERRUPTED } else { STOPPED }))
     }
@@ -108,11 +111,12 @@ impl Run {
         request.start_time = self.start_time;
         request.metadata =
             self.meta.iter().map(|(key, value)| (key.clone(), value.as_str().into())).collect();
+        request.profile = self.profile;
         request.result = self.result.clone();
         Ok(request)
     }
 
-    fn report(&self, outcome: &Outcome) -> Result<()> {
+    fn report(&self, request: &Request, outcome: &Outcome) -> Result<()> {
         if self.json {
             return print_json(outcome);
         }
@@ -120,6 +124,9 @@ impl Run {
             print_json(&outcome.result)?;
         }
         explain_stop(outcome);
+        if let Some(lines) = &outcome.profile {
+            profile::print(lines, &request.code)?;
+        }
         let made = outcome.files.len() + outcome.displays.len();
         if made > 0 && self.out_dir.is_none() && self.session.is_none() && io::stderr().is_terminal() {
             say(format_args!("the program made {made} file(s) or figure(s); --out-dir DIR saves them"));

@@ -1,6 +1,7 @@
 //! Notices when the host process forks.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
@@ -18,4 +19,13 @@ pub(crate) fn generation() -> u64 {
         });
     }
     GENERATION.load(Ordering::SeqCst)
+}
+
+/// Takes a lock that is only ever held briefly. Once the process has forked it gives up after a while, since the
+/// holder may be a thread that the child does not have.
+pub(crate) fn lock_unless_orphaned<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    if generation() == 0 {
+        return Some(mutex.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+    (0..1000).find_map(|_| mutex.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
 }

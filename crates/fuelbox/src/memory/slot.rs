@@ -56,6 +56,10 @@ impl Slot {
         lend(&self.space, instantiate)
     }
 
+    pub(crate) fn peek(&self) -> Peek {
+        Peek(Arc::clone(&self.space))
+    }
+
     /// The ranges that may differ from the image, if the system can tell without reading them all.
     pub(crate) fn private_pages(&self) -> Option<Vec<Range<usize>>> {
         self.space.region.private_pages(self.len())
@@ -97,5 +101,15 @@ impl Slot {
     pub(crate) fn switch(&mut self, image: Arc<Image>) -> io::Result<()> {
         self.image = image;
         self.remap()
+    }
+}
+
+/// Reads a slot from inside a call that its guest has made, where the slot itself is out of reach.
+pub(crate) struct Peek(Arc<Space>);
+
+impl Peek {
+    pub(crate) fn with<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
+        // SAFETY: that many bytes are mapped, and the guest is waiting for the caller on this very thread.
+        read(unsafe { std::slice::from_raw_parts(self.0.region.base(), self.0.len()) })
     }
 }

@@ -22,6 +22,7 @@ struct PolicyFile {
     version: Option<i64>,
     extends: Option<String>,
     audit: Option<bool>,
+    cache: Option<bool>,
     real_sleep: Option<bool>,
     seed: Option<u64>,
     start_time: Option<Timestamp>,
@@ -89,6 +90,7 @@ pub(super) fn read(
     terms.max_limits = file.max_limits.or(terms.max_limits.highest(file.limits));
     terms.limits = file.limits.or(terms.limits.lowest(file.max_limits));
     terms.audit = file.audit.unwrap_or(terms.audit);
+    terms.cache = file.cache.unwrap_or(terms.cache);
     terms.instant_sleep = file.real_sleep.map_or(terms.instant_sleep, |real| !real);
     terms.seed = file.seed.or(terms.seed);
     terms.start_time = file.start_time.or(terms.start_time);

@@ -25,6 +25,7 @@ pub(crate) struct Terms {
     pub(crate) max_limits: Limits,
     pub(crate) rules: Rules,
     pub(crate) audit: bool,
+    pub(crate) cache: bool,
     pub(crate) instant_sleep: bool,
     pub(crate) seed: Option<u64>,
     pub(crate) start_time: Option<Timestamp>,

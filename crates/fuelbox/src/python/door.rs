@@ -6,6 +6,7 @@ use wasmtime::{Caller, Linker};
 
 use super::cpython;
 use super::messages::{Conversation, answer};
+use super::profile::Profiler;
 use super::threads::{Scheduler, Wait};
 use crate::sandbox::{Guest, Halt, Host, Run, lock};
 
@@ -21,11 +22,20 @@ const PIECE: usize = 1 << 20;
 pub(super) struct Door {
     pub(super) conversation: Conversation,
     pub(super) scheduler: Scheduler,
+    pub(super) profiler: Option<Profiler>,
 }
 
 impl Guest for Door {
     fn tick(&mut self, memory: &mut [u8], fuel: u64, now: u64) {
         self.scheduler.tick(memory, fuel, now);
+    }
+
+    fn calling(&mut self, memory: &[u8], fuel: u64) {
+        self.profiler.iter_mut().for_each(|profiler| profiler.settle(memory, fuel));
+    }
+
+    fn growing(&mut self, bytes: usize) {
+        self.profiler.iter_mut().for_each(|profiler| profiler.growing(bytes));
     }
 }
 
@@ -42,6 +52,7 @@ async fn knock(mut caller: Caller<'_, Host<Door>>, arguments: (u32, u32, u32, u3
         run.fuel.charge(CALL_FUEL)?;
         run.world.watch().check()?;
         let bytes = memory.data_mut(&mut caller);
+        run.guest.calling(bytes, run.fuel.used);
         if let Some(answer) = operate(run, bytes, arguments)? {
             run.tick(bytes);
             Host::give_fuel(&mut caller, &run.fuel)?;

@@ -75,6 +75,7 @@ impl Driver<'_> {
                     // The store has the exact count, and is out of reach while it runs. This is a little less.
                     run.fuel.used = (run.fuel.used + YIELD_INTERVAL).min(run.fuel.limit);
                     run.world.watch().check()?;
+                    run.guest.profiler.iter_mut().for_each(|profiler| profiler.yielded(memory));
                     run.tick(memory);
                 }
                 wait => {

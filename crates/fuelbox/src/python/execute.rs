@@ -11,12 +11,13 @@ use super::door::Door;
 use super::driver::Sandbox;
 use super::job::{Job, Part, choose_image};
 use super::messages::Findings;
+use super::profile::Profiler;
 use super::{Python, manifest};
 use crate::functions::Calls;
 use crate::limits::UNLIMITED_FUEL;
 use crate::plan::Plan;
 use crate::sandbox::{Ending, MemoryBudget, Run, lock};
-use crate::{Control, Result};
+use crate::{Control, LineProfile, Result};
 
 /// A run that used more fuel than this may have touched much native stack, so its instance is not used again.
 const LONG_RUN: u64 = 30_000_000;
@@ -37,6 +38,7 @@ pub(crate) struct Finished {
     pub(crate) report: Report,
     /// Where the program was, if it was stopped.
     pub(crate) line: Option<u32>,
+    pub(crate) profile: Option<Vec<LineProfile>>,
     pub(crate) fuel: u64,
     pub(crate) wall: Duration,
     /// The memory's length in bytes. It never shrinks during a run, so this is its peak.
@@ -59,7 +61,11 @@ impl Python {
         Ok((
             sandbox,
             world,
-            Origin { runtime_id: self.id.clone(), image: name, baseline: image.bytes().len() },
+            Origin {
+                runtime_id: manifest().runtime_id().to_owned(),
+                image: name,
+                baseline: image.bytes().len(),
+            },
         ))
     }
 
@@ -89,7 +95,10 @@ impl Python {
         guest.conversation.job = job.to_json()?.into();
         guest.conversation.buffers = plan.request.buffers.clone();
         guest.conversation.calls = Calls::new(plan.options.functions.clone());
+        guest.profiler = plan.request.profile.then(|| Profiler::new(sandbox.slot.peek(), &job.file));
+        let listed = self.board.list(plan, origin.baseline);
         let run = Arc::new(Mutex::new(Run {
+            gauge: Arc::clone(&listed.gauge),
             world,
             fuel: Fuel { used: 0, limit: plan.limits.fuel_cap().unwrap_or(UNLIMITED_FUEL) },
             memory: MemoryBudget { ceiling: origin.baseline + plan.limits.memory_bytes(), soft: false },
@@ -108,6 +117,7 @@ impl Python {
         let finished = Finished {
             at_rest: returned && findings.exit_code.is_some() && guest.scheduler.others() == 0,
             line: if returned { None } else { cpython::current_line(sandbox.slot.bytes(), &job.file) },
+            profile: guest.profiler.take().map(|profiler| profiler.finish(sandbox.slot.bytes(), fuel.used)),
             report: world.finish(fuel.used),
             fuel: fuel.used,
             memory: sandbox.slot.len(),

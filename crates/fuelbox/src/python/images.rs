@@ -35,13 +35,14 @@ impl Python {
     pub(crate) fn image(&self, index: usize) -> Result<&Arc<Image>> {
         get_or_make(&self.images[index], || {
             let name = &manifest().images[index].name;
-            let path = self.cache.ensure(&format!("python-{}-{name}.image", self.id), |entry| {
-                let parent = manifest().parent(index).map(|parent| self.image(parent)).transpose()?;
-                self.cache.reporter.step(&format!("Preparing the {name} image, once"), None, || {
-                    let sandbox = self.build(name, parent)?;
-                    entry.write(|file| write_sparse(file, sandbox.slot.bytes(), sandbox.slot.len()))
-                })
-            })?;
+            let path =
+                self.cache.ensure(&format!("python-{}-{name}.image", manifest().runtime_id()), |entry| {
+                    let parent = manifest().parent(index).map(|parent| self.image(parent)).transpose()?;
+                    self.cache.reporter.step(&format!("Preparing the {name} image, once"), None, || {
+                        let sandbox = self.build(name, parent)?;
+                        entry.write(|file| write_sparse(file, sandbox.slot.bytes(), sandbox.slot.len()))
+                    })
+                })?;
             File::open(path).and_then(Image::new).map(Arc::new).map_err(|error| self.cache.fault(&error))
         })
     }
@@ -102,8 +103,13 @@ impl Python {
         let mut guest = Door::default();
         guest.conversation.job = job.to_string().into();
         let (fuel, ceiling) = (Fuel { used: 0, limit: UNLIMITED_FUEL }, MAX_IMAGE_BYTES);
-        let run =
-            Arc::new(Mutex::new(Run { world, fuel, memory: MemoryBudget { ceiling, soft: false }, guest }));
+        let run = Arc::new(Mutex::new(Run {
+            world,
+            fuel,
+            memory: MemoryBudget { ceiling, soft: false },
+            guest,
+            gauge: Arc::default(),
+        }));
         let ending = self.drive(sandbox, &run, async |worker| main(worker, &run).await)?;
         let run = &mut *lock(&run);
         match (run.guest.conversation.findings.entry, ending) {

@@ -1,7 +1,7 @@
 //! The guest's manifest and sources, and the digests that identify them.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use fuelbox_guests::{python_file, python_files};
 use serde::Deserialize;
@@ -22,6 +22,8 @@ pub(crate) struct Manifest {
     pub(crate) images: Vec<ImageSpec>,
     pub(crate) hints: BTreeMap<String, Vec<String>>,
     pub(crate) values: BTreeMap<String, String>,
+    #[serde(skip)]
+    runtime_id: OnceLock<String>,
 }
 
 #[derive(Deserialize)]
@@ -69,7 +71,11 @@ impl Manifest {
     }
 
     /// Identifies everything that a program's fuel depends on.
-    pub(crate) fn runtime_id(&self) -> String {
+    pub(crate) fn runtime_id(&self) -> &str {
+        self.runtime_id.get_or_init(|| self.hash_everything())
+    }
+
+    fn hash_everything(&self) -> String {
         let versions = format!("{} {} {PRICES}", self.code_id(), fuelbox_wasi::BEHAVIOUR_VERSION);
         let sources = [python_files("runner", "py"), python_files("warm", "py")].concat();
         let sources = sources.into_iter().flat_map(|(name, text)| [name, text]);

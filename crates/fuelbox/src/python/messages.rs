@@ -49,7 +49,7 @@ fn control<T: DeserializeOwned>(message: &[u8]) -> Result<T, Halt> {
 
 pub(super) fn answer(run: &mut Run<Door>, kind: u32, message: &[u8]) -> wasmtime::Result<Bytes> {
     let now = run.now();
-    let Door { conversation, scheduler } = &mut run.guest;
+    let Door { conversation, scheduler, .. } = &mut run.guest;
     let findings = &mut conversation.findings;
     let mut output = |least| run.world.charge_output((message.len() as u64).max(least)).map(|()| message);
     match kind {

@@ -10,6 +10,7 @@ mod library;
 mod manifest;
 mod messages;
 mod pool;
+mod profile;
 mod runtime;
 mod select;
 mod threads;

@@ -10,6 +10,7 @@ use super::worker::Linked;
 use super::{library, manifest};
 use crate::install::{Cache, prepare};
 use crate::memory::Image;
+use crate::running::Board;
 use crate::sandbox::{compile, engine};
 use crate::{Error, Result};
 
@@ -19,7 +20,6 @@ const LARGE_NATIVE_STACK: usize = 160 << 20;
 const SMALL_NATIVE_STACK: usize = 5 << 20;
 
 pub(crate) struct Python {
-    pub(crate) id: String,
     pub(crate) cache: Cache,
     library: Pack,
     code: PathBuf,
@@ -27,6 +27,7 @@ pub(crate) struct Python {
     small: OnceLock<Linked>,
     pub(super) images: Vec<OnceLock<Arc<Image>>>,
     pub(super) pool: Pool,
+    pub(crate) board: Board,
 }
 
 /// The value in `cell`, made now if need be. Unlike `get_or_init` this holds no lock meanwhile, which the child of
@@ -50,11 +51,11 @@ impl Python {
                 .map_err(|error| Error::install(format!("cannot patch the Python guest: {error:#}")))
         })?;
         Ok(Self {
-            id: manifest.runtime_id(),
             large: Linked::load(&engine, &code)?,
             small: OnceLock::new(),
             images: manifest.images.iter().map(|_| OnceLock::new()).collect(),
             pool: Pool::default(),
+            board: Board::default(),
             cache,
             library,
             code,

@@ -12,6 +12,7 @@ use super::compiler::EXCEPTION_HEAP;
 use crate::Error;
 use crate::install::MAX_PAGES;
 use crate::memory::WASM_PAGE;
+use crate::running::Gauge;
 
 /// A guest hands control back after this much fuel, some tens of microseconds, and the deadline is checked then.
 pub(crate) const YIELD_INTERVAL: u64 = 200_000;
@@ -20,6 +21,12 @@ pub(crate) const YIELD_INTERVAL: u64 = 200_000;
 pub(crate) trait Guest: Send + 'static {
     /// Called often, at points that depend only on the guest's own doing. `now` is its monotonic clock.
     fn tick(&mut self, memory: &mut [u8], fuel: u64, now: u64);
+
+    /// Called when the guest calls the host, where its fuel is known exactly.
+    fn calling(&mut self, memory: &[u8], fuel: u64);
+
+    /// Called before the memory grows by this many bytes.
+    fn growing(&mut self, bytes: usize);
 }
 
 /// How large the linear memory may get, in bytes.
@@ -36,6 +43,7 @@ pub(crate) struct Run<G> {
     pub(crate) fuel: Fuel,
     pub(crate) memory: MemoryBudget,
     pub(crate) guest: G,
+    pub(crate) gauge: Arc<Gauge>,
 }
 
 impl<G: Guest> Run<G> {
@@ -45,6 +53,7 @@ impl<G: Guest> Run<G> {
 
     pub(crate) fn tick(&mut self, memory: &mut [u8]) {
         let now = self.now();
+        self.gauge.set(self.fuel.used, memory.len());
         self.guest.tick(memory, self.fuel.used, now);
     }
 }
@@ -111,15 +120,21 @@ impl<G: Guest> Host<G> {
 }
 
 impl<G: Guest> ResourceLimiter for Host<G> {
-    fn memory_growing(&mut self, _: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         if maximum != Some(MAX_PAGES * WASM_PAGE) {
             return Ok(desired <= EXCEPTION_HEAP);
         }
-        match self.run.as_ref().map(|run| lock(run).memory) {
-            Some(budget) if desired > budget.ceiling && budget.soft => Ok(false),
-            Some(budget) if desired > budget.ceiling => Err(Halt::Memory.into()),
-            _ => Ok(true),
+        let Some(mut run) = self.run.as_deref().map(lock) else { return Ok(true) };
+        if desired > run.memory.ceiling {
+            return if run.memory.soft { Ok(false) } else { Err(Halt::Memory.into()) };
         }
+        run.guest.growing(desired - current);
+        Ok(true)
     }
 
     fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {

@@ -35,6 +35,7 @@ fn dispatch<G: Guest>(call: &Call, mut caller: Caller<'_, Host<G>>, params: &[Va
     let run = &mut *lock(&run);
     Host::take_fuel(&mut caller, &mut run.fuel)?;
     let bytes = memory.data_mut(&mut caller);
+    run.guest.calling(bytes, run.fuel.used);
     let errno = call.run(&mut run.world, bytes, &mut run.fuel, &args[..params.len()])?;
     // Setting fuel starts the yield interval again, so a loop of host calls would never see a tick otherwise.
     run.tick(bytes);

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
 use crate::python::{Finished, Origin, Part, Python, Sandbox};
-use crate::{Control, Engine, Error, Options, Outcome, Request, Result};
+use crate::{Control, Engine, Error, Options, Outcome, Request, Result, verdict};
 
 /// An interpreter whose variables, files, clock and random stream last from one turn to the next.
 ///
@@ -86,7 +86,8 @@ impl Session {
             return Err(Error::request("`start_time` can be set only in a session's first turn"));
         }
         (plan.seed, plan.start_time) = (request.seed.unwrap_or(state.history.seed), state.history.start_time);
-        self.engine.execute(&plan, Some(&self.id), || state.turn(python, &plan, control))
+        plan.session = Some(&self.id);
+        self.engine.execute(&plan, || Ok(verdict::outcome(&plan, state.turn(python, &plan, control)?)))
     }
 
     /// An independent branch that starts where this session is now, with the same options.
