@@ -1,8 +1,55 @@
-"""An image holds generators that were seeded when it was built. Each run seeds them again."""
+"""An image holds generators that were seeded when it was built. Each run seeds them again.
 
-import sys
+A test scans the heap of the largest image for generators that are missing here.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
+from os import urandom
+from typing import Any
+
+from .hooks import after_import
+
+# Where modules keep an instance of `random.Random` that they seed from the system.
+_GENERATORS = {
+    "random": ("_inst",),
+    "sympy.core.random": ("rng", "_assumptions_rng"),
+    "sympy.core.symbol": ("Dummy._prng",),
+}
+
+# By module. These hold the generators themselves, so it does not matter what `sys.modules` has under the name.
+_seeders: dict[str, Callable[[], object]] = {}
 
 
 def reseed() -> None:
-    if "random" in sys.modules:
-        sys.modules["random"].seed()
+    for seeder in _seeders.values():
+        seeder()
+
+
+def _register(paths: tuple[str, ...], module: Any) -> None:
+    for path in paths:
+        generator = attrgetter(path)(module)
+        _seeders[f"{module.__name__}.{path}"] = partial(_seed_twister, generator)
+
+
+def _seed_twister(generator: Any) -> None:
+    generator.seed(int.from_bytes(urandom(32)))
+
+
+for _name, _paths in _GENERATORS.items():
+    after_import(_name)(partial(_register, _paths))
+
+
+@after_import("numpy.random")
+def _numpy(module: Any) -> None:
+    """scipy, pandas and scikit-learn draw from this one too."""
+    seed = module.mtrand._rand.seed
+    # Without an argument, `seed` takes several times as long.
+    _seeders["numpy"] = lambda: seed(memoryview(urandom(16)).cast("I"))
+
+
+@after_import("tempfile")
+def _tempfile(module: Any) -> None:
+    # The module makes a new generator when it next needs a name.
+    _seeders["tempfile"] = partial(setattr, module, "_name_sequence", None)
