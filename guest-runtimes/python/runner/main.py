@@ -89,7 +89,7 @@ def _execute(job: dict[str, Any], names: dict[str, Any]) -> object:
     code = _compile(source, file, "exec", _FLAGS, dont_inherit=True)
     last_code = last and _compile(last, file, "eval", _FLAGS, dont_inherit=True)
     if "globals" in job:
-        names.update({name: values.decode(value) for name, value in job.pop("globals").items()})
+        names.update(values.decode_globals(job.pop("globals")))
 
     if code.co_flags & _CO_COROUTINE or (last_code and last_code.co_flags & _CO_COROUTINE):
         return _await([code, last_code] if last_code else [code], names, keep_loop="turn" in job)

@@ -1,17 +1,41 @@
-"""Values."""
+"""The guest's end of the codec: `globals`, `result`, and the arguments and replies of host functions."""
 
+from collections.abc import Buffer
+from itertools import count
 from typing import Any
 
-from . import door
+from . import codec, door
 
 
 def encode(value: object) -> Any:
-    return value
+    return codec.Encoder().encode(value)
 
 
-def decode(value: Any) -> Any:
-    return value
+def decode(form: Any) -> Any:
+    return codec.Decoder(_fetch, trusted=True).decode(form)
+
+
+def decode_globals(forms: dict[str, Any]) -> dict[str, Any]:
+    names = {}
+    for name, form in forms.items():
+        try:
+            names[name] = decode(form)
+        except codec.MalformedError as error:
+            raise ValueError(f"globals[{name!r}]: {error}") from None
+    return names
 
 
 def send_result(value: object) -> None:
-    door.ask(door.RESULT, encode(value))
+    if value is None:
+        return
+    numbers = count()
+
+    def attach(data: Buffer) -> int:
+        door.send(door.ATTACH, data)
+        return next(numbers)
+
+    door.ask(door.RESULT, codec.Encoder(attach).encode(value))
+
+
+def _fetch(number: int) -> bytearray:
+    return door.send(door.BUFFER, b"%d" % number)
