@@ -6,6 +6,7 @@ mod interrupt;
 mod profile;
 mod progress;
 mod prompt;
+mod report;
 mod terminal;
 
 use std::ffi::OsString;

@@ -1,15 +1,19 @@
 //! One module for each subcommand. Each only translates between the terminal and the library.
 
+mod alerts;
 mod batch;
 mod completions;
 mod history;
 mod inputs;
+mod prune;
+mod records;
 mod repl;
 mod replay;
 mod run;
 mod saved;
 mod setup;
 mod show;
+mod stats;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -22,6 +26,9 @@ pub(crate) enum Command {
     Repl(repl::Repl),
     Setup(setup::Setup),
     History(history::History),
+    Stats(stats::Stats),
+    Alerts(alerts::Alerts),
+    Prune(prune::Prune),
     Show(show::Show),
     Replay(replay::Replay),
     Completions(completions::Completions),
@@ -36,6 +43,9 @@ impl Command {
             Self::Repl(command) => command.run(engine),
             Self::Setup(command) => command.run(engine),
             Self::History(command) => command.run(engine),
+            Self::Stats(command) => command.run(engine),
+            Self::Alerts(command) => command.run(engine),
+            Self::Prune(command) => command.run(engine),
             Self::Show(command) => command.run(engine),
             Self::Replay(command) => command.run(engine),
             Self::Completions(command) => command.run(),

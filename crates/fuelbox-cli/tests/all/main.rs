@@ -1,0 +1,3 @@
+//! Tests of the `fuelbox` command.
+
+mod metrics;
