@@ -58,7 +58,7 @@ impl Notifier {
     }
 
     pub(super) fn announce(&self, alert: &Alert) {
-        tracing::warn!(target: "fuelbox_metrics::alert", rule = alert.rule, "{}", alert.message);
+        tracing::warn!(target: "fuelbox_metrics::alert", rule = alert.rule, "Fuelbox alert: {}", alert.message);
         self.post(alert);
     }
 
