@@ -6,6 +6,7 @@ import sys
 import time
 from _io import _IOBase
 from contextlib import suppress
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from . import door, errors
@@ -14,6 +15,7 @@ from .origin import is_users_file
 _is_file = type.__instancecheck__.__get__(_IOBase)
 _run_exit_functions = atexit._run_exitfuncs
 _sleep = time.sleep
+_LASTING = (type, ModuleType, FunctionType, BuiltinFunctionType, str, int, float, _IOBase)
 # How often a thread is told to exit before the turn is given up.
 _ATTEMPTS = 200
 
@@ -21,7 +23,7 @@ _ATTEMPTS = 200
 def join_threads(script: bool) -> None:
     """Wait for the threads that are not daemons."""
     threading: Any = sys.modules.get("threading")
-    if threading is None or not door.ask(door.END_THREADS, False):
+    if threading is None or not door.ask(door.END_THREADS):
         return
     try:
         if script:
@@ -57,10 +59,12 @@ def script() -> None:
     files = [file for file in filter(_is_file, made) if not _is_stdin(file)] if finalized else []
     if not files and all(issubclass(kind, _IOBase) for kind in finalized):
         return
-    del made
+    del made, finalized
     _each(files, "flush")
+    main = id(getattr(sys.modules.get("__main__"), "__dict__", None))
     _drop_users_modules()
     gc.collect()
+    _empty_if_kept(main)
     _flush_streams()
     # The newest first, so that a wrapper writes its last bytes before the file under it closes.
     _each(files[::-1], "close")
@@ -99,11 +103,21 @@ def _drop_users_modules() -> None:
             del sys.modules[name]
 
 
+def _empty_if_kept(main: int) -> None:
+    """A library's cache can keep the program's globals alive. Its data goes then, and what finalizers need stays."""
+    for names in gc.get_objects():
+        if id(names) == main and type(names) is dict and names.get("__name__") == "__main__":
+            for name in [name for name, value in names.items() if not isinstance(value, _LASTING)]:
+                names.pop(name, None)
+            gc.collect()
+            return
+
+
 def turn() -> None:
     """A thread has a native stack, which cannot be kept with the session, so the daemons are made to exit."""
     _flush_streams()
-    if door.ask(door.END_THREADS, False):
+    if door.ask(door.END_THREADS):
         for _ in range(_ATTEMPTS):
-            if not door.ask(door.END_THREADS, True):
+            if not door.ask(door.END_THREADS, [None, True]):
                 break
             _sleep(0)

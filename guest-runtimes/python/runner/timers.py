@@ -1,5 +1,8 @@
 """Timers and CPU time, which follow the guest's own clock, and the signal that reports a deadlock."""
 
+import _signal
+import _thread
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -25,6 +28,8 @@ def _timer(which: int, setting: list[int] | None) -> tuple[float, float]:
 def setitimer(which: int, seconds: float, interval: float = 0.0, /) -> tuple[float, float]:
     if seconds < 0 or interval < 0:
         raise ItimerError(22, "Invalid argument")
+    if _signal.getsignal(_SIGALRM) == _signal.SIG_DFL and _thread._get_main_thread_ident() == _thread.get_ident():
+        _signal.signal(_SIGALRM, _die)
     return _timer(which, [min(int(-(-value * 1e9 // 1)), 1 << 62) for value in (seconds, interval)])
 
 
@@ -43,6 +48,12 @@ def pause() -> None:
     if not left:
         _deadlock()
     time.sleep(left)
+
+
+def _die(number: int, frame: object) -> None:
+    """What an alarm does where nothing handles it."""
+    os.write(2, b"Alarm clock\n")
+    os._exit(128 + number)
 
 
 def _deadlock(*_: object) -> None:

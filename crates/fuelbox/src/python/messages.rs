@@ -78,7 +78,9 @@ pub(super) fn answer(run: &mut Run<Door>, kind: u32, message: &[u8]) -> wasmtime
         }
         10 => return Ok((run.fuel.used / FUEL_PER_NS).to_string().into()),
         11 => {
-            scheduler.ending = control(message)?;
+            if let Some((ident, doomed)) = control(message)? {
+                scheduler.doom(ident, doomed);
+            }
             return Ok(scheduler.others().to_string().into());
         }
         12 => return Ok(conversation.calls.answer(message, run.world.watch())?.into()),

@@ -1,6 +1,6 @@
 //! Decides which of a guest's threads runs. Every decision follows from fuel and the guest's own clock.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use fuelbox_wasi::{Stop, World};
 
@@ -14,6 +14,8 @@ const SIGALRM: u32 = 14;
 /// The runner's handler for this signal raises the error that says that every thread is blocked.
 const SIGDEADLOCK: u32 = 31;
 pub(super) const MAIN: u32 = 0;
+/// What Python calls the main thread. The others follow it, as in `abi1/threads.wat`.
+const MAIN_IDENT: u32 = 0x10000;
 
 /// What a thread waits for: a word to be set, a time to come, or whichever is first.
 #[derive(Clone, Copy)]
@@ -60,8 +62,8 @@ pub(super) struct Scheduler {
     /// The threads that have not begun, each with the argument of its start function.
     pub(super) unborn: Vec<(u32, u32)>,
     pub(super) timer: Option<Timer>,
-    /// Whether every thread but the main one is being made to exit.
-    pub(super) ending: bool,
+    /// The threads that are being made to exit: each time that one runs again, it raises `SystemExit`.
+    doomed: BTreeSet<u32>,
 }
 
 impl Scheduler {
@@ -81,6 +83,18 @@ impl Scheduler {
         Some(id)
     }
 
+    /// Starts or stops making a thread exit; without an `ident`, every thread but the main one.
+    pub(super) fn doom(&mut self, ident: Option<u32>, doomed: bool) {
+        let ids = self.waiting.iter().map(|thread| thread.id).chain([self.running]).filter(|&id| id != MAIN);
+        for id in ids.filter(|id| ident.is_none_or(|ident| ident.wrapping_sub(MAIN_IDENT) == *id)) {
+            if doomed {
+                self.doomed.insert(id)
+            } else {
+                self.doomed.remove(&id)
+            };
+        }
+    }
+
     pub(super) fn tick(&mut self, memory: &mut [u8], fuel: u64, now: u64) {
         self.ring(memory, now);
         if !self.waiting.is_empty() && fuel.saturating_sub(self.slice_start) >= SLICE {
@@ -98,7 +112,7 @@ impl Scheduler {
     fn wake(&self, thread: &Thread, memory: &[u8], now: u64) -> Option<Wake> {
         if thread.wait.word.is_some_and(|word| cpython::word(memory, word) != 0) {
             Some(Wake::WordSet)
-        } else if thread.wait.until.is_some_and(|until| until <= now) || (self.ending && thread.id != MAIN) {
+        } else if thread.wait.until.is_some_and(|until| until <= now) || self.doomed.contains(&thread.id) {
             Some(Wake::TimeUp)
         } else {
             (thread.id == MAIN && cpython::signal_is_pending(memory)).then_some(Wake::Signal)
@@ -114,8 +128,13 @@ impl Scheduler {
         world: &mut World,
         fuel: u64,
     ) -> Result<u32, Stop> {
-        if let Some(wait) = wait {
-            self.waiting.push_back(Thread { id: self.running, wait, locals: cpython::thread_locals(memory) });
+        match wait {
+            Some(wait) => self.waiting.push_back(Thread {
+                id: self.running,
+                wait,
+                locals: cpython::thread_locals(memory),
+            }),
+            None => _ = self.doomed.remove(&self.running),
         }
         loop {
             world.watch().check()?;
@@ -126,7 +145,7 @@ impl Scheduler {
             if let Some((next, wake)) = ready.and_then(|(at, wake)| Some((self.waiting.remove(at)?, wake))) {
                 (self.running, self.wake, self.slice_start) = (next.id, wake, fuel);
                 cpython::set_thread_locals(memory, next.locals);
-                if self.ending && next.id != MAIN {
+                if self.doomed.contains(&next.id) {
                     cpython::request_exit(memory);
                 }
                 return Ok(next.id);

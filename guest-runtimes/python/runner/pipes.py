@@ -1,0 +1,143 @@
+"""The pipes and semaphores under `multiprocessing`, in memory."""
+
+import _thread
+import io
+import sys
+from collections import deque
+from collections.abc import Buffer, Callable, Iterable
+from functools import cache
+from types import ModuleType
+from typing import Any, Self
+
+from .hooks import after_import
+
+
+@cache
+def changed() -> Any:
+    """The one condition that all pipes, semaphores and processes share."""
+    import threading
+
+    return threading.Condition()
+
+
+def wait_for(ready: Callable[[], Any], timeout: float | None) -> Any:
+    with changed():
+        return changed().wait_for(ready, timeout)
+
+
+def notify() -> None:
+    with changed():
+        changed().notify_all()
+
+
+class SemLock:
+    """`_multiprocessing.SemLock`. Kind 0 is a recursive lock, and kind 1 a semaphore."""
+
+    SEM_VALUE_MAX = 2**31 - 1
+
+    def __init__(self, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> None:
+        self.kind, self.maxvalue, self.name, self.handle = kind, maxvalue, None, id(self)
+        self._value, self._held, self._owner = value, 0, 0
+
+    def acquire(self, block: bool = True, timeout: float | None = None) -> bool:
+        with changed():
+            if not (self.kind == 0 and self._is_mine()):
+                if not changed().wait_for(lambda: self._value > 0, timeout if block else 0):
+                    return False
+                self._value -= 1
+            self._held, self._owner = self._held + 1, _thread.get_ident()
+            return True
+
+    def release(self) -> None:
+        with changed():
+            if self.kind == 0 and not self._is_mine():
+                raise AssertionError("attempt to release recursive lock not owned by thread")
+            if self.kind != 0 or self._held == 1:
+                if self._value >= self.maxvalue:
+                    raise ValueError("semaphore or lock released too many times")
+                self._value += 1
+                changed().notify_all()
+            self._held -= 1
+
+    def __enter__(self) -> bool:
+        return self.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def _count(self) -> int:
+        return self._held
+
+    def _is_mine(self) -> bool:
+        return self._held > 0 and self._owner == _thread.get_ident()
+
+    def _get_value(self) -> int:
+        return self._value
+
+    def _is_zero(self) -> bool:
+        return self._value == 0
+
+
+class _Channel:
+    def __init__(self) -> None:
+        self.messages: deque[bytes] = deque()
+        self.writers = 0
+
+
+class End:
+    """What `multiprocessing.connection._ConnectionBase` leaves to a platform."""
+
+    def __init__(self, source: _Channel | None, target: _Channel | None) -> None:
+        self._source, self._target = source, target
+        self._handle, self._readable, self._writable = id(self), source is not None, target is not None
+        if target:
+            target.writers += 1
+
+    def duplicate(self) -> Self:
+        """What a child gets, so that the parent may close its own."""
+        return type(self)(self._source, self._target)
+
+    def _close(self) -> None:
+        if self._target:
+            self._target.writers -= 1
+            notify()
+
+    def _send_bytes(self, data: Buffer) -> None:
+        if self._target:
+            self._target.messages.append(bytes(data))
+            notify()
+
+    def _recv_bytes(self, maxsize: int | None = None) -> io.BytesIO | None:
+        wait_for(self.is_ready, None)
+        if not self._source or not self._source.messages:
+            raise EOFError
+        message = io.BytesIO()
+        length = message.write(self._source.messages.popleft())
+        return message if maxsize is None or length <= maxsize else None
+
+    def _poll(self, timeout: float | None) -> bool:
+        return bool(wait_for(self.is_ready, timeout))
+
+    def is_ready(self) -> bool:
+        return not self._source or bool(self._source.messages) or not self._source.writers
+
+
+def _wait(objects: Iterable[Any], timeout: float | None = None) -> list[Any]:
+    objects = list(objects)
+    return list(wait_for(lambda: [each for each in objects if each.is_ready()], timeout))
+
+
+@after_import("multiprocessing.connection")
+def _pipes_in_memory(module: Any) -> None:
+    connection = type("Connection", (End, module._ConnectionBase), {"__module__": module.__name__})
+
+    def pipe(duplex: bool = True) -> tuple[End, End]:
+        there, back = _Channel(), _Channel() if duplex else None
+        return connection(there, back), connection(back, there)
+
+    vars(module).update(Pipe=pipe, wait=_wait, Connection=connection)
+
+
+def install() -> None:
+    module = sys.modules["_multiprocessing"] = ModuleType("_multiprocessing")
+    vars(module).update(SemLock=SemLock, sem_unlink=lambda name: None, send=None, recv=None, flags={})
