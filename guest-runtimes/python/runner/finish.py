@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 import time
-from _io import _IOBase
+from _io import BufferedRandom, BufferedWriter, FileIO, TextIOWrapper, _IOBase
 from contextlib import suppress
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -15,6 +15,7 @@ from .origin import is_users_file
 _is_file = type.__instancecheck__.__get__(_IOBase)
 _run_exit_functions = atexit._run_exitfuncs
 _sleep = time.sleep
+_LAYERS: dict[type, int] = {TextIOWrapper: 0, BufferedWriter: 2, BufferedRandom: 2, FileIO: 3}
 _LASTING = (type, ModuleType, FunctionType, BuiltinFunctionType, str, int, float, _IOBase)
 # How often a thread is told to exit before the turn is given up.
 _ATTEMPTS = 200
@@ -66,8 +67,8 @@ def script() -> None:
     gc.collect()
     _empty_if_kept(main)
     _flush_streams()
-    # The newest first, so that a wrapper writes its last bytes before the file under it closes.
-    _each(files[::-1], "close")
+    # From the outside in, so that a wrapper writes its last bytes before the file under it closes.
+    _each(sorted(files, key=lambda file: _LAYERS.get(type(file), 1)), "close")
 
 
 def _is_stdin(file: Any) -> bool:

@@ -7,9 +7,17 @@ from collections import deque
 from collections.abc import Buffer, Callable, Iterable
 from functools import cache
 from types import ModuleType
-from typing import Any, Self
+from typing import Any
 
 from .hooks import after_import
+
+
+local: Any = _thread._local()
+
+
+def current() -> Any:
+    """The `Process` that this thread stands for, or None in the parent."""
+    return getattr(local, "process", None)
 
 
 @cache
@@ -81,25 +89,33 @@ class SemLock:
 class _Channel:
     def __init__(self) -> None:
         self.messages: deque[bytes] = deque()
-        self.writers = 0
+        # The processes that have its writing end open.
+        self.writers = {current()}
 
 
 class End:
-    """What `multiprocessing.connection._ConnectionBase` leaves to a platform."""
+    """What `multiprocessing.connection._ConnectionBase` leaves to a platform. Each process closes it for itself."""
 
     def __init__(self, source: _Channel | None, target: _Channel | None) -> None:
         self._source, self._target = source, target
-        self._handle, self._readable, self._writable = id(self), source is not None, target is not None
-        if target:
-            target.writers += 1
+        self._readable, self._writable = source is not None, target is not None
+        self._closed_by: set[object] = set()
 
-    def duplicate(self) -> Self:
-        """What a child gets, so that the parent may close its own."""
-        return type(self)(self._source, self._target)
+    def inherit(self, process: object) -> None:
+        if self._target:
+            self._target.writers.add(process)
+
+    @property
+    def _handle(self) -> int | None:
+        return None if current() in self._closed_by else id(self)
+
+    @_handle.setter
+    def _handle(self, closed: None) -> None:
+        self._closed_by.add(current())
 
     def _close(self) -> None:
         if self._target:
-            self._target.writers -= 1
+            self._target.writers.discard(current())
             notify()
 
     def _send_bytes(self, data: Buffer) -> None:

@@ -14,7 +14,6 @@ from . import door, errors, pipes
 from .hooks import after_import
 
 _SIGINT, _SIGKILL, _SIGTERM = 2, 9, 15
-_local: Any = _thread._local()
 
 
 class Popen:
@@ -24,17 +23,18 @@ class Popen:
         self.returncode: int | None = None
         self.sentinel = self
         self._signal = 0
-        inherited = list(getattr(process, "_args", ()))
-        self._ends = [each.duplicate() for each in inherited if isinstance(each, pipes.End)]
-        ends = iter(self._ends)
-        args = [next(ends) if isinstance(each, pipes.End) else _own_copy(each) for each in inherited]
+        args = [_own_copy(each) for each in getattr(process, "_args", ())]
+        held = [*args, *getattr(process, "_kwargs", {}).values(), *vars(process).values()]
+        self._ends = [each for each in held if isinstance(each, pipes.End)]
+        for end in self._ends:
+            end.inherit(process)
         # Process.start forgets the target as soon as this returns.
         self._task = {name: getattr(process, name, None) for name in ("_target", "_kwargs")} | {"_args": tuple(args)}
         self._ident = _thread.start_new_thread(self._run, (process,))
         self.pid = 100 + (self._ident & 0xFFFF)
 
     def _run(self, process: Any) -> None:
-        code, _local.process = 1, process
+        code, pipes.local.process = 1, process
         try:
             while hasattr(process, "_target"):
                 _sleep(0)
@@ -95,8 +95,8 @@ def _own_copy(argument: Any) -> object:
 
 @after_import("multiprocessing.process")
 def _know_the_current_process(module: Any) -> None:
-    module.current_process = lambda: getattr(_local, "process", module._current_process)
-    module.parent_process = lambda: module._current_process if hasattr(_local, "process") else None
+    module.current_process = lambda: pipes.current() or module._current_process
+    module.parent_process = lambda: module._current_process if pipes.current() else None
 
 
 @after_import("multiprocessing.context")
@@ -110,8 +110,8 @@ def _start_threads(module: Any) -> None:
 @after_import("multiprocessing.queues")
 def _close_only_in_the_parent(module: Any) -> None:
     close, join = module.Queue.close, module.Queue.join_thread
-    module.Queue.close = lambda queue: None if hasattr(_local, "process") else close(queue)
-    module.Queue.join_thread = lambda queue: None if hasattr(_local, "process") else join(queue)
+    module.Queue.close = lambda queue: None if pipes.current() else close(queue)
+    module.Queue.join_thread = lambda queue: None if pipes.current() else join(queue)
 
 
 @after_import("joblib._multiprocessing_helpers")

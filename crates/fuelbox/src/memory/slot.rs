@@ -68,9 +68,13 @@ impl Slot {
     /// Makes the slot equal to its image again. After an error the slot must be dropped.
     pub(crate) fn reset(&mut self) -> io::Result<()> {
         self.resets += 1;
-        let small = |pages: &Vec<Range<usize>>| pages.iter().map(Range::len).sum::<usize>() <= KEEP;
         let modest = self.resets < REMAP_EVERY && self.len() - self.image.bytes().len() <= KEEP;
-        match modest.then(|| self.private_pages()).flatten().filter(small) {
+        self.reset_from(modest.then(|| self.private_pages()).flatten())
+    }
+
+    /// `written` is the private pages, if they are known.
+    pub(crate) fn reset_from(&mut self, written: Option<Vec<Range<usize>>>) -> io::Result<()> {
+        match written.filter(|pages| pages.iter().map(Range::len).sum::<usize>() <= KEEP) {
             Some(pages) => self.restore(&pages),
             None => self.remap(),
         }
@@ -87,7 +91,12 @@ impl Slot {
             }
             memory[split..range.end].fill(0);
         }
-        self.space.shrink(original.len())
+        self.shrink_to_image()
+    }
+
+    /// What lies beyond the image must be zero.
+    pub(crate) fn shrink_to_image(&mut self) -> io::Result<()> {
+        self.space.shrink(self.image.bytes().len())
     }
 
     /// Drops every private page and maps the image anew. This works on every system.

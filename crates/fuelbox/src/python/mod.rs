@@ -11,6 +11,8 @@ mod manifest;
 mod messages;
 mod pool;
 mod profile;
+#[cfg(test)]
+mod reuse_tests;
 mod runtime;
 mod select;
 mod threads;

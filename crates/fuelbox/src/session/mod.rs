@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
 use crate::python::{Finished, Origin, Part, Python, Sandbox};
+use crate::sandbox::Ending;
 use crate::{Control, Engine, Error, Options, Outcome, Request, Result, verdict};
 
 /// An interpreter whose variables, files, clock and random stream last from one turn to the next.
@@ -142,6 +143,9 @@ impl State {
             (self.world, self.stale) = (world, false);
             (self.history.turns, self.history.seed) = (number, plan.seed);
         } else {
+            if matches!(finished.ending, Ending::Returned) && finished.findings.exit_code.is_some() {
+                finished.ending = Ending::Trapped("a daemon thread would not end with its turn".to_owned());
+            }
             // The outcome must not list files that are not there. Undoing at once gives the memory back.
             (finished.report.files, finished.report.deleted) = Default::default();
             self.refresh()?;

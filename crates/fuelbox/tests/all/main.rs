@@ -1,4 +1,18 @@
 //! The engine, on the real guest. The first run on a machine installs it.
 
+mod batch;
 mod cases;
+mod control;
+mod determinism;
+mod functions;
+mod packages;
+mod policies;
+mod profile;
+mod recording;
+mod requests;
+mod result_cache;
+mod saved_sessions;
+mod sessions;
+mod sources;
 mod support;
+mod tool;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use fuelbox::{Engine, Outcome, Request};
-use serde_json::Value;
+use fuelbox::{Control, Engine, Options, Outcome, Policy, Request, Session};
+use serde_json::{Value, json};
 
 pub(crate) fn engine() -> &'static Engine {
     static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
@@ -29,4 +29,26 @@ pub(crate) fn run(keys: Value) -> Outcome {
 
 pub(crate) fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+pub(crate) fn run_with(options: &Options, keys: Value) -> Outcome {
+    engine().run_with(&request(keys), options, Control::new()).unwrap()
+}
+
+/// A turn that must succeed. Returns what it printed.
+pub(crate) fn turn(session: &mut Session, code: &str) -> String {
+    let outcome = session.run(&request(json!({ "code": code }))).unwrap();
+    assert!(outcome.success, "{:?}", outcome.error);
+    outcome.stdout
+}
+
+/// The policy in a file with this text.
+pub(crate) fn policy(text: impl AsRef<[u8]>) -> fuelbox::Result<Policy> {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join("mine.toml"), text).unwrap();
+    Policy::from_file(dir.path().join("mine.toml"))
+}
+
+pub(crate) fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(unit).collect()
 }

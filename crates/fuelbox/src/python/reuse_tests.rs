@@ -1,0 +1,103 @@
+//! A slot that has been reset equals its image byte for byte, whatever ran in it and however that ended.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use super::{Part, Sandbox};
+use crate::memory::Slot;
+use crate::plan::Plan;
+use crate::{Cancel, Control, Engine, Options, Request, Status, verdict};
+
+/// Each writes in another part of the memory. `N` is a random size.
+const MESS: [&str; 7] = [
+    "kept = b'x' * N",
+    "kept = [str(n) for n in range(N // 200)]",
+    "b'y' * (N * 4)",
+    "import json, sys; json.loads('[' * (N % 900) + ']' * (N % 900)); sys.modules['json'].__dict__.clear()",
+    "import _thread, time; _thread.start_new_thread(lambda: time.sleep(99), ()); time.sleep(0)",
+    "import gc; gc.unfreeze(); gc.collect()",
+    "import os; held = open('f', 'wb'); held.write(os.urandom(N % 9999)); os.environ['A'] = 'b' * 99",
+];
+
+const ENDINGS: [(&str, Status); 10] = [
+    ("pass", Status::Success),
+    ("import os; os._exit(3)", Status::Failure),
+    ("import time; time.sleep(99)", Status::Timeout),
+    ("while True: pass", Status::CpuLimit),
+    ("while True: more = [locals().get('more'), bytes(99_999)]", Status::MemoryLimit),
+    ("print('x' * 99_999)", Status::OutputLimit),
+    ("open('g', 'w').truncate(1 << 30)", Status::DiskLimit),
+    ("__import__('shutil')", Status::PolicyViolation),
+    ("import os; os.abort()", Status::Crash),
+    ("print('now'); import time; time.sleep(99)", Status::Cancelled),
+];
+
+fn run(engine: &Engine, sandbox: &mut Sandbox, code: &str, wanted: Status) {
+    let mut request = Request::new(code);
+    request.limits.timeout_s = Some(if wanted == Status::Timeout { 0.05 } else { 90.0 });
+    request.limits.fuel = (wanted == Status::CpuLimit).then(|| "40M".parse().unwrap());
+    (request.limits.memory_mb, request.limits.output_kb) = (Some(40.0), Some(9.0));
+    let mut options = Options::new();
+    if wanted == Status::PolicyViolation {
+        let mut terms = (*options.policy.0).clone();
+        terms.rules.deny_imports = vec!["shutil".to_owned()];
+        options.policy = crate::Policy(terms.into());
+    }
+    let cancel = Cancel::new();
+    let mut control = Control::new().cancel(&cancel);
+    if wanted == Status::Cancelled {
+        control = control.on_output(move |_, _| cancel.cancel());
+    }
+    let (python, plan) = (engine.python().unwrap(), Plan::new(&request, &options).unwrap());
+    let (_, world, origin) = python.start(&plan).unwrap();
+    let (finished, _) = python.run(sandbox, world, origin, &plan, control, Part::Script).unwrap();
+    let outcome = verdict::outcome(&plan, finished);
+    assert_eq!(outcome.status, wanted, "{code}\n{:?}", outcome.error);
+}
+
+/// Also what lies beyond the image, as far as a run could have grown: the next one must find zeros there.
+fn is_as_new(slot: &mut Slot) -> bool {
+    let image = slot.image().clone();
+    let same = slot.bytes() == image.bytes();
+    slot.grow(image.bytes().len() + (40 << 20)).unwrap();
+    let zeroed = slot.bytes()[image.bytes().len()..].chunks(1 << 16).all(|page| page == crate::memory::ZEROS);
+    slot.shrink_to_image().unwrap();
+    same && zeroed
+}
+
+fn check(reset: fn(&mut Slot) -> std::io::Result<()>) {
+    let engine = Engine::new().unwrap();
+    let python = engine.python().unwrap();
+    let sandbox = std::cell::RefCell::new(python.sandbox(python.image(0).unwrap().clone()).unwrap());
+    let mess = prop::collection::vec((prop::sample::select(&MESS[..]), 1..3_000_000u32), 0..4);
+    for (number, (ending, status)) in (0..).zip(ENDINGS) {
+        let config = Config {
+            cases: 4,
+            rng_seed: RngSeed::Fixed(number),
+            failure_persistence: None,
+            ..Config::default()
+        };
+        let property = TestRunner::new(config).run(&mess, |mess| {
+            let lines: Vec<_> =
+                mess.iter().map(|(line, size)| line.replace('N', &size.to_string())).collect();
+            let sandbox = &mut *sandbox.borrow_mut();
+            run(&engine, sandbox, &format!("{}\n{ending}", lines.join("\n")), status);
+            prop_assert!(sandbox.slot.bytes() != sandbox.slot.image().bytes());
+            reset(&mut sandbox.slot).unwrap();
+            prop_assert!(is_as_new(&mut sandbox.slot));
+            Ok(())
+        });
+        property.unwrap();
+    }
+}
+
+#[test]
+fn restoring_the_written_pages_gives_the_image() {
+    check(Slot::reset);
+}
+
+/// The way of every system that cannot say which pages were written.
+#[test]
+fn mapping_anew_gives_the_image() {
+    check(|slot| slot.reset_from(None));
+}

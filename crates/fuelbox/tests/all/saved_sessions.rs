@@ -1,0 +1,123 @@
+//! Saving and loading.
+
+use std::fs;
+use std::path::Path;
+
+use fuelbox::{ErrorKind, Limits, Mount, Options, Status};
+use serde_json::json;
+
+use crate::support::{engine, request, turn};
+
+const START: &str = "import random
+log = open('log', 'w+'); log.write('buffered')
+squares = (n * n for n in range(9)); next(squares), next(squares)
+random.seed(1)
+def fail(): raise KeyError('old line')";
+const GO_ON: &str = "log.write('!'); log.seek(0); print(log.read(), next(squares), random.random())";
+const WENT_ON: &str = "buffered! 4 0.13436424411240122\n";
+
+fn saved(dir: &Path, options: Options, code: &str) -> std::path::PathBuf {
+    let (mut session, path) = (engine().session(options), dir.join("chat.fbs"));
+    turn(&mut session, code);
+    session.save(&path).unwrap();
+    path
+}
+
+fn refusal(path: &Path, options: Options) -> String {
+    let error = engine().load_session(path, options).err().unwrap();
+    assert_eq!(error.kind(), ErrorKind::InvalidSession);
+    error.to_string()
+}
+
+#[test]
+fn open_files_generators_and_source_come_back() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = saved(dir.path(), Options::new(), START);
+    let mut session = engine().load_session(&path, Options::new()).unwrap();
+    assert_eq!(
+        session.run(&request(json!({"code": "log.close(); import os; os.abort()"}))).unwrap().status,
+        Status::Crash
+    );
+    assert_eq!(turn(&mut session, GO_ON), WENT_ON);
+    assert!(
+        session
+            .run(&request(json!({"code": "fail()"})))
+            .unwrap()
+            .stderr
+            .contains("raise KeyError('old line')")
+    );
+
+    session.fork().unwrap().save(&path).unwrap();
+    assert_eq!(
+        turn(&mut engine().load_session(&path, Options::new()).unwrap(), "print(next(squares))"),
+        "9\n"
+    );
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_session_without_a_turn_can_be_saved() {
+    let dir = tempfile::tempdir().unwrap();
+    engine().session(Options::new()).save(dir.path().join("s")).unwrap();
+    assert_eq!(
+        turn(&mut engine().load_session(dir.path().join("s"), Options::new()).unwrap(), "print(1)"),
+        "1\n"
+    );
+}
+
+#[test]
+fn a_file_grants_nothing() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("secret"), "s").unwrap();
+    let mut roomy = Limits::default();
+    (roomy.memory_mb, roomy.disk_mb) = (Some(500.0), Some(500.0));
+    let granted = Options::new()
+        .limits(roomy)
+        .mount(Mount::read_only(dir.path(), "/data"))
+        .function("ask", |_| Ok(json!(1)));
+    let path = saved(dir.path(), granted.clone(), "held = open('/data/secret'); alias = ask");
+
+    let mut bare = engine().load_session(&path, Options::new()).unwrap();
+    for (code, kind) in [
+        ("held.read()", "OSError"),
+        ("open('/data/secret')", "FileNotFoundError"),
+        ("ask()", "NameError"),
+        ("alias()", "HostError"),
+        ("bytes(200 << 20)", "MemoryLimitError"),
+    ] {
+        assert_eq!(bare.run(&request(json!({ "code": code }))).unwrap().error.unwrap().kind, kind, "{code}");
+    }
+    let mut again = engine().load_session(&path, granted.clone()).unwrap();
+    assert_eq!(turn(&mut again, "print(held.read(), ask(), alias())"), "s 1 1\n");
+
+    let large = saved(dir.path(), granted.clone(), "block = bytes(120 << 20)");
+    assert!(refusal(&large, Options::new()).contains("the limit is 100 MB"));
+    let full = saved(dir.path(), granted, "open('f', 'w').truncate(100 << 20)");
+    assert!(refusal(&full, Options::new()).contains("disk limit"));
+}
+
+#[test]
+fn a_cut_damaged_foreign_or_newer_file_gets_a_clear_error() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = saved(dir.path(), Options::new(), "x = 1");
+    let sound = fs::read(&path).unwrap();
+    let refused = |bytes: &[u8]| fs::write(&path, bytes).map(|()| refusal(&path, Options::new())).unwrap();
+    let changed = |at: usize| [&sound[..at], &[sound[at] ^ 0x42], &sound[at + 1..]].concat();
+    for length in [0, 10, 18, 40, sound.len() / 2, sound.len() - 1] {
+        assert!(refused(&sound[..length]).contains("cut short or damaged"), "{length}");
+    }
+    for at in [30, sound.len() / 2, sound.len() - 1] {
+        assert!(refused(&changed(at)).contains("cut short or damaged"), "{at}");
+    }
+    assert!(refused(b"\x80\x04a pickle").contains("not a saved Fuelbox session"));
+    assert!(refused(&changed(16)).contains("newer Fuelbox"));
+}
+
+#[test]
+fn a_save_that_fails_leaves_nothing_behind() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::create_dir(dir.path().join("taken")).unwrap();
+    let error = engine().session(Options::new()).save(dir.path().join("taken")).unwrap_err();
+    assert!(error.to_string().starts_with("cannot save the session"));
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+}
