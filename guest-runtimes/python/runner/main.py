@@ -5,7 +5,7 @@ import sys
 from types import CodeType
 from typing import Any
 
-from . import door, errors, finish, functions, image, plots, process, randomness, rules, values
+from . import door, errors, finish, frozen, functions, image, plots, process, randomness, rules, values
 
 _CO_COROUTINE = 0x80
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -67,6 +67,8 @@ def _prepare(job: dict[str, Any], script: bool) -> dict[str, Any]:
     process.remember_source(file, job["source"])
     if "folders" in job:
         process.set_folders(job["folders"])
+    if job.get("turn", 1) == 1:
+        frozen.thaw()
     if "keep_random" not in job:
         randomness.reseed()
     if "functions" in job:
