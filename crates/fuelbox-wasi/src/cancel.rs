@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 
 /// A flag that is raised once. Clones share it.
 #[derive(Clone, Default, Debug)]
@@ -14,6 +15,19 @@ struct Flag {
     raised: AtomicBool,
     listeners: Mutex<Listeners>,
     parent: Option<Cancel>,
+    poll: Option<Poll>,
+}
+
+struct Poll {
+    interval: Duration,
+    due: Mutex<Instant>,
+    ask: Box<dyn Fn() -> bool + Send + Sync>,
+}
+
+impl std::fmt::Debug for Poll {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Poll").field(&self.interval).finish()
+    }
 }
 
 #[derive(Default, Debug)]
@@ -32,6 +46,32 @@ impl Cancel {
     /// A flag that is not raised.
     pub fn new() -> Cancel {
         Cancel::default()
+    }
+
+    /// A flag that is also raised once `ask` returns true, for a cause that only the running thread can see.
+    ///
+    /// An execution that is given this very flag, and not a child, calls `ask` on its own thread about once an
+    /// `interval`, possibly on the guest's stack.
+    pub fn polling(interval: Duration, ask: impl Fn() -> bool + Send + Sync + 'static) -> Cancel {
+        let interval = interval.min(Duration::from_secs(3600));
+        let mut flag = Flag::default();
+        flag.poll = Some(Poll { interval, due: Mutex::new(Instant::now() + interval), ask: Box::new(ask) });
+        Cancel(Arc::new(flag))
+    }
+
+    /// Asks, if that is due, and returns when it is due next.
+    pub(crate) fn poll(&self, now: Instant) -> Option<Instant> {
+        let poll = self.0.poll.as_ref()?;
+        let due = *lock(&poll.due);
+        if now < due || self.is_cancelled() {
+            return Some(due);
+        }
+        if (poll.ask)() {
+            self.cancel();
+        }
+        let next = Instant::now() + poll.interval;
+        *lock(&poll.due) = next;
+        Some(next)
     }
 
     /// Raises this flag and those of its children, and wakes every wait on them.
@@ -57,6 +97,7 @@ impl Cancel {
             raised: AtomicBool::new(self.is_cancelled()),
             listeners: Mutex::default(),
             parent: Some(self.clone()),
+            poll: None,
         });
         listeners.children.insert(Arc::as_ptr(&child).addr(), Arc::downgrade(&child));
         Cancel(child)

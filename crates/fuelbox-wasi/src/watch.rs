@@ -26,9 +26,11 @@ impl Watch {
 
     /// Fails if the execution is cancelled or past its deadline.
     pub fn check(&self) -> Result<(), Stop> {
+        let now = Instant::now();
+        self.cancel.poll(now);
         if self.cancel.is_cancelled() {
             Err(Stop::Cancelled)
-        } else if Instant::now() >= self.deadline {
+        } else if now >= self.deadline {
             Err(Stop::Timeout)
         } else {
             Ok(())
@@ -56,7 +58,9 @@ impl Watch {
                 if let Some(value) = ready() {
                     return Ok(value);
                 }
-                thread::park_timeout(end.saturating_duration_since(Instant::now()));
+                let now = Instant::now();
+                let wake = self.cancel.poll(now).map_or(end, |due| due.min(end));
+                thread::park_timeout(wake.saturating_duration_since(now));
             }
         })
     }

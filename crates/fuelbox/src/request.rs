@@ -49,7 +49,7 @@ pub struct Request {
     /// Libraries to have imported already, where the source does not show them.
     #[serde(default)]
     pub preload: Vec<String>,
-    /// The variable to return. `_` returns the value of the last expression.
+    /// The variable to return. `_` returns the value of the last expression, and `a|b` the first that is set.
     pub result: Option<String>,
     /// Whether to print the value of a last expression, as an interactive prompt does.
     #[serde(default)]

@@ -41,7 +41,7 @@ def _run(job: dict[str, Any]) -> int:
     finish.join_threads(script)
     try:
         if wanted is not None:
-            values.send_result(last if wanted == "_" else names.get(wanted))
+            values.send_result(last if wanted == "_" else values.first_set(wanted, names))
         plots.capture_open_figures()
     except BaseException as error:
         exit_code = exit_code or errors.report(error, file)

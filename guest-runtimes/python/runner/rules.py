@@ -69,6 +69,13 @@ def _refusal(module: str, members: Iterable[str] = ()) -> str | None:
     return None
 
 
+def import_for_user(module: str) -> ModuleType:
+    """Import a module as the user's code would."""
+    if refusal := _refusal(module):
+        _violation(refusal)
+    return _import_module(module)
+
+
 def _forbidden_builtin(name: str) -> str:
     return f"the policy forbids the builtin {name}"
 

@@ -4,7 +4,8 @@ from collections.abc import Buffer
 from itertools import count
 from typing import Any
 
-from . import codec, door
+from . import codec, door, rules
+from .codec_forms import TAG, field
 
 
 def encode(value: object) -> Any:
@@ -19,10 +20,22 @@ def decode_globals(forms: dict[str, Any]) -> dict[str, Any]:
     names = {}
     for name, form in forms.items():
         try:
-            names[name] = decode(form)
+            names[name] = _module(form) if type(form) is dict and form.get(TAG) == "module" else decode(form)
         except codec.MalformedError as error:
             raise ValueError(f"globals[{name!r}]: {error}") from None
     return names
+
+
+def _module(form: dict[str, Any]) -> object:
+    """Only a request may name a module, so this kind is not the codec's."""
+    return rules.import_for_user(field(form, "name", str))
+
+
+def first_set(wanted: str, names: dict[str, Any]) -> object:
+    for name in wanted.split("|"):
+        if name in names:
+            return names[name]
+    return None
 
 
 def send_result(value: object) -> None:

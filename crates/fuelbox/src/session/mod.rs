@@ -91,6 +91,18 @@ impl Session {
         self.engine.execute(&plan, || Ok(verdict::outcome(&plan, state.turn(python, &plan, control)?)))
     }
 
+    /// Lets later turns call `function` by this name, in place of any other. See [`Options::function`].
+    pub fn grant_function(
+        &mut self,
+        name: impl Into<String>,
+        function: impl Fn(crate::FunctionCall) -> Result<serde_json::Value, crate::FunctionError>
+        + Send
+        + Sync
+        + 'static,
+    ) {
+        self.options.functions.insert(name.into(), crate::functions::Function::blocking(function));
+    }
+
     /// An independent branch that starts where this session is now, with the same options.
     pub fn fork(&self) -> Result<Self> {
         let state = self.state.as_ref().map(|state| state.fork(self.engine.python()?)).transpose()?;

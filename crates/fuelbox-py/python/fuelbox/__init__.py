@@ -1,0 +1,53 @@
+"""Runs untrusted Python in WebAssembly, under limits that give the same verdict on every machine.
+
+>>> import fuelbox
+>>> fuelbox.run("sum(prices)", globals={"prices": [1.5, 2]}, timeout_s=2).result
+3.5
+
+Whatever a program does is an `Outcome`. A bad request or a fault of the host raises a `FuelboxError`.
+"""
+
+from ._errors import (
+    FuelboxError,
+    HostError,
+    InstallError,
+    InvalidPolicyError,
+    InvalidRequestError,
+    InvalidSessionError,
+)
+from ._grants import Mount
+from ._native import VERSION as __version__
+from ._outcome import Figure, Metrics, Outcome, ProgramError, Status
+from ._process import flush
+from ._run import run, run_async, run_many, setup
+from ._session import Session
+from ._tools import SandboxResult, execute_code, execute_code_tool, execute_in_sandbox
+from ._values import Repr, Unreadable
+
+__all__ = [
+    "Figure",
+    "FuelboxError",
+    "HostError",
+    "InstallError",
+    "InvalidPolicyError",
+    "InvalidRequestError",
+    "InvalidSessionError",
+    "Metrics",
+    "Mount",
+    "Outcome",
+    "ProgramError",
+    "Repr",
+    "SandboxResult",
+    "Session",
+    "Status",
+    "Unreadable",
+    "__version__",
+    "execute_code",
+    "execute_code_tool",
+    "execute_in_sandbox",
+    "flush",
+    "run",
+    "run_async",
+    "run_many",
+    "setup",
+]

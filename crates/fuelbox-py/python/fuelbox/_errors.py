@@ -1,0 +1,25 @@
+"""What can go wrong outside the guest."""
+
+
+class FuelboxError(Exception):
+    """A bad request or a fault of the host. Whatever a program does is an `Outcome` instead."""
+
+
+class InvalidRequestError(FuelboxError, ValueError):
+    """The request, or something that came with it, cannot be used."""
+
+
+class InvalidPolicyError(FuelboxError, ValueError):
+    """A policy is unknown or its file is wrong."""
+
+
+class InvalidSessionError(FuelboxError):
+    """A session is closed, or its file cannot be read or written."""
+
+
+class InstallError(FuelboxError):
+    """The guest could not be fetched, compiled or stored."""
+
+
+class HostError(Exception):
+    """For a host function to raise: the program may read this message, and that of no other exception."""

@@ -1,0 +1,120 @@
+"""Starts native work and follows it to its end, passing on its output and its calls."""
+
+from __future__ import annotations
+
+import codecs
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from threading import Thread, get_ident, main_thread
+from typing import TYPE_CHECKING, Any
+
+from . import _functions, _process
+from ._errors import InvalidRequestError
+from ._keywords import Functions, OnOutput
+from ._native import Call, Grants, Session, Task
+from ._outcome import Outcome
+
+if TYPE_CHECKING:
+    from asyncio import Queue
+
+    from ._native import Event, Given, Reply
+
+
+class Listener:
+    """The output callbacks of one run. They get text, though a piece may end in the middle of a character."""
+
+    def __init__(self, on_stdout: OnOutput | None, on_stderr: OnOutput | None) -> None:
+        self._callbacks = on_stdout, on_stderr
+        if not all(each is None or callable(each) for each in self._callbacks):
+            raise InvalidRequestError("`on_stdout` and `on_stderr` must be callables that take text")
+        self._decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in self._callbacks]
+
+    @classmethod
+    def take(cls, keys: dict[str, Any]) -> Listener | None:
+        on_stdout, on_stderr = keys.pop("on_stdout", None), keys.pop("on_stderr", None)
+        return None if on_stdout is None and on_stderr is None else cls(on_stdout, on_stderr)
+
+    def tell(self, event: tuple[bool, bytes] | list[Reply]) -> Iterator[object]:
+        """Call the callbacks for some output or for the end, and yield what they return."""
+        last = isinstance(event, list)
+        for stream, data in [(False, b""), (True, b"")] if isinstance(event, list) else [event]:
+            callback, text = self._callbacks[stream], self._decoders[stream].decode(data, last)
+            if callback is not None and text:
+                yield callback(text)
+
+
+def outcome(reply: Reply) -> Outcome:
+    if isinstance(reply, Exception):
+        raise reply
+    return Outcome(*reply)
+
+
+def run(target: Grants | Session, given: Given, functions: Functions, listener: Listener | None) -> Outcome:
+    try:
+        if functions or listener:
+            reply: Reply | Task = Task.start(target, given, list(functions), listener is not None)
+        else:
+            reply = Task.run(target, given, get_ident() == main_thread().ident)
+        return outcome(follow(reply, functions, listener)[0] if isinstance(reply, Task) else reply)
+    finally:
+        _process.after_run()
+
+
+def follow(task: Task, functions: Functions, listener: Listener | None = None) -> list[Reply]:
+    """Wait for a task on this thread. Ctrl-C, or an exception from a callback, cancels it."""
+    event = None
+    try:
+        _process.tasks.add(task)
+        while not isinstance(event, list):
+            event = task.next()
+            if isinstance(event, Call):
+                _functions.answer(event, functions[event.name], None)
+            elif event is not None and listener:
+                for returned in listener.tell(event):
+                    if isinstance(returned, Awaitable):
+                        raise InvalidRequestError("an async output callback needs `run_async`")
+        return event
+    finally:
+        task.cancel()
+        deadline = time.monotonic() + _process.GRACE_S
+        while not isinstance(event, list) and time.monotonic() < deadline:
+            event = task.next()
+        _process.tasks.discard(task)
+
+
+async def run_async(target: Grants | Session, given: Given, functions: Functions, listener: Listener | None) -> Outcome:
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+    events: Queue[Event] = asyncio.Queue()
+    task = Task.start(target, given, list(functions), listener is not None)
+    try:
+        _process.tasks.add(task)
+        relay = task, lambda event: loop.call_soon_threadsafe(events.put_nowait, event)
+        Thread(target=_relay, args=relay, name="fuelbox-events", daemon=True).start()
+        while True:
+            event = await events.get()
+            if isinstance(event, Call):
+                _functions.answer(event, functions[event.name], loop)
+                continue
+            for returned in listener.tell(event) if listener else ():
+                if isinstance(returned, Awaitable):
+                    await returned
+            if isinstance(event, list):
+                return outcome(event[0])
+    finally:
+        task.cancel()
+
+
+def _relay(task: Task, deliver: Callable[[Event], object]) -> None:
+    event = None
+    while not isinstance(event, list):
+        event = task.next()
+        if isinstance(event, list):
+            _process.tasks.discard(task)
+            _process.after_run()
+        if event is not None:
+            # The loop may have closed.
+            with suppress(RuntimeError):
+                deliver(event)

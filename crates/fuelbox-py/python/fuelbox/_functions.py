@@ -1,0 +1,73 @@
+"""Answers a guest's calls to host functions."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Awaitable, Callable
+from contextvars import copy_context
+from threading import Thread
+from typing import TYPE_CHECKING, Any
+
+from . import _native, _values
+from ._errors import HostError
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+# The loop for the async functions of callers that have none, by process. It lasts, as what they bind to it may.
+_loops: dict[int, AbstractEventLoop] = {}
+
+
+def answer(call: _native.Call, function: Callable[..., Any], loop: AbstractEventLoop | None) -> None:
+    """Call the function on a thread of its own, so that the timeout holds, with the caller's context variables."""
+    Thread(target=copy_context().run, args=(_answer, call, function, loop), name=call.name, daemon=True).start()
+
+
+def _answer(call: _native.Call, function: Callable[..., Any], loop: AbstractEventLoop | None) -> None:
+    try:
+        args, kwargs = json.loads(call.arguments)
+        value = function(*_values.decode(args, []), **{name: _values.decode(kwargs[name], []) for name in kwargs})
+        if isinstance(value, Awaitable):
+            value = _await(call, value, loop or _own_loop())
+        call.reply(json.dumps(_values.encode(value)))
+    except HostError as error:
+        call.fail(_utf8(str(error)), True)
+    except BaseException:
+        from traceback import format_exc
+
+        call.fail(_utf8(format_exc()), False)
+
+
+def _utf8(text: str) -> str:
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _await(call: _native.Call, awaitable: Awaitable[Any], loop: AbstractEventLoop) -> Any:
+    from asyncio import run_coroutine_threadsafe
+    from concurrent.futures import wait
+
+    async def result() -> Any:
+        try:
+            return await awaitable
+        except SystemExit as error:
+            # It would end the loop.
+            raise RuntimeError("the function tried to exit") from error
+
+    future = run_coroutine_threadsafe(result(), loop)
+    while not future.done() and not wait([future], 0.02).done:
+        if call.is_abandoned():
+            future.cancel()
+    return future.result()
+
+
+def _own_loop() -> AbstractEventLoop:
+    from asyncio import new_event_loop
+
+    if os.getpid() not in _loops:
+        loop = new_event_loop()
+        if _loops.setdefault(os.getpid(), loop) is loop:
+            Thread(target=loop.run_forever, name="fuelbox-loop", daemon=True).start()
+        else:
+            loop.close()
+    return _loops[os.getpid()]

@@ -1,0 +1,77 @@
+"""The keywords of the public functions, for type checkers and editors. docs/python-package.md explains them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypedDict
+
+if TYPE_CHECKING:
+    from ._grants import Mount
+
+Path = str | PathLike[str]
+Content = str | bytes | bytearray | memoryview | PathLike[str] | dict[str, str]
+Functions = Mapping[str, Callable[..., Any]]
+OnOutput = Callable[[str], object]
+
+
+class Limits(TypedDict, total=False):
+    timeout_s: float | None
+    fuel: int | str | None
+    memory_mb: float | None
+    output_kb: float | None
+    disk_mb: float | None
+
+
+class Settings(Limits, total=False):
+    limits: Limits | None
+    metadata: Mapping[str, Any] | None
+
+
+class Start(TypedDict, total=False):
+    preload: Sequence[str] | None
+    seed: int | None
+    start_time: datetime | str | None
+
+
+class Grants(TypedDict, total=False):
+    policy: Path | None
+    mounts: Iterable[Mount | str] | None
+    packages: Iterable[Path] | None
+    functions: Functions | None
+    record: bool
+
+
+class Inputs(Settings, Start, total=False):
+    id: Any
+    runtime: str | None
+    stdin: Content | None
+    args: Sequence[str] | None
+    env: Mapping[str, str] | None
+    files: Mapping[str, Content] | None
+    globals: Mapping[str, Any] | None
+    result: str | None
+    echo: bool
+    profile: bool
+
+
+class TurnKeywords(Inputs, total=False):
+    on_stdout: OnOutput | None
+    on_stderr: OnOutput | None
+
+
+class RunKeywords(TurnKeywords, Grants, total=False):
+    pass
+
+
+class ManyKeywords(Inputs, Grants, total=False):
+    pass
+
+
+class LoadKeywords(Settings, Grants, total=False):
+    pass
+
+
+class SessionKeywords(LoadKeywords, Start, total=False):
+    pass

@@ -1,0 +1,126 @@
+"""Programs that each get a fresh sandbox."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from . import _follow, _native, _process
+from ._errors import FuelboxError, InvalidRequestError
+from ._grants import take_grants
+from ._keywords import ManyKeywords, Path, RunKeywords
+from ._outcome import Outcome
+from ._request import check_keys, prepare
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop, Semaphore
+
+    from typing_extensions import Unpack
+
+# How many programs one event loop runs at a time. The others wait, which their timeouts do not count.
+_AT_ONCE = max(32, 2 * (os.cpu_count() or 1))
+_gates: dict[AbstractEventLoop, Semaphore] = {}
+
+
+def _prepare(code: str, keywords: RunKeywords) -> Any:
+    check_keys(keywords, RunKeywords.__optional_keys__)
+    keys: dict[str, Any] = {**keywords, "code": code}
+    (grants, functions), listener = take_grants(keys), _follow.Listener.take(keys)
+    return grants, prepare({}, keys), functions, listener
+
+
+def run(code: str, **keywords: Unpack[RunKeywords]) -> Outcome:
+    """Run a program in a fresh sandbox. The outcome's `result` is the value of its last expression.
+
+    Limits: `timeout_s`, `fuel`, `memory_mb`, `output_kb`, `disk_mb`.
+    Inputs: `globals`, `files`, `stdin`, `args`, `env`, and every other key of a request.
+    Grants: `policy` (a name or a file), `mounts`, `packages`, `functions`.
+    `on_stdout` and `on_stderr` get the output as it is written. `record=False` leaves no row in the metrics.
+    """
+    return _follow.run(*_prepare(code, keywords))
+
+
+async def run_async(code: str, **keywords: Unpack[RunKeywords]) -> Outcome:
+    """As `run`, without blocking the event loop. Cancelling the task stops the program."""
+    import asyncio
+
+    prepared, loop = _prepare(code, keywords), asyncio.get_running_loop()
+    if loop not in _gates:
+        for closed in [each for each in list(_gates) if each.is_closed()]:
+            _gates.pop(closed, None)
+        _gates[loop] = asyncio.Semaphore(_AT_ONCE)
+    async with _gates[loop]:
+        return await _follow.run_async(*prepared)
+
+
+@overload
+def run_many(
+    requests: Iterable[Mapping[str, Any] | str],
+    *,
+    jobs: int | None = None,
+    return_exceptions: Literal[False] = False,
+    **keywords: Unpack[ManyKeywords],
+) -> list[Outcome]: ...
+
+
+@overload
+def run_many(
+    requests: Iterable[Mapping[str, Any] | str],
+    *,
+    jobs: int | None = None,
+    return_exceptions: bool,
+    **keywords: Unpack[ManyKeywords],
+) -> list[Outcome | FuelboxError]: ...
+
+
+def run_many(
+    requests: Iterable[Mapping[str, Any] | str],
+    *,
+    jobs: int | None = None,
+    return_exceptions: bool = False,
+    **keywords: Unpack[ManyKeywords],
+) -> list[Any]:
+    """Run requests, each a dict or just its code, on `jobs` threads or on every core. The outcomes are in their order.
+
+    The keywords are those of `run`, and apply wherever a request does not have that key. A bad request raises, or
+    with `return_exceptions` has its error in place of an outcome.
+    """
+    check_keys(keywords, ManyKeywords.__optional_keys__)
+    if isinstance(requests, str | Mapping):
+        raise InvalidRequestError('`requests` must be a list, such as [{"code": "print(1)"}]')
+    if jobs is not None and jobs < 1:
+        raise InvalidRequestError("`jobs` must be at least 1")
+    defaults: dict[str, Any] = dict(keywords)
+    grants, functions = take_grants(defaults)
+
+    def failed(index: int, error: Exception) -> Exception:
+        error = type(error)(f"request {index}: {error}")
+        if return_exceptions:
+            return error
+        raise error from None
+
+    given, errors = [], {}
+    for index, request in enumerate(requests):
+        try:
+            if not isinstance(request, str | Mapping):
+                raise InvalidRequestError('a request is a dict such as {"code": "print(1)"}')
+            given.append(prepare(defaults, {"code": request} if isinstance(request, str) else request))
+        except InvalidRequestError as error:
+            errors[index] = failed(index, error)
+    try:
+        replies = iter(_follow.follow(_native.Task.start_many(grants, given, list(functions), jobs), functions))
+    finally:
+        _process.after_run()
+
+    def result(index: int) -> Outcome | Exception:
+        reply = next(replies)
+        return failed(index, reply) if isinstance(reply, Exception) else Outcome(*reply)
+
+    return [errors.get(index) or result(index) for index in range(len(given) + len(errors))]
+
+
+def setup(*, wheel: Path | None = None, images: Iterable[str] | None = None) -> None:
+    """Install the guest and build these images, or all, which the first runs would otherwise wait for."""
+    names = None if images is None else list(images)
+    _process.interruptibly(lambda: _native.setup(wheel, names))

@@ -1,0 +1,121 @@
+"""A sandbox that is kept from one turn to the next."""
+
+from __future__ import annotations
+
+from threading import get_ident
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from . import _follow, _native
+from ._errors import InvalidSessionError
+from ._grants import take_grants
+from ._keywords import Functions, LoadKeywords, Path, SessionKeywords, TurnKeywords
+from ._outcome import Outcome
+from ._process import interruptibly
+from ._request import check_keys, prepare
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+class Session:
+    """An interpreter whose variables and files last from turn to turn. A turn that hits a limit is undone.
+
+    Threads and tasks may share one: its turns run one at a time, in the order in which they were asked for.
+    """
+
+    def __init__(self, **keywords: Unpack[SessionKeywords]) -> None:
+        """Grants hold for the whole session. Limits and `metadata` apply to each turn that does not set its own.
+
+        The first turn's imports and `preload` choose the libraries that cost the session no time and no memory.
+        """
+        check_keys(keywords, SessionKeywords.__optional_keys__)
+        self._open(dict(keywords), None)
+
+    @classmethod
+    def load(cls, path: Path, **keywords: Unpack[LoadKeywords]) -> Self:
+        """Open a saved session. A file grants nothing: give the policy, mounts and functions again."""
+        check_keys(keywords, LoadKeywords.__optional_keys__)
+        session = cls.__new__(cls)
+        interruptibly(lambda: session._open(dict(keywords), path))
+        return session
+
+    def _open(self, keys: dict[str, Any], path: Path | None) -> None:
+        grants, functions = take_grants(keys)
+        self._hold(_native.Session(grants, path), functions, keys)
+
+    def _hold(self, native: _native.Session, functions: Functions, defaults: dict[str, Any]) -> None:
+        self._native, self._functions, self._defaults = native, functions, defaults
+        self._running: set[int] = set()
+
+    @property
+    def id(self) -> str:
+        """The id that this session's turns have in the metrics."""
+        return self._native.id
+
+    def _free(self) -> _native.Session:
+        if get_ident() in self._running:
+            raise InvalidSessionError("a callback or signal handler cannot use the session whose turn it interrupts")
+        return self._native
+
+    def _prepare(self, code: str, keywords: TurnKeywords) -> Any:
+        check_keys(keywords, TurnKeywords.__optional_keys__)
+        keys: dict[str, Any] = {**keywords, "code": code}
+        listener = _follow.Listener.take(keys)
+        return self._free(), prepare(self._defaults, keys), self._functions, listener
+
+    def _ended(self, outcome: Outcome) -> Outcome:
+        # A seed starts the session's randomness again, so only the first turn gets it.
+        self._defaults.pop("seed", None)
+        return outcome
+
+    def run(self, code: str, **keywords: Unpack[TurnKeywords]) -> Outcome:
+        """Run one turn. The keywords are those of `fuelbox.run`, but for the grants."""
+        prepared = self._prepare(code, keywords)
+        try:
+            self._running.add(get_ident())
+            return self._ended(_follow.run(*prepared))
+        finally:
+            self._running.discard(get_ident())
+
+    async def run_async(self, code: str, **keywords: Unpack[TurnKeywords]) -> Outcome:
+        """As `run`, without blocking the event loop. Cancelling the task stops the turn, which is then undone."""
+        return self._ended(await _follow.run_async(*self._prepare(code, keywords)))
+
+    def fork(self) -> Self:
+        """An independent branch that starts where this session is now, with the same grants and limits."""
+        branch = type(self).__new__(type(self))
+        branch._hold(self._free().fork(), self._functions, dict(self._defaults))
+        return branch
+
+    def save(self, path: Path) -> None:
+        """Write the whole session to a file, which is replaced in one step or not at all."""
+        native = self._free()
+        interruptibly(lambda: native.save(path))
+
+    def read_file(self, name: str) -> bytes:
+        """The content of a file in the session's `/workspace`."""
+        return self._free().read_file(name)
+
+    def close(self) -> None:
+        """Free the sandbox, once the turns that were asked for have ended."""
+        self._free().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        from asyncio import to_thread
+
+        await to_thread(self.close)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Session cannot be pickled or copied; use its save() or fork()")
+
+    def __repr__(self) -> str:
+        return f"<fuelbox.Session {self.id}>"

@@ -1,0 +1,1 @@
+"""The wheel puts the guest's `codec*` modules here, from guest-runtimes/python/runner."""

@@ -1,0 +1,43 @@
+"""The host's end of the codec."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+from ._shared.codec import Decoder, Encoder, Repr, Unreadable
+
+__all__ = ["Repr", "Unreadable", "decode", "encode", "encode_globals", "inline_buffers"]
+
+
+def encode(value: object) -> Any:
+    return Encoder().encode(value)
+
+
+def encode_globals(names: Mapping[str, object], buffers: list[bytes]) -> dict[str, Any]:
+    """The forms of the variables. Their raw data is copied into `buffers`, so the caller may go on to change it."""
+
+    def attach(data: memoryview) -> int:
+        buffers.append(data.obj if type(data.obj) is bytes else data.tobytes())
+        return len(buffers) - 1
+
+    encoder = Encoder(attach)
+    return {
+        name: {"$fuelbox": "module", "name": value.__name__} if isinstance(value, ModuleType) else encoder.encode(value)
+        for name, value in names.items()
+    }
+
+
+def decode(form: Any, buffers: list[bytes]) -> Any:
+    return Decoder(lambda number: bytearray(buffers[number])).decode(form)
+
+
+def inline_buffers(form: Any, buffers: dict[int, bytes]) -> None:
+    """Put base64 in place of each reference to a buffer. A buffer is used up by the first."""
+    if type(form) is dict and form.get("$fuelbox") == "bytes" and type(form.get("buffer")) is int:
+        form["base64"] = b64encode(buffers.pop(form.pop("buffer"), b"")).decode()
+    elif type(form) in (dict, list):
+        for item in form.values() if type(form) is dict else form:
+            inline_buffers(item, buffers)

@@ -1,0 +1,54 @@
+//! What the host grants a run or a session.
+
+use std::path::PathBuf;
+
+use fuelbox::{Mount, Options, Package, Policy, Result};
+use pyo3::prelude::*;
+
+use crate::engine::raise;
+
+#[pyclass(frozen)]
+pub(crate) struct Grants(pub(crate) Options);
+
+#[derive(FromPyObject)]
+enum GivenMount {
+    Text(String),
+    Parts(PathBuf, String, bool),
+}
+
+impl GivenMount {
+    fn mount(self) -> Result<Mount> {
+        match self {
+            Self::Text(text) => text.parse(),
+            Self::Parts(host, guest, true) => Ok(Mount::writable(host, guest)),
+            Self::Parts(host, guest, false) => Ok(Mount::read_only(host, guest)),
+        }
+    }
+}
+
+#[pymethods]
+impl Grants {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        policy: Option<String>,
+        mounts: Vec<GivenMount>,
+        packages: Vec<PathBuf>,
+        record: bool,
+    ) -> PyResult<Self> {
+        let build = || {
+            let mut options = Options::new().raw_buffers(true).record(record);
+            if let Some(policy) = policy {
+                options = options.policy(Policy::load(&policy)?);
+            }
+            for mount in mounts {
+                options = options.mount(mount.mount()?);
+            }
+            for path in packages {
+                options = options.package(Package::open(path)?);
+            }
+            Ok(Self(options))
+        };
+        py.detach(build).map_err(raise)
+    }
+}

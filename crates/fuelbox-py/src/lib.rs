@@ -1,0 +1,72 @@
+//! `fuelbox._native`, which `python/fuelbox/_native.pyi` describes. Requests and outcomes cross as JSON, with their
+//! raw data beside it.
+//!
+//! No thread that Rust starts ever runs Python: it leaves an event, which a thread of Python's picks up. So the
+//! interpreter can shut down at any moment.
+
+mod engine;
+mod grants;
+mod session;
+mod task;
+mod traps;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use fuelbox::{ExecuteCode, Policy};
+use pyo3::prelude::*;
+
+use crate::engine::{engine, invalid, raise};
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::engine::{flush, warnings};
+    #[pymodule_export]
+    use super::grants::Grants;
+    #[pymodule_export]
+    use super::session::Session;
+    #[pymodule_export]
+    use super::task::{Call, Task};
+    #[pymodule_export]
+    use super::{Tool, command, setup};
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
+
+#[pyfunction]
+fn command(py: Python<'_>, args: Vec<OsString>) -> i32 {
+    py.detach(|| fuelbox_cli::main(args))
+}
+
+#[pyfunction]
+fn setup(py: Python<'_>, wheel: Option<PathBuf>, images: Option<Vec<String>>) -> PyResult<()> {
+    let engine = engine(py)?;
+    let images =
+        images.as_ref().map_or_else(|| engine.images(), |names| names.iter().map(|name| &**name).collect());
+    py.detach(|| engine.setup(wheel.as_deref(), &images)).map_err(raise)
+}
+
+/// `execute_code`, under the `agent` policy.
+#[pyclass(frozen)]
+struct Tool(ExecuteCode);
+
+#[pymethods]
+impl Tool {
+    #[new]
+    fn new() -> PyResult<Self> {
+        Policy::named("agent").map(ExecuteCode::new).map(Self).map_err(raise)
+    }
+
+    fn definition(&self) -> String {
+        self.0.definition().to_string()
+    }
+
+    fn request(&self, code: &str, timeout_s: Option<f64>) -> PyResult<String> {
+        serde_json::to_string(&self.0.request(code, timeout_s)).map_err(|error| raise(invalid(error)))
+    }
+
+    fn text(&self, outcome: &str) -> PyResult<String> {
+        Ok(self.0.text(&serde_json::from_str(outcome).map_err(|error| raise(invalid(error)))?))
+    }
+}

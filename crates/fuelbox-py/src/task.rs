@@ -1,0 +1,259 @@
+//! One call from Python: a run, a turn or many runs. It is done on the caller's thread where that is possible, and
+//! otherwise on a thread of its own, which reports events.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use fuelbox::{
+    Bytes, Cancel, Control, Engine, FunctionCall, FunctionError, Options, Outcome, Request, Result, Stream,
+};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBytes;
+use serde_json::{Value, json};
+
+use crate::engine::{engine, fault, invalid, raise};
+use crate::grants::Grants;
+use crate::session::{Place, Session};
+use crate::traps;
+
+/// How often Python gets to handle its signals.
+const PULSE: Duration = Duration::from_millis(100);
+
+/// Whether a program has run, so that the next will not spend minutes installing, deaf to Ctrl-C.
+static INSTALLED: AtomicBool = AtomicBool::new(false);
+
+/// A request's JSON, its buffers, its binary files, and its stdin if that is binary.
+type Given = (String, Vec<PyBackedBytes>, Vec<(String, PyBackedBytes)>, Option<PyBackedBytes>);
+/// An outcome's JSON, and its buffers.
+type Reply = Result<(String, Vec<Bytes>)>;
+type Answer = Result<Value, FunctionError>;
+
+fn request((json, buffers, files, stdin): Given) -> Result<Request> {
+    let json = serde_json::from_str(&json).map_err(|error| invalid(format!("not a request: {error}")))?;
+    let mut request = Request::from_json(json)?;
+    request.buffers = buffers.into_iter().map(Bytes::from_owner).collect();
+    request.files.extend(files.into_iter().map(|(name, content)| (name, Bytes::from_owner(content))));
+    request.stdin = stdin.map_or(request.stdin, Bytes::from_owner);
+    Ok(request)
+}
+
+fn reply(outcome: Result<Outcome>) -> Reply {
+    let outcome = outcome?;
+    if !outcome.cached {
+        INSTALLED.store(true, Ordering::Relaxed);
+    }
+    Ok((serde_json::to_string(&outcome).map_err(fault)?, outcome.buffers))
+}
+
+fn to_python(py: Python<'_>, reply: Reply) -> PyResult<Py<PyAny>> {
+    match reply {
+        Ok((json, buffers)) => {
+            (json, buffers.iter().map(|buffer| PyBytes::new(py, buffer)).collect::<Vec<_>>()).into_py_any(py)
+        }
+        Err(error) => raise(error).into_value(py).into_py_any(py),
+    }
+}
+
+/// Where a request runs.
+#[derive(FromPyObject)]
+pub(crate) enum Target {
+    Fresh(Py<Grants>),
+    Turn(Py<Session>),
+}
+
+enum Site {
+    Fresh(&'static Engine, Py<Grants>),
+    Turn(Box<Place>),
+}
+
+impl Site {
+    fn of(py: Python<'_>, target: Target) -> PyResult<Self> {
+        Ok(match target {
+            Target::Fresh(grants) => Self::Fresh(engine(py)?, grants),
+            Target::Turn(session) => Self::Turn(Box::new(session.get().queue(py))),
+        })
+    }
+
+    fn run(self, given: Given, control: Control, functions: Option<Functions>) -> Reply {
+        let (request, _traps) = (request(given)?, traps::keep());
+        reply(match (self, functions) {
+            (Self::Fresh(engine, grants), None) => engine.run_with(&request, &grants.get().0, control),
+            (Self::Fresh(engine, grants), Some(functions)) => {
+                engine.run_with(&request, &functions.with(grants.get()), control)
+            }
+            (Self::Turn(mut place), functions) => place.session().and_then(|session| {
+                for (name, function) in functions.iter().flat_map(Functions::each) {
+                    session.grant_function(name, function);
+                }
+                session.run_with(&request, control)
+            }),
+        })
+    }
+}
+
+enum Event {
+    Output(Stream, Vec<u8>),
+    Call(Call),
+    Done(Vec<Reply>),
+}
+
+/// The names of host functions, and where their calls go.
+struct Functions(Vec<String>, Sender<Event>);
+
+impl Functions {
+    fn each(&self) -> impl Iterator<Item = (&str, impl Fn(FunctionCall) -> Answer + use<>)> {
+        self.0.iter().map(|name| {
+            let events = self.1.clone();
+            (name.as_str(), move |call: FunctionCall| {
+                let (answer, answered) = sync_channel(1);
+                let arguments = json!([call.args, call.kwargs]).to_string();
+                events.send(Event::Call(Call {
+                    name: call.name,
+                    arguments,
+                    abandoned: call.abandoned,
+                    answer,
+                }))?;
+                answered.recv()?
+            })
+        })
+    }
+
+    fn with(&self, grants: &Grants) -> Options {
+        self.each().fold(grants.0.clone(), |options, (name, function)| options.function(name, function))
+    }
+}
+
+/// A call from the guest, which waits for its answer.
+#[pyclass(frozen)]
+pub(crate) struct Call {
+    #[pyo3(get)]
+    name: String,
+    #[pyo3(get)]
+    arguments: String,
+    abandoned: Cancel,
+    answer: SyncSender<Answer>,
+}
+
+#[pymethods]
+impl Call {
+    fn is_abandoned(&self) -> bool {
+        self.abandoned.is_cancelled()
+    }
+
+    fn reply(&self, json: &str) {
+        let _ = self.answer.try_send(serde_json::from_str(json).map_err(FunctionError::hidden));
+    }
+
+    fn fail(&self, message: &str, shown: bool) {
+        let error = if shown { FunctionError::shown(message) } else { FunctionError::hidden(message) };
+        let _ = self.answer.try_send(Err(error));
+    }
+}
+
+/// Work on a thread of its own.
+#[pyclass(frozen)]
+pub(crate) struct Task {
+    cancel: Cancel,
+    events: Mutex<Receiver<Event>>,
+}
+
+impl Task {
+    fn spawn(work: impl FnOnce(&Cancel, Sender<Event>) -> Vec<Reply> + Send + 'static) -> PyResult<Self> {
+        let (cancel, (sender, events)) = (Cancel::new(), channel());
+        let task = Self { cancel: cancel.clone(), events: Mutex::new(events) };
+        let thread = std::thread::Builder::new().name("fuelbox-run".to_owned()).stack_size(8 << 20);
+        let started = thread.spawn(move || {
+            let replies = catch_unwind(AssertUnwindSafe(|| work(&cancel, sender.clone())));
+            let _ =
+                sender.send(Event::Done(replies.unwrap_or_else(|_| vec![Err(fault("the engine panicked"))])));
+        });
+        started.map(|_| task).map_err(|error| raise(fault(format!("cannot start a thread: {error}"))))
+    }
+}
+
+#[pymethods]
+impl Task {
+    /// Runs on this thread and returns the reply; or returns a task, if there is something to wait for first.
+    #[staticmethod]
+    fn run(py: Python<'_>, target: Target, given: Given, main_thread: bool) -> PyResult<Py<PyAny>> {
+        let site = Site::of(py, target)?;
+        if !main_thread {
+            return to_python(py, py.detach(|| site.run(given, Control::new(), None)));
+        }
+        if !INSTALLED.load(Ordering::Relaxed) || matches!(&site, Site::Turn(place) if !place.is_first()) {
+            let work = |cancel: &Cancel, _| vec![site.run(given, Control::new().cancel(cancel), None)];
+            return Self::spawn(work)?.into_py_any(py);
+        }
+        let raised = Arc::new(OnceLock::new());
+        let found = Arc::clone(&raised);
+        let interrupted =
+            move || Python::attach(|py| py.check_signals().map_err(|error| found.set(error)).is_err());
+        let control = Control::new().cancel(&Cancel::polling(PULSE, interrupted));
+        let reply = py.detach(|| site.run(given, control, None));
+        raised.get().map_or_else(|| to_python(py, reply), |error| Err(error.clone_ref(py)))
+    }
+
+    #[staticmethod]
+    fn start(
+        py: Python<'_>,
+        target: Target,
+        given: Given,
+        functions: Vec<String>,
+        streamed: bool,
+    ) -> PyResult<Self> {
+        let site = Site::of(py, target)?;
+        Self::spawn(move |cancel, events| {
+            let (mut control, output) = (Control::new().cancel(cancel), events.clone());
+            if streamed {
+                control = control
+                    .on_output(move |stream, bytes| drop(output.send(Event::Output(stream, bytes.into()))));
+            }
+            vec![site.run(given, control, Some(Functions(functions, events)))]
+        })
+    }
+
+    #[staticmethod]
+    fn start_many(
+        py: Python<'_>,
+        grants: Py<Grants>,
+        given: Vec<Given>,
+        functions: Vec<String>,
+        jobs: Option<usize>,
+    ) -> PyResult<Self> {
+        let engine = engine(py)?;
+        Self::spawn(move |cancel, events| {
+            let (mut requests, _traps) = (Vec::new(), traps::keep());
+            let parsed: Vec<_> =
+                given.into_iter().map(|given| request(given).map(|good| requests.push(good))).collect();
+            let options = Functions(functions, events).with(grants.get());
+            let mut outcomes = engine.run_many(&requests, &options, jobs, cancel).map(Vec::into_iter);
+            let mut next = || {
+                outcomes.as_mut().map_err(|error| error.clone())?.next().ok_or_else(|| fault("no outcome"))?
+            };
+            parsed.into_iter().map(|parsed| reply(parsed.and_then(|()| next()))).collect()
+        })
+    }
+
+    /// The next event, or `None` if there is none for a moment.
+    fn next(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        match py.detach(|| self.events.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(PULSE)) {
+            Ok(Event::Output(stream, bytes)) => (stream == Stream::Stderr, bytes).into_py_any(py),
+            Ok(Event::Call(call)) => call.into_py_any(py),
+            Ok(Event::Done(replies)) => replies
+                .into_iter()
+                .map(|reply| to_python(py, reply))
+                .collect::<PyResult<Vec<_>>>()?
+                .into_py_any(py),
+            Err(_) => Ok(py.None()),
+        }
+    }
+
+    fn cancel(&self) {
+        self.cancel.cancel();
+    }
+}

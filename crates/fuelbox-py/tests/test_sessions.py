@@ -1,0 +1,66 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import fuelbox
+
+
+def test_a_turn_that_hits_a_limit_is_undone():
+    with fuelbox.Session(fuel="100M") as session:
+        session.run("x = 1\nopen('f', 'w').write('kept')")
+        assert session.run("x = 2\nopen('f', 'w').write('lost')\nwhile True: pass").status == "CPU_LIMIT"
+        assert (session.run("x").result, session.read_file("f")) == (1, b"kept")
+        assert session.run("x", fuel="200M").limits["fuel"] == 200_000_000
+        with pytest.raises(fuelbox.InvalidRequestError, match="missing"):
+            session.read_file("missing")
+    with pytest.raises(fuelbox.InvalidSessionError, match="closed"):
+        session.run("x")
+    session.close()
+
+
+def test_a_fork_is_independent_and_keeps_the_functions():
+    with fuelbox.Session(functions={"ten": lambda: 10}) as session:
+        session.run("x = [1]")
+        branch = session.fork()
+        assert branch.run("x.append(ten())\nx").result == [1, 10]
+        assert session.run("x").result == [1]
+    assert branch.run("x").result == [1, 10]
+    assert branch.id != session.id
+
+
+def test_a_saved_session_carries_its_state_and_no_grants(tmp_path):
+    with fuelbox.Session(policy="agent", functions={"ten": lambda: 10}) as session:
+        session.run("numbers = iter(range(5))\nnext(numbers)\nkept = ten")
+        session.save(tmp_path / "chat.fbs")
+    bare = fuelbox.Session.load(tmp_path / "chat.fbs")
+    out = bare.run("next(numbers)")
+    assert (out.result, out.policy, bare.run("kept()").error.type) == (1, "default", "HostError")
+    assert fuelbox.Session.load(str(tmp_path / "chat.fbs"), functions={"ten": lambda: 11}).run("ten()").result == 11
+
+
+def test_a_foreign_file_is_refused(tmp_path):
+    (tmp_path / "notes.fbs").write_text("not a session")
+    with pytest.raises(fuelbox.InvalidSessionError, match=r"notes\.fbs"):
+        fuelbox.Session.load(tmp_path / "notes.fbs")
+
+
+def test_a_seed_fixes_the_whole_stream():
+    def draws():
+        with fuelbox.Session(seed=1) as session:
+            return [session.run("import random\nrandom.random()").result for _ in range(2)]
+
+    first, second = draws()
+    assert first != second and draws() == [first, second]
+
+
+def test_threads_take_turns():
+    with fuelbox.Session(timeout_s=60) as session, ThreadPoolExecutor(4) as pool:
+        session.run("n = 0")
+        theirs = pool.map(lambda _: session.run("n += 1\nn").result, range(80))
+        mine = [session.run("n += 1\nn").result for _ in range(20)]
+        assert sorted([*theirs, *mine]) == list(range(1, 101))
+
+
+def test_a_turn_cannot_wait_for_itself():
+    with fuelbox.Session() as session, pytest.raises(fuelbox.InvalidSessionError, match="whose turn it interrupts"):
+        session.run("print(1)", on_stdout=lambda _: session.close())
