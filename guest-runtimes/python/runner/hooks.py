@@ -25,8 +25,8 @@ def after_import(name: str) -> Callable[[Mend], Mend]:
 
 
 def _mend(name: str, module: ModuleType) -> None:
-    # A module of the user's may have the same name.
-    if (getattr(module, "__file__", None) or LIBRARY).startswith(LIBRARY):
+    # A module of the user's may have the same name. Cython's modules give "built-in" as their file.
+    if (getattr(module, "__file__", None) or LIBRARY).startswith((LIBRARY, "built-in")):
         for mend in _mends[name]:
             mend(module)
 

@@ -17,7 +17,12 @@ _WIDE = (
     *("sklearn/preprocessing/_label", "statsmodels/stats/", "statsmodels/duration/", "networkx/"),
 )
 # Thin layers over numpy. It is their caller that counts.
-_TRANSPARENT = ("scipy/_external/array_api_", "sklearn/externals/array_api_")
+_TRANSPARENT = (
+    "scipy/_external/array_api_",
+    "sklearn/externals/array_api_",
+    "sklearn/utils/_array_api",
+    "sklearn/utils/_encode",
+)
 
 # How far each instruction's argument is shifted to give its index in `co_names`.
 _NAME_SHIFTS = {opmap["LOAD_NAME"]: 0, opmap["LOAD_GLOBAL"]: 1, opmap["LOAD_ATTR"]: 1, opmap["LOAD_SUPER_ATTR"]: 2}

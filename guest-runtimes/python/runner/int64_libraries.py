@@ -45,6 +45,21 @@ for _name, _functions in _NEED_INTP.items():
     after_import(_name)(partial(_mend, _functions))
 
 
+@after_import("numpy")
+def _guard_bincount(module: Any) -> None:
+    """It would drop the upper 32 bits of each number."""
+    bincount = module.bincount
+
+    @wraps(bincount)
+    def checked(x: Any, /, *args: Any, **kwargs: Any) -> Any:
+        numbers = module.asarray(x)
+        if numbers.dtype.kind in "iu" and numbers.itemsize == 8 and numbers.size and numbers.max() >> 31 > 0:
+            raise MemoryError(f"bincount cannot make {numbers.max() + 1} bins; use numpy.unique(return_counts=True)")
+        return bincount(x, *args, **kwargs)
+
+    module.bincount = checked
+
+
 class _NarrowNumpy:
     """numpy with intp as its default integer, for a module that makes arrays for compiled code."""
 

@@ -18,10 +18,10 @@ _DISCRETE = (
 _random: Any = None
 
 
-def _is_integer(value: object) -> bool:
-    return (
-        isinstance(value, int) or getattr(getattr(value, "dtype", None), "kind", "") in ("i", "u") and not value.shape
-    )  # type: ignore[attr-defined]
+def _is_integer(value: Any) -> bool:
+    if isinstance(value, int):
+        return True
+    return getattr(getattr(value, "dtype", None), "kind", "") in ("i", "u") and not value.shape
 
 
 def _randint(draw: Any, self: Any, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:

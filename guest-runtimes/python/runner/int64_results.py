@@ -98,7 +98,7 @@ def widened(function: Any, name: str, widen: Widen = everything) -> Any:
 def _owners(owner: Any, name: str) -> Iterator[Any]:
     """A module, or a class and those of its subclasses that override the method."""
     yield owner
-    pending = type.__subclasses__(owner) if isinstance(owner, type) else []
+    pending: list[type] = type.__subclasses__(owner) if isinstance(owner, type) else []
     while pending:
         subclass = pending.pop()
         pending += type.__subclasses__(subclass)

@@ -44,9 +44,23 @@ for _name, _paths in _GENERATORS.items():
 @after_import("numpy.random")
 def _numpy(module: Any) -> None:
     """scipy, pandas and scikit-learn draw from this one too."""
-    seed = module.mtrand._rand.seed
+    _seeders["numpy"] = partial(_seed_legacy, module.mtrand._rand)
+
+
+def adopt(generator: Any) -> None:
+    """For an image's script: also seed a numpy `RandomState` or `Generator` that no name leads to."""
+    _seeders[str(id(generator))] = partial(_seed_legacy if hasattr(generator, "seed") else _seed_pcg, generator)
+
+
+def _seed_legacy(generator: Any) -> None:
     # Without an argument, `seed` takes several times as long.
-    _seeders["numpy"] = lambda: seed(memoryview(urandom(16)).cast("I"))
+    generator.seed(memoryview(urandom(16)).cast("I"))
+
+
+def _seed_pcg(generator: Any) -> None:
+    state = generator.bit_generator.state
+    state["state"]["state"] = int.from_bytes(urandom(16))
+    generator.bit_generator.state = state
 
 
 @after_import("tempfile")

@@ -1,6 +1,9 @@
 """Everything else that is slow to import."""
 
+import gc
 import importlib
+
+import numpy as np
 
 SKLEARN = (
     *("calibration", "cluster", "compose", "covariance", "cross_decomposition", "datasets", "decomposition"),
@@ -20,3 +23,8 @@ for name in (
     *("bs4", "lxml.html", "pypdf", "reportlab.platypus", "yaml"),
 ):
     importlib.import_module(name)
+
+# scikit-learn has generators as default arguments. The list leaves out what the parent image holds.
+for made in gc.get_objects():
+    if type(made) in (np.random.RandomState, np.random.Generator):
+        importlib.import_module("_fuelbox.randomness").adopt(made)
