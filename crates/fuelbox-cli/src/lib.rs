@@ -1,6 +1,7 @@
 //! The `fuelbox` command. It is a library only so that the Python package can install the command too.
 
 mod commands;
+mod console;
 mod flags;
 mod interrupt;
 mod profile;

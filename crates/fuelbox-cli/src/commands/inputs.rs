@@ -74,8 +74,12 @@ pub(crate) fn connect_stdin(request: &mut Request, control: Control) -> Result<C
     let handle = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
     let Ok(file) = handle.map(File::from) else { return Ok(control) };
     if io::IsTerminal::is_terminal(&file) {
-        // Only this reader decodes what is typed on a Windows console.
-        return Ok(control.stdin(io::stdin()));
+        return Ok(control.stdin(crate::console::keyboard()));
+    }
+    // There the metadata of a pipe is that of a file, as long as what has arrived so far.
+    #[cfg(windows)]
+    if !winapi_util::file::typ(&file).is_ok_and(|kind| kind.is_disk()) {
+        return Ok(control.stdin(file));
     }
     if !file.metadata().is_ok_and(|found| found.is_file() && (1..=MAX_WHOLE_STDIN).contains(&found.len())) {
         return Ok(control.stdin(file));

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::inputs;
 use super::saved::Saved;
+use crate::console::for_any_bytes;
 use crate::flags::{Grants, pair};
 use crate::terminal::{print_json, say};
 use crate::{INTERRUPTED, STOPPED, interrupt, profile};
@@ -138,10 +139,11 @@ impl Run {
 /// Passes the program's output on as it comes. When nobody reads it any more, the program is stopped.
 pub(crate) fn streaming(interrupt: &Cancel) -> Control {
     let cancel = interrupt.child();
+    let (mut stdout, mut stderr) = (for_any_bytes(io::stdout()), for_any_bytes(io::stderr()));
     Control::new().cancel(&cancel).on_output(move |stream, bytes| {
         let written = match stream {
-            Stream::Stdout => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
-            Stream::Stderr => io::stderr().write_all(bytes),
+            Stream::Stdout => stdout.write_all(bytes).and_then(|()| stdout.flush()),
+            Stream::Stderr => stderr.write_all(bytes),
         };
         if let Err(error) = written
             && !cancel.is_cancelled()

@@ -10,6 +10,8 @@ mod image;
 #[cfg(target_os = "linux")]
 mod pagemap;
 mod slot;
+#[cfg(windows)]
+mod win32;
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

@@ -91,7 +91,8 @@ impl<G: Guest> Host<G> {
         let (run, memory) = store.as_context().data().parts()?;
         // Growing by nothing makes the instance read the length again.
         let pages = memory.grow(&mut store, 0)?;
-        if memory.data_size(&store) != pages as usize * WASM_PAGE {
+        // A slot that could not be mapped has no pages, and its addresses may be someone else's.
+        if pages == 0 || memory.data_size(&store) != pages as usize * WASM_PAGE {
             return Err(Error::host("wasmtime did not take up the memory's new length").into());
         }
         Self::give_fuel(store, &lock(&run).fuel)
