@@ -40,9 +40,22 @@ pub(crate) fn engine(stack: usize) -> Result<Engine> {
         // A trap at the bottom of a deep recursion must not cost a walk of the whole stack.
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
+        // Mach ports do not survive a fork.
+        .macos_use_mach_ports(false)
         .native_unwind_info(cfg!(windows));
+    choose_cpu(&mut config)?;
     Engine::new(&config)
         .map_err(|error| Error::host(format!("WebAssembly cannot run on this machine: {error:#}")))
+}
+
+/// `FUELBOX_CPU=baseline` compiles for the oldest CPU of this architecture, so that one cache serves unlike machines.
+fn choose_cpu(config: &mut Config) -> Result<()> {
+    match std::env::var_os("FUELBOX_CPU").unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "" | "native" => Ok(()),
+        // Given a target, even its own, wasmtime no longer asks the CPU which optional instructions it has.
+        "baseline" => config.target(&target_lexicon::HOST.to_string()).map(drop).map_err(Error::host),
+        other => Err(Error::host(format!("FUELBOX_CPU is {other:?}; set it to native or baseline"))),
+    }
 }
 
 /// The cache's compiled code for a module. `key` identifies the module, and `module` is called only to compile it.
