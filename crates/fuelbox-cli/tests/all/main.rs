@@ -1,3 +1,6 @@
 //! Tests of the `fuelbox` command.
 
 mod metrics;
+mod mounts;
+mod replay;
+mod user;
