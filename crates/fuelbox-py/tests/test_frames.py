@@ -139,7 +139,7 @@ def test_other_layouts_keep_their_numbers():
 def test_arrow_columns_become_their_nearest_kin():
     pytest.importorskip("pyarrow")
     frame = pd.DataFrame({"n": [1, None], "b": [True, None], "s": ["a", None], "t": [HOURS[0], None]})
-    back = echo(frame.convert_dtypes(dtype_backend="pyarrow"))
+    back = echo(frame.copy().convert_dtypes(dtype_backend="pyarrow"))
     pd.testing.assert_frame_equal(back, frame.convert_dtypes())
 
 
@@ -161,6 +161,7 @@ NONE, SINGLE = ({"$fuelbox": "index", "range": [0, length, 1]} for length in (0,
         (array("U1", [1], "/////w=="), "beyond Unicode"),
         (array("int8", [10**12], "AQ=="), "do not make the shape"),
         (array("int8", [10**12, 0]), "empty array"),
+        (array("S999999999", [0]), "empty array"),
         (array("int8", [-1], "AQ=="), "`shape`"),
         (HUGE, "labels for 0 values"),
         ({"$fuelbox": "series", "index": HUGE, "values": ONE}, "labels for 1 values"),

@@ -114,6 +114,14 @@ impl Request {
         if !self.globals.values().all(|value| nests_within(value, MAX_DEPTH)) {
             return Err(format!("`globals` is nested more than {MAX_DEPTH} deep; flatten it"));
         }
+        if let Some((name, _)) =
+            self.globals.iter().find(|(_, value)| lacks_buffer(value, self.buffers.len()))
+        {
+            return Err(format!(
+                "`globals`: {:?} refers to a `buffer` that the request does not have; give the bytes as `base64`",
+                shorten(name)
+            ));
+        }
         check_small("id", std::iter::once(("", &self.id)), MAX_ID_BYTES)?;
         check_small(
             "metadata",
@@ -149,6 +157,17 @@ fn check_small<'a>(
         bytes += name.len() + value.to_string().len();
     }
     if bytes > most { Err(format!("`{key}` is longer than {} kB; shorten it", most >> 10)) } else { Ok(()) }
+}
+
+fn lacks_buffer(value: &Value, buffers: usize) -> bool {
+    match value {
+        Value::Object(keys) if keys.get("$fuelbox").is_some_and(|kind| kind == "bytes") => {
+            keys.get("buffer").is_some_and(|index| index.as_u64().is_none_or(|index| index >= buffers as u64))
+        }
+        Value::Object(keys) => keys.values().any(|item| lacks_buffer(item, buffers)),
+        Value::Array(items) => items.iter().any(|item| lacks_buffer(item, buffers)),
+        _ => false,
+    }
 }
 
 fn nests_within(value: &Value, depth: usize) -> bool {

@@ -17,8 +17,8 @@ _RAW = (
     r"bool|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)|[SU][1-9][0-9]{0,8}"
     r"|(datetime|timedelta)64(\[([1-9][0-9]{0,3})?([YMWDhm]|[munpfa]?s)\])?"
 )
-# An empty array has no data to vouch for its other dimensions, and whoever loops over it pays for them.
-_MOST_EMPTY_ROWS = 1 << 16
+# An empty array has no data to vouch for its other dimensions or its item size, and whoever uses it may pay for them.
+_MOST_EMPTY_BYTES = 1 << 20
 
 
 def write_array(encoder: Encoder, value: Any) -> Form:
@@ -64,14 +64,15 @@ def read_array(decoder: Decoder, form: Form) -> Any:
     name, shape = field(form, "dtype", str), field(form, "shape", list)
     if len(shape) > 64 or not all(type(length) is int and length >= 0 for length in shape):
         raise MalformedError("`shape` must be a list of at most 64 lengths")
-    if 0 in shape and prod(filter(None, shape)) > _MOST_EMPTY_ROWS and not decoder.trusted:
-        raise MalformedError(f"an empty array may have at most {_MOST_EMPTY_ROWS} rows")
     if name == "record":
-        return _read_records(decoder, form, tuple(shape))
-    flat = _read_objects(decoder, form) if name == "object" else _read_raw(decoder, form, name)
-    if len(flat) != prod(shape):
-        raise MalformedError(f"its {len(flat)} elements do not make the shape {shape}")
-    return flat.reshape(shape)
+        array = _read_records(decoder, form, tuple(shape))
+    else:
+        array = _read_objects(decoder, form) if name == "object" else _read_raw(decoder, form, name)
+    if array.size != prod(shape):
+        raise MalformedError(f"its {array.size} elements do not make the shape {shape}")
+    if not (array.size or decoder.trusted) and prod(filter(None, shape)) * array.itemsize > _MOST_EMPTY_BYTES:
+        raise MalformedError("an empty array cannot have such large dimensions or items")
+    return array.reshape(shape)
 
 
 def _read_raw(decoder: Decoder, form: Form, name: str) -> Any:

@@ -6,7 +6,6 @@ import json
 import os
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from . import _keywords
@@ -43,9 +42,10 @@ def check_keys(keys: Collection[str], known: Collection[str]) -> None:
             raise InvalidRequestError(f"this call takes no `{key}`; {advice}")
 
 
-def merge(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+def _merge(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
     """One request from two, with the limits gathered under `limits`. What `keys` has wins."""
-    request, limits = {**defaults, **keys}, {}
+    request = {**defaults, **keys}
+    limits: dict[str, Any] = {}
     for each in defaults, keys:
         if each.get("limits") is not None:
             limits.update(_mapping(each, "limits"))
@@ -58,15 +58,12 @@ def merge(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any
 
 def prepare(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> Given:
     check_keys(keys, _KEYS)
-    request = merge(defaults, keys)
+    request = _merge(defaults, keys)
     request.setdefault("result", "_")
     buffers: list[bytes] = []
     files, stdin = [], None
     if request.get("globals") is not None:
-        names = _mapping(request, "globals")
-        request["globals"] = encode_globals(names, buffers)
-        if modules := [value.__name__ for value in names.values() if isinstance(value, ModuleType)]:
-            request["preload"] = [*(request.get("preload") or ()), *modules]
+        request["globals"] = encode_globals(_mapping(request, "globals"), buffers)
     if request.get("files") is not None:
         contents = {name: _content(content) for name, content in _mapping(request, "files").items()}
         files = [(name, content) for name, content in contents.items() if type(content) is bytes]

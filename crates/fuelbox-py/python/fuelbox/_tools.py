@@ -54,8 +54,8 @@ def execute_in_sandbox(
     return {
         "success": outcome.success,
         "result": outcome.result if outcome.success else None,
-        "error": error and (error.message or error.type),
-        "error_type": error and error.type,
+        "error": (error.message or error.type) if error else None,
+        "error_type": error.type if error else None,
         "output": outcome.stdout,
         "execution_time_ms": use.wall_ms,
         "logs": [

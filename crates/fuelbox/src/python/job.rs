@@ -116,12 +116,16 @@ pub(super) fn choose_image(plan: &Plan, world: &World) -> usize {
 }
 
 /// Adds the modules that it takes to decode a value.
-fn modules_for(value: &Value, modules: &mut Vec<&str>) {
+fn modules_for<'a>(value: &'a Value, modules: &mut Vec<&'a str>) {
     match value {
         Value::Array(items) => items.iter().for_each(|item| modules_for(item, modules)),
         Value::Object(keys) => {
-            let module = keys.get("$fuelbox").and_then(|kind| manifest().values.get(kind.as_str()?));
-            modules.extend(module.map(String::as_str).filter(|module| !modules.contains(module)));
+            let module = keys.get("$fuelbox").and_then(|kind| match kind.as_str()? {
+                "module" => keys.get("name")?.as_str(),
+                kind => manifest().values.get(kind).map(String::as_str),
+            });
+            // Looking at the last one only keeps this linear, however many modules a request names.
+            modules.extend(module.filter(|module| modules.last() != Some(module)));
             keys.values().for_each(|item| modules_for(item, modules));
         }
         _ => {}

@@ -40,6 +40,7 @@ fn each_mistake_is_named() {
         (json!({"files": {"../up": ""}}), "`files`: cannot use the path"),
         (json!({"files": {"big": "x".repeat(9000)}, "limits": {"disk_mb": 0.001}}), "disk limit"),
         (json!({"globals": {"deep": deep}}), "nested more than 100 deep"),
+        (json!({"globals": {"x": [{"$fuelbox": "bytes", "buffer": 0}]}}), "give the bytes as `base64`"),
         (json!({"metadata": {"note": "x".repeat(70_000)}}), "longer than 64 kB"),
     ] {
         keys["code"] = "".into();
