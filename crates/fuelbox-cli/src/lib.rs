@@ -54,7 +54,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> i32 {
             return if error.use_stderr() { OWN_ERROR } else { 0 };
         }
     };
-    start_logging();
+    start_logging(&cli.command);
     let engine = Engine::builder().on_progress(progress::show).build();
     engine.map_err(Into::into).and_then(|engine| finish(cli, &engine)).unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.
@@ -71,8 +71,11 @@ fn finish(cli: Cli, engine: &Engine) -> anyhow::Result<i32> {
     code
 }
 
-fn start_logging() {
-    let filter = EnvFilter::try_from_env("FUELBOX_LOG").unwrap_or_else(|_| EnvFilter::new("warn"));
+fn start_logging(command: &commands::Command) {
+    // These share stderr with the program, so alerts about programs are left to `fuelbox alerts`.
+    let shared = matches!(command, commands::Command::Run(_) | commands::Command::Repl(_));
+    let default = if shared { "warn,fuelbox_metrics::alert=off" } else { "warn" };
+    let filter = EnvFilter::try_from_env("FUELBOX_LOG").unwrap_or_else(|_| EnvFilter::new(default));
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
     let _ = logger.without_time().with_target(false).with_ansi(false).try_init();
 }

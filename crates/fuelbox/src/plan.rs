@@ -34,7 +34,7 @@ pub(crate) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub(crate) fn new(request: &'a Request, options: &'a Options) -> Result<Self> {
-        request.check().and_then(|()| options.limits.check("limits")).map_err(Error::request)?;
+        request.check().map_err(Error::request)?;
         let policy = match request.policy.as_deref().filter(|name| *name != options.policy.name()) {
             None => options.policy.clone(),
             Some(name) if options.ceiling => Policy::named(name)?.under(&options.policy),
@@ -42,7 +42,10 @@ impl<'a> Plan<'a> {
         };
         let terms = &policy.0;
         let limits = request.limits.or(options.limits).or(terms.limits);
-        limits.check_under(&terms.max_limits, &terms.name).map_err(Error::request)?;
+        limits
+            .check_under(&terms.max_limits, &terms.name)
+            .and_then(|()| limits.check("limits"))
+            .map_err(Error::request)?;
         let drawn = || getrandom::u64().map(|bits| bits & MAX_SEED).map_err(Error::host);
         let seed = request.seed.or(terms.seed).or(request.profile.then_some(0)).map_or_else(drawn, Ok)?;
         // Whole microseconds, which every store and JSON reader gives back unchanged.

@@ -128,8 +128,7 @@ impl Request {
             self.metadata.iter().map(|(key, value)| (key.as_str(), value)),
             MAX_METADATA_BYTES,
         )?;
-        check_start(self.seed, self.start_time)?;
-        self.limits.check("limits")
+        check_start(self.seed, self.start_time)
     }
 }
 

@@ -2,5 +2,10 @@
 
 mod metrics;
 mod mounts;
+#[cfg(unix)]
+mod postgres;
 mod replay;
+mod run;
+#[cfg(unix)]
+mod setup;
 mod user;

@@ -47,11 +47,18 @@ impl User {
         format!("sqlite:{}", self.path("state/metrics.db").display())
     }
 
-    /// Runs the command in the user's folder. `words` are split at spaces, and `more` follow as they are.
-    pub(crate) fn fuelbox_fed(&self, words: &str, more: &[&str], stdin: &str) -> Done {
+    /// The command, in the user's folder. `words` are split at spaces.
+    pub(crate) fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fuelbox"));
-        command.args(words.split_whitespace()).args(more).current_dir(self.0.path());
+        command.args(words.split_whitespace()).current_dir(self.0.path());
         command.env("FUELBOX_DATABASE_URL", self.database());
+        command
+    }
+
+    /// Runs the command. `more` arguments follow `words` as they are.
+    pub(crate) fn fuelbox_fed(&self, words: &str, more: &[&str], stdin: &str) -> Done {
+        let mut command = self.command(words);
+        command.args(more);
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(stdin.as_bytes()).unwrap();

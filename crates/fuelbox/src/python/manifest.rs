@@ -91,3 +91,13 @@ impl Manifest {
         self.image_named(self.images[image].parent.as_deref()?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// A saved session's memory is valid only with the code that it ran on. To change a patch or a symbol, copy
+    /// `abi1` to `abi2`, raise `ABI`, and go on loading sessions of ABI 1 with the old folder.
+    #[test]
+    fn the_code_of_abi_1_has_not_changed() {
+        assert_eq!((super::ABI, &super::manifest().code_id()[..16]), (1, "49749462f6c5deed"));
+    }
+}

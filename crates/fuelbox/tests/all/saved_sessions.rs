@@ -121,3 +121,33 @@ fn a_save_that_fails_leaves_nothing_behind() {
     assert!(error.to_string().starts_with("cannot save the session"));
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
 }
+
+/// The parts of a file of format 1 that was saved after `START` under the `judge` policy. Its memory holds the
+/// guest, which is not ours to commit, so that part is made afresh; `manifest.rs` pins the code that it belongs to.
+const HEADER_1: &str = r#"{"runtime":"python","guest":"3bfb0dcc48ce1ce9f4741e142a3a73e865b2028b7468179588d52f418dabfafc","abi":1,"history":{"origin":{"runtime_id":"71fcaa2ad2f9eb92","image":"stdlib","baseline":LENGTH},"turns":1,"seed":0,"start_time":"2025-01-01T00:00:00Z"},"world_bytes":247,"memory_bytes":LENGTH}"#;
+const WORLD_1: &str = "RkJYV0FTSQEwAAAAAICA3ILsj5qLGOv6cwDs8nP5gbXNRYfwRnMGrWyt0NCj4zMX52fym+py14p9/ggEHgAAAAEBAYCA3ILsj5qLGJ+R9YLsj5qLGJ+R9YLsj5qLGB4AAAABAgGAgNyC7I+aixiAgNyC7I+aixiAgNyC7I+aixgfAAAAAQMAAJ+R9YLsj5qLGJ+R9YLsj5qLGJ+R9YLsj5qLGAcAAAADAQNsb2cDCQAAAAQAAAEAAAAAAAkAAAAEAQEAAQAAAAAJAAAABAICAAEAAAAACwAAAAQDBAABAQABAAAACgAAAAQEAwMBAQAAAAABAAAABQ==";
+
+#[test]
+fn a_file_of_format_1_opens() {
+    let dir = tempfile::tempdir().unwrap();
+    let (mut session, path) = (engine().session(Options::new()), dir.path().join("old.fbs"));
+    let length = (session.run(&request(json!({"code": START}))).unwrap().metrics.memory_peak_mb * 1_048_576.0)
+        as usize;
+    session.save(&path).unwrap();
+    let todays = zstd::decode_all(&fs::read(&path).unwrap()[20..]).unwrap();
+
+    let header = HEADER_1.replace("LENGTH", &length.to_string());
+    let world: fuelbox::Bytes = serde_json::from_value(json!({"base64": WORLD_1})).unwrap();
+    let frame =
+        [&(header.len() as u32).to_le_bytes(), header.as_bytes(), &world, &todays[todays.len() - length..]]
+            .concat();
+    fs::write(
+        &path,
+        [&b"fuelbox session\n\x01\0\0\0"[..], &zstd::encode_all(&frame[..], 1).unwrap()].concat(),
+    )
+    .unwrap();
+
+    let outcome =
+        engine().load_session(&path, Options::new()).unwrap().run(&request(json!({"code": GO_ON}))).unwrap();
+    assert_eq!((&*outcome.stdout, &*outcome.runtime_id, outcome.seed), (WENT_ON, "71fcaa2ad2f9eb92", 0));
+}
