@@ -1,5 +1,6 @@
 """Mends libraries as they are imported, whether by an image or by the program."""
 
+import gc
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -22,6 +23,16 @@ def after_import(name: str) -> Callable[[Mend], Mend]:
         return mend
 
     return register
+
+
+def replace(owner: Any, name: str, value: object) -> None:
+    """`setattr`, also on a compiled class."""
+    try:
+        setattr(owner, name, value)
+    except TypeError:
+        (attributes,) = gc.get_referents(vars(owner))
+        attributes[name] = value
+        sys._clear_internal_caches()
 
 
 def _mend(name: str, module: ModuleType) -> None:

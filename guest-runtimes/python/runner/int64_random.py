@@ -4,15 +4,20 @@ from functools import wraps
 from types import FunctionType
 from typing import Any
 
-from .hooks import after_import
+from .hooks import after_import, replace
 from .int64_callers import wants_int64
 from .int64_results import everything
-from .int64_types import replace
 
 _LONG_MAX = 2**31 - 1
 _DISCRETE = (
-    *("binomial", "geometric", "hypergeometric", "logseries", "multinomial", "negative_binomial", "poisson"),
-    *("random_integers", "zipf"),
+    "binomial",
+    "geometric",
+    "hypergeometric",
+    "logseries",
+    "multinomial",
+    "negative_binomial",
+    "poisson",
+    "zipf",
 )
 
 _random: Any = None
@@ -29,6 +34,10 @@ def _randint(draw: Any, self: Any, low: Any, high: Any = None, size: Any = None,
         return draw(self, low, high, size, dtype)
     drawn = draw(self, low, high, size, "int64")
     return drawn if size is not None or drawn.ndim else int(drawn)
+
+
+def _random_integers(draw: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
+    return everything(draw(self, *args, **kwargs))
 
 
 def _choice(draw: Any, self: Any, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
@@ -51,7 +60,7 @@ def _discrete(draw: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
         if (wide := getattr(_random.Generator(self._bit_generator), draw.__name__, None)) is None:
             raise
     else:
-        if drawn == _LONG_MAX if type(drawn) is int else _LONG_MAX in drawn:
+        if drawn == _LONG_MAX if _is_integer(drawn) else _LONG_MAX in drawn:
             raise OverflowError(f"{draw.__name__} drew a number beyond 32 bits; use numpy.random.default_rng()")
         return everything(drawn)
     return wide(*args, **kwargs)
@@ -71,8 +80,8 @@ def _for_wide_callers(draw: Any, mended: Any) -> Any:
 def _mend_legacy(module: Any) -> None:
     global _random
     _random = module
-    mends = {"randint": _randint, "choice": _choice, "permutation": _permutation, **dict.fromkeys(_DISCRETE, _discrete)}
-    for name, mended in mends.items():
+    mends = {"randint": _randint, "random_integers": _random_integers, "choice": _choice, "permutation": _permutation}
+    for name, mended in (mends | dict.fromkeys(_DISCRETE, _discrete)).items():
         replace(module.RandomState, name, _for_wide_callers(getattr(module.RandomState, name), mended))
         vars(module)[name] = vars(module.mtrand)[name] = getattr(module.mtrand._rand, name)
 

@@ -5,9 +5,8 @@ from functools import partial, reduce, wraps
 from types import GeneratorType
 from typing import Any
 
-from .hooks import after_import
+from .hooks import after_import, replace
 from .int64_callers import wants_int64
-from .int64_types import replace
 
 type Widen = Callable[[Any], Any]
 

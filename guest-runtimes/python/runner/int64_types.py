@@ -1,7 +1,5 @@
 """Makes numpy's names for the default integer mean int64. `abi1/int64.toml` does the same for its compiled code."""
 
-import gc
-import sys
 from typing import Any
 
 from .hooks import after_import
@@ -16,13 +14,3 @@ def _rename(module: Any) -> None:
         for names in module.sctypeDict, module.allTypes, vars(module):
             if alias in names:
                 names[alias] = module.sctypeDict[name]
-
-
-def replace(owner: Any, name: str, value: object) -> None:
-    """`setattr`, also on a compiled class."""
-    try:
-        setattr(owner, name, value)
-    except TypeError:
-        (attributes,) = gc.get_referents(vars(owner))
-        attributes[name] = value
-        sys._clear_internal_caches()
