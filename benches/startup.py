@@ -28,12 +28,14 @@ LIMITS = {"fuel": "100G"}
 ROUNDS = 7
 
 
-def seconds(command: list[str], stdin: bytes = b"", expected: bytes = b"", count: int = 1) -> float:
+def seconds(
+    command: list[str], stdin: bytes = b"", expected: bytes = b"", count: int = 1, quiet: bool = False
+) -> float:
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as sink:
         source.write(stdin)
         source.seek(0)
         started = time.perf_counter()
-        subprocess.run(command, stdin=source, stdout=sink, check=True)
+        subprocess.run(command, stdin=source, stdout=sink, stderr=subprocess.DEVNULL if quiet else None, check=True)
         elapsed = time.perf_counter() - started
         sink.seek(0)
         if sink.read().count(expected) != count:

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use clap::Args;
-use fuelbox::{Fuel, Limits, Mount, Options, Package, Policy};
+use clap::{Arg, Args};
+use fuelbox::{Batch, Fuel, Limits, Mount, Options, Package, Policy};
 
 const KB: f64 = 1024.0;
 const MB: f64 = KB * KB;
@@ -18,7 +18,7 @@ pub(crate) struct Grants {
     policy: Option<String>,
     /// Wall time, in seconds or as 500ms or 2m
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
-    timeout: Option<f64>,
+    pub(crate) timeout: Option<f64>,
     /// CPU work, as 500M or 10G, or "unlimited"
     #[arg(long, value_name = "AMOUNT")]
     fuel: Option<Fuel>,
@@ -26,7 +26,7 @@ pub(crate) struct Grants {
     #[arg(long, value_name = "SIZE", value_parser = memory_size)]
     memory: Option<f64>,
     /// Output of all kinds together, as 64K or 1M
-    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(long, value_name = "SIZE", value_parser = size, alias = "output-limit")]
     output: Option<f64>,
     /// Files, as 64M
     #[arg(long, value_name = "SIZE", value_parser = size)]
@@ -55,6 +55,25 @@ impl Grants {
         let options = Options::new().policy(policy).limits(limits).record(!self.no_record);
         let options = self.mount.iter().cloned().fold(options, Options::mount);
         self.package.iter().try_fold(options, |options, path| Ok(options.package(Package::open(path)?)))
+    }
+}
+
+/// For a command whose `--output` names a file: gives the limit its other name alone.
+pub(crate) fn output_is_a_file(limit: Arg) -> Arg {
+    limit.alias(None).long("output-limit")
+}
+
+/// How many executions run at once.
+#[derive(Args)]
+pub(crate) struct Jobs {
+    /// How many run at once [default: one for each core]
+    #[arg(short, long, value_name = "N", aliases = ["n_workers", "n-workers"], value_parser = clap::value_parser!(u16).range(1..=4096))]
+    jobs: Option<u16>,
+}
+
+impl Jobs {
+    pub(crate) fn batch(&self) -> Batch {
+        Batch::new().jobs(self.jobs.map(usize::from))
     }
 }
 

@@ -8,6 +8,7 @@ mod profile;
 mod progress;
 mod prompt;
 mod report;
+mod tally;
 mod terminal;
 
 use std::ffi::OsString;
@@ -72,9 +73,10 @@ fn finish(cli: Cli, engine: &Engine) -> anyhow::Result<i32> {
 }
 
 fn start_logging(command: &commands::Command) {
-    // These share stderr with the program, so alerts about programs are left to `fuelbox alerts`.
-    let shared = matches!(command, commands::Command::Run(_) | commands::Command::Repl(_));
-    let default = if shared { "warn,fuelbox_metrics::alert=off" } else { "warn" };
+    use commands::Command::{Eval, Judge, Repl, Run};
+    // These share stderr with the program, or expect failures. Their alerts are left to `fuelbox alerts`.
+    let quiet = matches!(command, Run(_) | Repl(_) | Judge(_) | Eval(_));
+    let default = if quiet { "warn,fuelbox_metrics::alert=off" } else { "warn" };
     let filter = EnvFilter::try_from_env("FUELBOX_LOG").unwrap_or_else(|_| EnvFilter::new(default));
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
     let _ = logger.without_time().with_target(false).with_ansi(false).try_init();

@@ -231,10 +231,10 @@ impl Task {
             let parsed: Vec<_> =
                 given.into_iter().map(|given| request(given).map(|good| requests.push(good))).collect();
             let options = Functions(functions, events).with(grants.get());
-            let mut outcomes = engine.run_many(&requests, &options, jobs, cancel).map(Vec::into_iter);
-            let mut next = || {
-                outcomes.as_mut().map_err(|error| error.clone())?.next().ok_or_else(|| fault("no outcome"))?
-            };
+            let mut outcomes = engine
+                .run_many(&requests, &options, &fuelbox::Batch::new().jobs(jobs).cancel(cancel))
+                .into_iter();
+            let mut next = || outcomes.next().ok_or_else(|| fault("no outcome"))?;
             parsed.into_iter().map(|parsed| reply(parsed.and_then(|()| next()))).collect()
         })
     }

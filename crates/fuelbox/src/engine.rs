@@ -1,16 +1,16 @@
 //! The entry point: one engine for a process, shared by all of its threads.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use fuelbox_metrics::{Location, Recorder};
 use fuelbox_wasi::Cancel;
 
-use crate::install::{Cache, Reporter, fetch_wheel};
+use crate::install::{Cache, Reporter};
 use crate::plan::Plan;
 use crate::python::{Python, get_or_make, manifest};
 use crate::results::Place;
-use crate::strict::suggest;
+
 use crate::{Control, Error, Options, Outcome, Progress, Request, Result, Running, home, record, verdict};
 
 /// Runs programs. Clones share everything, and any number of threads may use one at once.
@@ -190,22 +190,7 @@ impl Engine {
         self.0.python.get().map(|python| python.board.running()).unwrap_or_default()
     }
 
-    /// The names of the warm images, from the smallest to the largest.
-    pub fn images(&self) -> Vec<&'static str> {
-        manifest().images.iter().map(|image| image.name.as_str()).collect()
-    }
-
-    /// Installs the guest, from `wheel` if one is given, and builds the images with these names. Whatever of that
-    /// the cache already holds is read in full, and replaced if it is damaged.
-    pub fn setup(&self, wheel: Option<&Path>, images: &[&str]) -> Result<()> {
-        let unknown =
-            |name| Error::request(format!("there is no image `{name}`; {}", suggest(name, self.images())));
-        let images = images.iter().map(|name| manifest().image_named(name).ok_or_else(|| unknown(name)));
-        let images = images.collect::<Result<Vec<_>>>()?;
-        let mut cache = self.0.cache.clone();
-        cache.thorough = true;
-        fetch_wheel(&cache, &manifest().wheel.pin, wheel)?;
-        let python = Python::load(cache)?;
-        images.into_iter().try_for_each(|image| python.image(image).map(drop))
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.0.cache
     }
 }

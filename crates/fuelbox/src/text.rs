@@ -5,7 +5,11 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use flate2::read::MultiGzDecoder;
+
 use crate::{Error, Result};
+
+const GZIP: &[u8] = b"\x1f\x8b";
 
 pub(crate) const BOM: char = '\u{feff}';
 
@@ -81,14 +85,21 @@ fn decode_declared(bytes: &[u8], name: &str) -> Result<String, String> {
     )
 }
 
-/// Reads a stream of UTF-8 or UTF-16 as UTF-8. Bytes that are not valid UTF-8 pass through.
-pub(crate) fn utf8_reader<'a>(mut input: impl Read + Send + 'a) -> io::Result<Box<dyn BufRead + Send + 'a>> {
+/// Reads a stream of UTF-8 or UTF-16, which may be gzipped, as UTF-8. Bytes that are not valid UTF-8 pass through.
+pub(crate) fn utf8_reader<'a>(input: impl Read + Send + 'a) -> io::Result<Box<dyn BufRead + Send + 'a>> {
+    let (mut start, mut input) = peek(input)?;
+    if start == GZIP {
+        (start, input) = peek(MultiGzDecoder::new(input))?;
+    }
+    if let Some(encoding) = sniff(&start) {
+        input = Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(input));
+    }
+    Ok(Box::new(BufReader::with_capacity(16 << 10, input)))
+}
+
+/// A stream's first two bytes, and the whole stream.
+fn peek<'a>(mut input: impl Read + Send + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + Send + 'a>)> {
     let mut start = Vec::new();
     input.by_ref().take(2).read_to_end(&mut start)?;
-    let encoding = sniff(&start);
-    let input = Cursor::new(start).chain(input);
-    Ok(match encoding {
-        Some(_) => Box::new(BufReader::new(DecodeReaderBytesBuilder::new().encoding(encoding).build(input))),
-        None => Box::new(BufReader::with_capacity(64 << 10, input)),
-    })
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(input))))
 }

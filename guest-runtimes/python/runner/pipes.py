@@ -11,7 +11,6 @@ from typing import Any
 
 from .hooks import after_import
 
-
 local: Any = _thread._local()
 
 

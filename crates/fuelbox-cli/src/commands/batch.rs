@@ -1,32 +1,42 @@
 //! `fuelbox batch`
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
 use fuelbox::Engine;
 
-use crate::flags::Grants;
+use crate::flags::{Grants, Jobs, output_is_a_file};
+use crate::tally::{Tally, counts};
 use crate::terminal::say;
 use crate::{INTERRUPTED, OWN_ERROR, interrupt};
 
 /// Run requests from JSON Lines, in parallel, and print their outcomes in the same order
 #[derive(Args)]
-#[command(after_help = "\
+#[command(
+    mut_arg("output", output_is_a_file),
+    after_help = "\
 The policy and limits given here apply to the requests that do not set their own.
 The exit code is 0 if every line got an outcome, whatever its status, and 125 if any got an engine_error.
 
-Example:
-  echo '{\"id\": 1, \"code\": \"print(2 + 2)\", \"limits\": {\"timeout_s\": 2}}' | fuelbox batch")]
+Examples:
+  echo '{\"id\": 1, \"code\": \"print(2 + 2)\", \"limits\": {\"timeout_s\": 2}}' | fuelbox batch
+  fuelbox batch requests.jsonl --output outcomes.jsonl --resume"
+)]
 pub(crate) struct Batch {
     /// The requests, one JSON object a line; - is stdin
     #[arg(value_name = "FILE", default_value = "-")]
     requests: PathBuf,
-    /// How many run at once [default: one for each core]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    jobs: Option<u16>,
+    /// Write the outcomes to this file, and not to stdout
+    #[arg(short, long = "output", value_name = "FILE")]
+    outcomes: Option<PathBuf>,
+    /// Go on after the outcomes that the output file has already
+    #[arg(long, requires = "outcomes")]
+    resume: bool,
+    #[command(flatten)]
+    jobs: Jobs,
     #[command(flatten)]
     grants: Grants,
 }
@@ -34,20 +44,28 @@ pub(crate) struct Batch {
 impl Batch {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         let (path, options) = (&self.requests, self.grants.options("default")?);
-        let input: Box<dyn Read + Send> = match path.to_str() {
-            Some("-") => Box::new(io::stdin()),
-            _ => Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?),
+        let (input, length): (Box<dyn Read + Send>, _) = if path == "-" {
+            (Box::new(io::stdin()), None)
+        } else {
+            let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let length = file.metadata()?.len();
+            (Box::new(file), Some(length).filter(|&length| length > 0))
         };
-        let interrupt = interrupt::watch(engine);
-        let summary =
-            engine.run_batch(input, io::stdout(), &options, self.jobs.map(usize::from), &interrupt)?;
-        if summary.errors > 0 {
-            say(format_args!("{} line(s) got an engine_error in place of an outcome", summary.errors));
+        let shown = self.outcomes.is_some() || !io::stdout().is_terminal();
+        let (tally, interrupt) = (Tally::new(shown, length), interrupt::watch(engine));
+        let (input, batch) = (tally.reading(input), tally.follow(self.jobs.batch().cancel(&interrupt)));
+        let summary = match &self.outcomes {
+            Some(path) => engine.run_batch_into(input, path, self.resume, &options, &batch)?,
+            None => engine.run_batch(input, io::stdout(), &options, &batch)?,
+        };
+        drop(tally);
+        if summary.errors > 0 || shown && io::stderr().is_terminal() && !summary.statuses.is_empty() {
+            say(counts(&summary));
         }
-        Ok(match summary.errors {
-            _ if interrupt.is_cancelled() => INTERRUPTED,
-            0 => 0,
-            _ => OWN_ERROR,
-        })
+        if interrupt.is_cancelled() {
+            self.outcomes.inspect(|_| say("interrupted; the same command with --resume goes on from here"));
+            return Ok(INTERRUPTED);
+        }
+        Ok(if summary.errors == 0 { 0 } else { OWN_ERROR })
     }
 }

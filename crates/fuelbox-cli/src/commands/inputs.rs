@@ -20,6 +20,10 @@ fn read_at_most(input: impl Read, most: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub(crate) fn whole(input: impl Read) -> Result<Bytes> {
+    read_at_most(input, MAX_BYTES).map(Bytes::from)
+}
+
 /// The source in a file, or on stdin if the path is `-`.
 pub(crate) fn source(path: &Path) -> Result<String> {
     let read = || {
@@ -84,6 +88,6 @@ pub(crate) fn connect_stdin(request: &mut Request, control: Control) -> Result<C
     if !file.metadata().is_ok_and(|found| found.is_file() && (1..=MAX_WHOLE_STDIN).contains(&found.len())) {
         return Ok(control.stdin(file));
     }
-    request.stdin = read_at_most(file, MAX_BYTES).context("cannot read stdin")?.into();
+    request.stdin = whole(file).context("cannot read stdin")?;
     Ok(control)
 }

@@ -2,9 +2,12 @@
 
 mod alerts;
 mod batch;
+mod compare;
 mod completions;
+mod eval;
 mod history;
 mod inputs;
+mod judge;
 mod prune;
 mod records;
 mod repl;
@@ -20,10 +23,14 @@ use clap::Subcommand;
 use fuelbox::Engine;
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one for the whole process")]
 pub(crate) enum Command {
     Run(run::Run),
     Batch(batch::Batch),
     Repl(repl::Repl),
+    Judge(judge::Judge),
+    Eval(eval::Eval),
+    Compare(compare::Compare),
     Setup(setup::Setup),
     History(history::History),
     Stats(stats::Stats),
@@ -41,6 +48,9 @@ impl Command {
             Self::Run(command) => command.run(engine),
             Self::Batch(command) => command.run(engine),
             Self::Repl(command) => command.run(engine),
+            Self::Judge(command) => command.run(engine),
+            Self::Eval(command) => command.run(engine),
+            Self::Compare(command) => command.run(engine),
             Self::Setup(command) => command.run(engine),
             Self::History(command) => command.run(engine),
             Self::Stats(command) => command.run(engine),

@@ -17,12 +17,23 @@ pub(crate) struct Setup {
     /// Build only this warm image; the others are then built on first need [default: all]
     #[arg(long, value_name = "NAME")]
     image: Vec<String>,
+    /// Also write the installation to this file, for other machines
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
+    /// Install from such a file, without downloading or compiling. It holds machine code, so it must be your own
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "image", "export"])]
+    import: Option<PathBuf>,
 }
 
 impl Setup {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         let chosen: Vec<&str> = self.image.iter().map(String::as_str).collect();
-        engine.setup(self.from.as_deref(), &if chosen.is_empty() { engine.images() } else { chosen })?;
+        let images = if chosen.is_empty() { engine.images() } else { chosen };
+        match &self.import {
+            Some(file) => engine.import(file)?,
+            None => engine.setup(self.from.as_deref(), &images)?,
+        }
+        self.export.iter().try_for_each(|file| engine.export(file, &images))?;
         say(format_args!("ready (runtime {})", engine.runtime_id()));
         Ok(0)
     }

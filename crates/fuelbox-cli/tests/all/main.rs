@@ -1,5 +1,6 @@
 //! Tests of the `fuelbox` command.
 
+mod harness;
 mod metrics;
 mod mounts;
 #[cfg(unix)]

@@ -92,3 +92,28 @@ fn a_cap_on_address_space_is_named() {
     assert_eq!(output.status.code(), Some(125));
     assert!(String::from_utf8(output.stderr).unwrap().contains("ulimit -v"));
 }
+
+#[test]
+fn an_export_installs_on_a_machine_without_pip_and_nothing_is_compiled() {
+    let user = User::new();
+    user.fuelbox("setup --image bare --export all.zip").printed("");
+    let import = |file: &str, cpu: &str| {
+        let mut command = user.command(&format!("setup --import {file}"));
+        command.env("FUELBOX_CACHE", user.path("cache")).env("PATH", "");
+        let output = command.envs((!cpu.is_empty()).then_some(("FUELBOX_CPU", cpu))).output().unwrap();
+        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    };
+    let mut bytes = fs::read(user.path("all.zip")).unwrap();
+    user.write("cut.zip", &bytes[..1 << 20]);
+    bytes[1 << 20] ^= 1;
+    user.write("damaged.zip", bytes);
+    for (file, cpu, why) in
+        [("cut.zip", "", "cut short"), ("damaged.zip", "", "damaged"), ("all.zip", "baseline", "or CPU")]
+    {
+        let (code, said) = import(file, cpu);
+        assert!(code == Some(125) && said.contains(why), "{said}");
+    }
+    let (code, imported) = import("all.zip", "");
+    assert!(code == Some(0) && !imported.contains("Compiling"), "{imported}");
+    assert_eq!(said(program(&user).env("PATH", "").spawn().unwrap()), "");
+}

@@ -4,14 +4,16 @@
 //! length, time and checksum. An entry whose length and time still match is trusted; any other is read in full, and
 //! built again if the checksum differs.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::UNIX_EPOCH;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::Reporter;
+use super::{Reporter, bundle};
 use crate::{Error, Result};
 
 /// The version of the folder's layout and of its stamps.
@@ -23,6 +25,10 @@ pub(crate) struct Cache {
     pub(crate) reporter: Reporter,
     /// Whether to read every entry in full, whatever its stamp says.
     pub(crate) thorough: bool,
+    /// A file to take missing entries from, in place of building them.
+    pub(crate) bundle: Option<PathBuf>,
+    /// Where to note each entry that is asked for.
+    pub(crate) used: Option<Arc<Mutex<BTreeSet<PathBuf>>>>,
 }
 
 /// An entry that is being built.
@@ -39,7 +45,7 @@ impl Entry<'_> {
 
 impl Cache {
     pub(crate) fn new(root: &Path, reporter: Reporter) -> Self {
-        Self { dir: root.join(LAYOUT), reporter, thorough: false }
+        Self { dir: root.join(LAYOUT), reporter, thorough: false, bundle: None, used: None }
     }
 
     pub(crate) fn fault(&self, error: &io::Error) -> Error {
@@ -62,6 +68,7 @@ impl Cache {
     /// The path of a sound entry, which `build` makes if there is none.
     pub(crate) fn ensure(&self, name: &str, build: impl FnOnce(&Entry) -> Result<()>) -> Result<PathBuf> {
         let path = self.dir()?.join(name);
+        self.used.as_ref().map(|used| crate::sandbox::lock(used).insert(path.clone()));
         if !self.thorough && Stamp::read(&path).is_some_and(|stamp| stamp.matches(&path)) {
             return Ok(path);
         }
@@ -72,7 +79,11 @@ impl Cache {
             let mut options = File::options();
             let file =
                 options.read(true).write(true).create(true).truncate(true).open(&part).map_err(fault)?;
-            let built = build(&Entry { file: &file, cache: self });
+            let entry = Entry { file: &file, cache: self };
+            let built = self
+                .bundle
+                .as_ref()
+                .map_or_else(|| build(&entry), |from| bundle::extract(from, name, &entry));
             let built = built.and_then(|()| publish(file, &part, &path).map_err(fault));
             built.inspect_err(|_| drop(fs::remove_file(&part)))?;
         }

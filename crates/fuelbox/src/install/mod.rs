@@ -1,6 +1,7 @@
 //! Getting a guest onto this machine, once: fetching, patching, compiling and keeping it.
 
 mod assemble;
+pub(crate) mod bundle;
 mod cache;
 mod fetch;
 mod patch;

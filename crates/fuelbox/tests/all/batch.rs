@@ -2,15 +2,14 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use fuelbox::{BatchSummary, Cancel, Options, Status};
+use fuelbox::{Batch, BatchSummary, Options, Status};
 use serde_json::{Value, json};
 
 use crate::support::{engine, utf16};
 
 fn batch(input: &[u8], jobs: usize) -> (Vec<Value>, BatchSummary) {
     let mut output = Vec::new();
-    let summary =
-        engine().run_batch(input, &mut output, &Options::new(), Some(jobs), &Cancel::new()).unwrap();
+    let summary = engine().run_batch(input, &mut output, &Options::new(), &Batch::new().jobs(jobs)).unwrap();
     (output.lines().map(|line| serde_json::from_str(&line.unwrap()).unwrap()).collect(), summary)
 }
 
@@ -69,7 +68,7 @@ fn files_as_people_save_them_give_the_same_outcomes() {
 fn each_outcome_comes_before_the_next_request_is_needed() {
     let ((requests, mut ask), (answers, outcomes)) = (std::io::pipe().unwrap(), std::io::pipe().unwrap());
     let worker = std::thread::spawn(move || {
-        engine().run_batch(requests, outcomes, &Options::new(), Some(3), &Cancel::new())
+        engine().run_batch(requests, outcomes, &Options::new(), &Batch::new().jobs(3))
     });
     let mut answers = BufReader::new(answers).lines();
     for n in 0..4 {
@@ -85,6 +84,6 @@ fn an_endless_input_stops_when_nobody_reads_the_output() {
     let ((requests, mut ask), (answers, outcomes)) = (std::io::pipe().unwrap(), std::io::pipe().unwrap());
     drop(answers);
     std::thread::spawn(move || while ask.write_all(b"{\"code\": \"\"}\n").is_ok() {});
-    let error = engine().run_batch(requests, outcomes, &Options::new(), Some(2), &Cancel::new()).unwrap_err();
+    let error = engine().run_batch(requests, outcomes, &Options::new(), &Batch::new().jobs(2)).unwrap_err();
     assert!(error.to_string().starts_with("cannot write the outcomes"));
 }

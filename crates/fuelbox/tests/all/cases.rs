@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fuelbox::{Cancel, Options};
+use fuelbox::{Batch, Options};
 use serde_json::Value;
 
 use crate::support::{engine, repository, request};
@@ -58,7 +58,7 @@ fn every_case_gives_what_it_expects() {
     let cases = cases();
     assert!(!cases.is_empty());
     let requests: Vec<_> = cases.iter().map(|case| request(case.keys.clone())).collect();
-    let outcomes = engine().run_many(&requests, &Options::new().record(false), None, &Cancel::new()).unwrap();
+    let outcomes = engine().run_many(&requests, &Options::new().record(false), &Batch::new());
     let mut faults = Vec::new();
     for (mut case, outcome) in cases.into_iter().zip(outcomes) {
         let outcome =

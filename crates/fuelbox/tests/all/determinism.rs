@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use fuelbox::{Cancel, Options, Outcome, Request, Status};
+use fuelbox::{Batch, Options, Outcome, Request, Status};
 use serde_json::{Value, json};
 
 use crate::support::{engine, repository, request, run};
@@ -97,8 +97,7 @@ fn humaneval_has_the_same_verdicts_and_fuel_in_any_order() {
         request(json!({"code": code, "policy": "judge"}))
     };
     let verdicts = |requests: &[Request], jobs| -> Vec<(Status, u64)> {
-        let outcomes =
-            engine().run_many(requests, &Options::new().record(false), Some(jobs), &Cancel::new()).unwrap();
+        let outcomes = engine().run_many(requests, &Options::new().record(false), &Batch::new().jobs(jobs));
         outcomes
             .into_iter()
             .map(Result::unwrap)

@@ -1,0 +1,43 @@
+//! Work on several threads, each of which takes the next item when it is free.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
+use super::Batch;
+use crate::sandbox::lock;
+
+/// Calls `work` with each item and its index, on `threads` threads that include this one, until it returns false.
+pub(super) fn for_each<T>(
+    items: impl Iterator<Item = T> + Send,
+    threads: usize,
+    work: impl Fn(u64, T) -> bool + Sync,
+) {
+    let (items, stopped) = (Mutex::new((0..).zip(items).fuse()), AtomicBool::new(false));
+    let next = || Some(lock(&items)).filter(|_| !stopped.load(Relaxed))?.next();
+    let worker = || {
+        while let Some((index, item)) = next() {
+            stopped.fetch_or(!work(index, item), Relaxed);
+        }
+    };
+    thread::scope(|scope| {
+        // If the system has no more threads to give, fewer do the work.
+        let helper =
+            |_| thread::Builder::new().name("fuelbox-batch".to_owned()).spawn_scoped(scope, worker).ok();
+        (1..threads).map_while(helper).for_each(drop);
+        worker();
+    });
+}
+
+/// What `work` gives for each item, in their order.
+pub(crate) fn map<T: Sync, U: Send>(items: &[T], batch: &Batch, work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    let results = Mutex::new(Vec::with_capacity(items.len()));
+    for_each(items.iter(), batch.threads().min(items.len()), |index, item| {
+        let result = work(item);
+        lock(&results).push((index, result));
+        true
+    });
+    let mut results = std::mem::take(&mut *lock(&results));
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

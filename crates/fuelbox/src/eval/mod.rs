@@ -1,0 +1,134 @@
+//! Testing a language model's samples against programming problems, as HumanEval's harness does.
+
+mod problem;
+mod scores;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+pub use problem::Problem;
+use problem::{completion, task_id};
+pub use scores::Scores;
+use serde_json::Value;
+
+use crate::batch::lines::{Existing, Line, Lines, answer_each, open_results};
+use crate::strict::shorten;
+use crate::{Batch, BatchSummary, Engine, Error, Options, Result, Status};
+
+/// About what a native CPython does in a second.
+const FUEL_PER_SECOND: f64 = 1e10;
+
+/// The settings of an evaluation.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The time that a sample gets, as 10 G of fuel for each second, so that it is the same on every machine.
+    pub timeout_s: f64,
+    /// Where the results go. The default is the samples' path with `_results.jsonl` added.
+    pub results: Option<PathBuf>,
+    /// Whether to go on after the results that are there, and not replace them.
+    pub resume: bool,
+}
+
+impl Default for Evaluation {
+    fn default() -> Self {
+        Self { timeout_s: 3.0, results: None, resume: false }
+    }
+}
+
+impl Evaluation {
+    /// The file of results for these samples.
+    pub fn results_path(&self, samples: &Path) -> PathBuf {
+        let mut beside = samples.as_os_str().to_owned();
+        beside.push("_results.jsonl");
+        self.results.clone().unwrap_or(beside.into())
+    }
+
+    fn check(&self) -> Result<()> {
+        let sound = self.timeout_s.is_finite() && self.fuel() > 0;
+        if sound { Ok(()) } else { Err(Error::request("the timeout must be a number of seconds above 0")) }
+    }
+
+    fn fuel(&self) -> u64 {
+        (self.timeout_s * FUEL_PER_SECOND) as u64
+    }
+
+    /// Wall time, which only a very slow machine reaches before the fuel is gone.
+    fn backstop_s(&self) -> f64 {
+        (self.timeout_s * 40.0).max(60.0)
+    }
+}
+
+fn read_samples(path: &Path) -> Result<Lines<'static>> {
+    let unreadable =
+        |why: &dyn std::fmt::Display| Error::request(format!("cannot read {}: {why}", path.display()));
+    let file = File::open(path).map_err(|error| unreadable(&error))?;
+    if !file.metadata().is_ok_and(|found| found.is_file()) {
+        return Err(unreadable(&"the samples are read twice, so they must be in a regular file"));
+    }
+    Lines::new(file)
+}
+
+fn sample<'a>(line: &Line, problems: &'a HashMap<String, Problem>) -> Result<(Value, &'a Problem)> {
+    let read = |sample: Value| {
+        let id = completion(&sample).and_then(|_| task_id(&sample))?;
+        let problem =
+            problems.get(&id).ok_or_else(|| format!("no problem has the task_id {}", shorten(&id)))?;
+        Ok((sample, problem))
+    };
+    line.json()
+        .and_then(read)
+        .map_err(|why| Error::request(format!("the sample on line {}: {why}", line.number)))
+}
+
+impl Engine {
+    /// Tests every sample in a file of JSON Lines, writes each with its result, and returns the scores. A bad sample
+    /// is an error before any is run. If the batch is cancelled, the scores are of the samples so far.
+    pub fn evaluate(
+        &self,
+        samples: &Path,
+        problems: &Path,
+        evaluation: &Evaluation,
+        options: &Options,
+        batch: &Batch,
+    ) -> Result<Scores> {
+        evaluation.check()?;
+        let results = evaluation.results_path(samples);
+        if results.canonicalize().is_ok_and(|own| {
+            [samples, problems].iter().any(|input| input.canonicalize().is_ok_and(|input| input == own))
+        }) {
+            return Err(Error::request(format!("the results would replace the input {}", results.display())));
+        }
+        let (problems, mut lines) = (Problem::read_all(problems)?, read_samples(samples)?);
+        let total = lines.by_ref().try_fold(0, |count, line| sample(&line, &problems).map(|_| count + 1))?;
+        lines.finish()?;
+        if total == 0 {
+            return Err(Error::request(format!("{} has no samples", samples.display())));
+        }
+
+        let (mut scores, mut summary) =
+            (Scores::default(), BatchSummary { total: Some(total), ..Default::default() });
+        let mut count = |text: &str| {
+            let graded: Value = serde_json::from_str(text).unwrap_or_default();
+            scores.add(&graded);
+            batch.count(&mut summary, graded["status"].as_str().and_then(|status| status.parse().ok()));
+            graded
+        };
+        let mut lines = read_samples(samples)?;
+        let existing = if evaluation.resume { Existing::Resume } else { Existing::Replace };
+        let output = open_results(&results, existing, &mut lines, |line, result| {
+            let (sample, graded) = (line.json().unwrap_or_default(), count(result));
+            graded["passed"].is_boolean()
+                && ["task_id", "completion"].iter().all(|key| sample[key] == graded[key])
+        })?;
+        let grade = |line| {
+            let (sample, problem) = sample(&line, &problems)?;
+            let graded = Value::from(self.grade(problem, sample, evaluation, options, &batch.cancel)?);
+            Ok((graded["status"] != Status::Cancelled.as_str()).then(|| graded.to_string()))
+        };
+        answer_each(lines, output, batch, grade, |text| drop(count(text)))?;
+        scores.unattempted = problems.len() - scores.attempted();
+        Ok(scores)
+    }
+}

@@ -1,0 +1,114 @@
+//! A judge's cases.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::text::utf8_reader;
+use crate::{Bytes, Error, Result};
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+/// An input, and the output that is expected for it.
+#[derive(Debug, Clone)]
+pub struct Case {
+    name: String,
+    content: Content,
+}
+
+/// The input, then the expected output.
+#[derive(Debug, Clone)]
+enum Content {
+    Given([Bytes; 2]),
+    /// Read only when the case is run, so that a folder need not fit in memory.
+    Files([PathBuf; 2]),
+}
+
+impl Case {
+    /// A case from bytes or text.
+    pub fn new(name: impl Into<String>, input: impl Into<Bytes>, expected: impl Into<Bytes>) -> Self {
+        Self { name: name.into(), content: Content::Given([input.into(), expected.into()]) }
+    }
+
+    /// The cases in a folder and those below it: each `NAME.in` with its `NAME.out` or `NAME.ans`, in any letter
+    /// case, and with `2` before `10`.
+    pub fn from_dir(dir: impl AsRef<Path>) -> Result<Vec<Self>> {
+        let dir = dir.as_ref();
+        let fault = |why: String| Error::request(format!("cannot use the cases in {}: {why}", dir.display()));
+        let mut files = BTreeMap::new();
+        list(dir, "", &mut files).map_err(|error| fault(error.to_string()))?;
+        let mut cases = Vec::new();
+        for ((name, _), input) in files.iter().filter(|((_, extension), _)| extension == "in") {
+            // Where there are both, `.out` is usually what some program printed.
+            let answer = ["ans", "out"]
+                .iter()
+                .find_map(|extension| files.get(&(name.clone(), (*extension).to_owned())));
+            let answer = answer.ok_or_else(|| fault(format!("{name}.in has no {name}.out or {name}.ans")))?;
+            cases.push(Self { name: name.clone(), content: Content::Files([input.clone(), answer.clone()]) });
+        }
+        if cases.is_empty() {
+            return Err(fault("there is no NAME.in, with its NAME.out or NAME.ans".to_owned()));
+        }
+        cases.sort_by_cached_key(|case| natural_order(&case.name));
+        Ok(cases)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The input and the expected output. Unless `exact`, files become UTF-8 with `\n`, however they were saved.
+    pub(super) fn read(&self, exact: bool) -> Result<(Bytes, Bytes)> {
+        let read = |path: &PathBuf| {
+            read_file(path, exact)
+                .map_err(|error| Error::request(format!("cannot read {}: {error}", path.display())))
+        };
+        match &self.content {
+            Content::Given(both) => Ok(both.clone().into()),
+            Content::Files([input, expected]) => Ok((read(input)?, read(expected)?)),
+        }
+    }
+}
+
+fn read_file(path: &Path, exact: bool) -> io::Result<Bytes> {
+    let (file, mut bytes) = (fs::File::open(path)?, Vec::new());
+    let input: Box<dyn Read> = if exact { Box::new(file) } else { utf8_reader(file)? };
+    if input.take(MAX_FILE_BYTES).read_to_end(&mut bytes)? as u64 == MAX_FILE_BYTES {
+        return Err(io::Error::other("it is larger than 1 GB"));
+    }
+    if exact {
+        return Ok(bytes.into());
+    }
+    let lines =
+        bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).split_inclusive(|&byte| byte == b'\n');
+    let parts = lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]));
+    Ok(parts.flatten().copied().collect::<Vec<u8>>().into())
+}
+
+/// Adds each file under its name without the extension, and that extension in lower case.
+fn list(dir: &Path, prefix: &str, files: &mut BTreeMap<(String, String), PathBuf>) -> io::Result<()> {
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name.starts_with('.') {
+            // Such as the `._1.in` that macOS leaves in an archive.
+        } else if entry.file_type()?.is_dir() {
+            list(&entry.path(), &format!("{prefix}{name}/"), files)?;
+        } else if let Some((stem, extension)) = name.rsplit_once('.') {
+            files.insert((format!("{prefix}{stem}"), extension.to_lowercase()), entry.path());
+        }
+    }
+    Ok(())
+}
+
+/// The name with each number padded, so that they sort by value.
+fn natural_order(name: &str) -> String {
+    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let text = runs.map(String::from_utf8_lossy);
+    text.map(
+        |run| if run.starts_with(|c: char| c.is_ascii_digit()) { format!("{run:0>20}") } else { run.into() },
+    )
+    .collect()
+}
