@@ -2,7 +2,6 @@
 //! otherwise on a thread of its own, which reports events.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
@@ -24,9 +23,6 @@ use crate::traps;
 /// How often Python gets to handle its signals.
 const PULSE: Duration = Duration::from_millis(100);
 
-/// Whether a program has run, so that the next will not spend minutes installing, deaf to Ctrl-C.
-static INSTALLED: AtomicBool = AtomicBool::new(false);
-
 /// A request's JSON, its buffers, its binary files, and its stdin if that is binary.
 type Given = (String, Vec<PyBackedBytes>, Vec<(String, PyBackedBytes)>, Option<PyBackedBytes>);
 /// An outcome's JSON, and its buffers.
@@ -44,9 +40,6 @@ fn request((json, buffers, files, stdin): Given) -> Result<Request> {
 
 fn reply(outcome: Result<Outcome>) -> Reply {
     let outcome = outcome?;
-    if !outcome.cached {
-        INSTALLED.store(true, Ordering::Relaxed);
-    }
     Ok((serde_json::to_string(&outcome).map_err(fault)?, outcome.buffers))
 }
 
@@ -79,8 +72,8 @@ impl Site {
         })
     }
 
-    fn run(self, given: Given, control: Control, functions: Option<Functions>) -> Reply {
-        let (request, _traps) = (request(given)?, traps::keep());
+    fn run(self, request: Request, control: Control, functions: Option<Functions>) -> Reply {
+        let _traps = traps::keep();
         reply(match (self, functions) {
             (Self::Fresh(engine, grants), None) => engine.run_with(&request, &grants.get().0, control),
             (Self::Fresh(engine, grants), Some(functions)) => {
@@ -181,12 +174,14 @@ impl Task {
     /// Runs on this thread and returns the reply; or returns a task, if there is something to wait for first.
     #[staticmethod]
     fn run(py: Python<'_>, target: Target, given: Given, main_thread: bool) -> PyResult<Py<PyAny>> {
+        let (engine, request) = (engine(py)?, request(given).map_err(raise)?);
         let site = Site::of(py, target)?;
         if !main_thread {
-            return to_python(py, py.detach(|| site.run(given, Control::new(), None)));
+            return to_python(py, py.detach(|| site.run(request, Control::new(), None)));
         }
-        if !INSTALLED.load(Ordering::Relaxed) || matches!(&site, Site::Turn(place) if !place.is_first()) {
-            let work = |cancel: &Cancel, _| vec![site.run(given, Control::new().cancel(cancel), None)];
+        // Installing, and waiting for another thread's turn, are deaf to Ctrl-C.
+        if !engine.is_ready(&request) || matches!(&site, Site::Turn(place) if !place.is_first()) {
+            let work = |cancel: &Cancel, _| vec![site.run(request, Control::new().cancel(cancel), None)];
             return Self::spawn(work)?.into_py_any(py);
         }
         let raised = Arc::new(OnceLock::new());
@@ -194,7 +189,7 @@ impl Task {
         let interrupted =
             move || Python::attach(|py| py.check_signals().map_err(|error| found.set(error)).is_err());
         let control = Control::new().cancel(&Cancel::polling(PULSE, interrupted));
-        let reply = py.detach(|| site.run(given, control, None));
+        let reply = py.detach(|| site.run(request, control, None));
         raised.get().map_or_else(|| to_python(py, reply), |error| Err(error.clone_ref(py)))
     }
 
@@ -206,6 +201,7 @@ impl Task {
         functions: Vec<String>,
         streamed: bool,
     ) -> PyResult<Self> {
+        let request = request(given).map_err(raise)?;
         let site = Site::of(py, target)?;
         Self::spawn(move |cancel, events| {
             let (mut control, output) = (Control::new().cancel(cancel), events.clone());
@@ -213,7 +209,7 @@ impl Task {
                 control = control
                     .on_output(move |stream, bytes| drop(output.send(Event::Output(stream, bytes.into()))));
             }
-            vec![site.run(given, control, Some(Functions(functions, events)))]
+            vec![site.run(request, control, Some(Functions(functions, events)))]
         })
     }
 

@@ -44,6 +44,25 @@ def test_ctrl_c_stops_the_program_and_leaves_its_row(host, before, call):
 
 
 @posix
+def test_ctrl_c_does_not_wait_for_an_install(host):
+    # A pip that hangs until the script has ended stands in for a slow download.
+    (host.folder / "pip").write_text("#!/bin/sh\nexec <gate\nkill -INT $PPID\nread line\n")
+    (host.folder / "pip").chmod(0o755)
+    host.env.update(PATH=str(host.folder), FUELBOX_CACHE=str(host.folder / "cache"))
+    done = host.run("""
+        import os, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        os.mkfifo("gate")
+        gate = os.open("gate", os.O_RDWR)
+        try:
+            fuelbox.run("1")
+        except KeyboardInterrupt:
+            print("interrupted")
+    """)
+    assert done.stdout == "interrupted\n" and done.stderr.startswith("fuelbox: ")
+
+
+@posix
 def test_a_signal_handler_that_raises_nothing_leaves_the_program_running(host):
     done = host.run(f"""
         import signal

@@ -185,6 +185,12 @@ impl Engine {
         manifest().runtime_id().to_owned()
     }
 
+    /// Whether this request is likely to start at once. If not, it may first have to install the guest or build an
+    /// image, which cancelling does not cut short. Files, mounts, packages and the policy are not considered.
+    pub fn is_ready(&self, request: &Request) -> bool {
+        self.0.python.get().is_some_and(|python| python.has_image_for(request))
+    }
+
     /// The executions that are under way, the oldest first.
     pub fn running(&self) -> Vec<Running> {
         self.0.python.get().map(|python| python.board.running()).unwrap_or_default()

@@ -115,6 +115,15 @@ pub(super) fn choose_image(plan: &Plan, world: &World) -> usize {
     manifest().select(sources, preload)
 }
 
+impl super::Python {
+    /// Whether the image that a request's own source, globals and `preload` call for is loaded.
+    pub(crate) fn has_image_for(&self, request: &crate::Request) -> bool {
+        let mut preload: Vec<&str> = request.preload.iter().map(String::as_str).collect();
+        request.globals.values().for_each(|value| modules_for(value, &mut preload));
+        self.images[manifest().select([request.code.as_str()], preload)].get().is_some()
+    }
+}
+
 /// Adds the modules that it takes to decode a value.
 fn modules_for<'a>(value: &'a Value, modules: &mut Vec<&'a str>) {
     match value {
