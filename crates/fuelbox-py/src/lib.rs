@@ -6,6 +6,7 @@
 
 mod engine;
 mod grants;
+mod judge;
 mod session;
 mod task;
 mod traps;
@@ -24,6 +25,8 @@ mod _native {
     use super::engine::{flush, warnings};
     #[pymodule_export]
     use super::grants::Grants;
+    #[pymodule_export]
+    use super::judge::{grade, judge, pass_at};
     #[pymodule_export]
     use super::session::Session;
     #[pymodule_export]

@@ -24,12 +24,12 @@ use crate::traps;
 const PULSE: Duration = Duration::from_millis(100);
 
 /// A request's JSON, its buffers, its binary files, and its stdin if that is binary.
-type Given = (String, Vec<PyBackedBytes>, Vec<(String, PyBackedBytes)>, Option<PyBackedBytes>);
+pub(crate) type Given = (String, Vec<PyBackedBytes>, Vec<(String, PyBackedBytes)>, Option<PyBackedBytes>);
 /// An outcome's JSON, and its buffers.
 type Reply = Result<(String, Vec<Bytes>)>;
 type Answer = Result<Value, FunctionError>;
 
-fn request((json, buffers, files, stdin): Given) -> Result<Request> {
+pub(crate) fn request((json, buffers, files, stdin): Given) -> Result<Request> {
     let json = serde_json::from_str(&json).map_err(|error| invalid(format!("not a request: {error}")))?;
     let mut request = Request::from_json(json)?;
     request.buffers = buffers.into_iter().map(Bytes::from_owner).collect();
@@ -89,7 +89,7 @@ impl Site {
     }
 }
 
-enum Event {
+pub(crate) enum Event {
     Output(Stream, Vec<u8>),
     Call(Call),
     Done(Vec<Reply>),
@@ -156,7 +156,9 @@ pub(crate) struct Task {
 }
 
 impl Task {
-    fn spawn(work: impl FnOnce(&Cancel, Sender<Event>) -> Vec<Reply> + Send + 'static) -> PyResult<Self> {
+    pub(crate) fn spawn(
+        work: impl FnOnce(&Cancel, Sender<Event>) -> Vec<Reply> + Send + 'static,
+    ) -> PyResult<Self> {
         let (cancel, (sender, events)) = (Cancel::new(), channel());
         let task = Self { cancel: cancel.clone(), events: Mutex::new(events) };
         let thread = std::thread::Builder::new().name("fuelbox-run".to_owned()).stack_size(8 << 20);

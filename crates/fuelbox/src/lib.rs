@@ -54,7 +54,7 @@ pub use bytes::Bytes;
 pub use control::Control;
 pub use engine::{Engine, EngineBuilder};
 pub use error::{Error, ErrorKind, Result};
-pub use eval::{Evaluation, Problem, Scores};
+pub use eval::{Evaluation, Problems, Scores};
 pub use fuelbox_metrics::Status;
 pub use fuelbox_wasi::{Cancel, Stream};
 pub use functions::{FunctionCall, FunctionError};

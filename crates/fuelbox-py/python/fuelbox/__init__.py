@@ -16,6 +16,7 @@ from ._errors import (
     InvalidSessionError,
 )
 from ._grants import Mount
+from ._judge import Difference, Judgement, grade, judge, pass_at_k
 from ._native import VERSION as __version__
 from ._outcome import Figure, Metrics, Outcome, ProgramError, Status
 from ._process import flush
@@ -25,6 +26,7 @@ from ._tools import SandboxResult, execute_code, execute_code_tool, execute_in_s
 from ._values import Repr, Unreadable
 
 __all__ = [
+    "Difference",
     "Figure",
     "FuelboxError",
     "HostError",
@@ -32,6 +34,7 @@ __all__ = [
     "InvalidPolicyError",
     "InvalidRequestError",
     "InvalidSessionError",
+    "Judgement",
     "Metrics",
     "Mount",
     "Outcome",
@@ -46,6 +49,9 @@ __all__ = [
     "execute_code_tool",
     "execute_in_sandbox",
     "flush",
+    "grade",
+    "judge",
+    "pass_at_k",
     "run",
     "run_async",
     "run_many",

@@ -35,12 +35,15 @@ class Start(TypedDict, total=False):
     start_time: datetime | str | None
 
 
-class Grants(TypedDict, total=False):
+class GradeKeywords(TypedDict, total=False):
     policy: Path | None
     mounts: Iterable[Mount | str] | None
     packages: Iterable[Path] | None
-    functions: Functions | None
     record: bool
+
+
+class Grants(GradeKeywords, total=False):
+    functions: Functions | None
 
 
 class Inputs(Settings, Start, total=False):
@@ -75,3 +78,9 @@ class LoadKeywords(Settings, Grants, total=False):
 
 class SessionKeywords(LoadKeywords, Start, total=False):
     pass
+
+
+class JudgeKeywords(Settings, Start, GradeKeywords, total=False):
+    args: Sequence[str] | None
+    env: Mapping[str, str] | None
+    files: Mapping[str, Content] | None

@@ -3,17 +3,14 @@
 mod problem;
 mod scores;
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-pub use problem::Problem;
-use problem::{completion, task_id};
+pub use problem::Problems;
 pub use scores::Scores;
 use serde_json::Value;
 
 use crate::batch::lines::{Existing, Line, Lines, answer_each, open_results};
-use crate::strict::shorten;
 use crate::{Batch, BatchSummary, Engine, Error, Options, Result, Status};
 
 /// About what a native CPython does in a second.
@@ -70,16 +67,9 @@ fn read_samples(path: &Path) -> Result<Lines<'static>> {
     Lines::new(file)
 }
 
-fn sample<'a>(line: &Line, problems: &'a HashMap<String, Problem>) -> Result<(Value, &'a Problem)> {
-    let read = |sample: Value| {
-        let id = completion(&sample).and_then(|_| task_id(&sample))?;
-        let problem =
-            problems.get(&id).ok_or_else(|| format!("no problem has the task_id {}", shorten(&id)))?;
-        Ok((sample, problem))
-    };
-    line.json()
-        .and_then(read)
-        .map_err(|why| Error::request(format!("the sample on line {}: {why}", line.number)))
+fn sample(line: &Line, problems: &Problems) -> Result<Value> {
+    let sound = line.json().and_then(|sample| problems.of(&sample).map(drop).map(|()| sample));
+    sound.map_err(|why| Error::request(format!("the sample on line {}: {why}", line.number)))
 }
 
 impl Engine {
@@ -100,7 +90,7 @@ impl Engine {
         }) {
             return Err(Error::request(format!("the results would replace the input {}", results.display())));
         }
-        let (problems, mut lines) = (Problem::read_all(problems)?, read_samples(samples)?);
+        let (problems, mut lines) = (Problems::from_file(problems)?, read_samples(samples)?);
         let total = lines.by_ref().try_fold(0, |count, line| sample(&line, &problems).map(|_| count + 1))?;
         lines.finish()?;
         if total == 0 {
@@ -123,8 +113,7 @@ impl Engine {
                 && ["task_id", "completion"].iter().all(|key| sample[key] == graded[key])
         })?;
         let grade = |line| {
-            let (sample, problem) = sample(&line, &problems)?;
-            let graded = Value::from(self.grade(problem, sample, evaluation, options, &batch.cancel)?);
+            let graded = self.grade_one(&sample(&line, &problems)?, &problems, evaluation, options, batch)?;
             Ok((graded["status"] != Status::Cancelled.as_str()).then(|| graded.to_string()))
         };
         answer_each(lines, output, batch, grade, |text| drop(count(text)))?;

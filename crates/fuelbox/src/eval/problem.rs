@@ -7,20 +7,24 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Evaluation;
-use crate::batch::lines::Lines;
+use crate::batch::lines::{Line, Lines};
+use crate::batch::parallel;
 use crate::text::{BOM, utf8_reader};
-use crate::{Control, Engine, Error, Fuel, Options, Outcome, Request, Result, Status, strict};
+use crate::{Batch, Engine, Error, Fuel, Options, Outcome, Request, Result, Status, strict};
 
 /// The program's last expression. Its value comes back only if the tests before it ran to their end.
 const ENDED: &str = "the tests ran to their end";
 const MAX_FILE_BYTES: u64 = 2 << 30;
 
-/// A problem in the format of HumanEval or of MBPP.
+/// Problems in the format of HumanEval or of MBPP, by their `task_id`.
 #[derive(Debug)]
-pub struct Problem {
+pub struct Problems(HashMap<String, Problem>);
+
+#[derive(Debug)]
+pub(super) struct Problem {
     /// What comes before a completion.
     prompt: String,
     /// What comes after it.
@@ -55,46 +59,60 @@ pub(super) fn task_id(item: &Value) -> Result<String, String> {
     }
 }
 
-pub(super) fn completion(sample: &Value) -> Result<&str, String> {
-    sample["completion"].as_str().ok_or_else(|| "it has no `completion` that is text".to_owned())
+impl Problems {
+    /// Reads a file of JSON Lines, or of one JSON array. It may be gzipped.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let read = || {
+            let input = File::open(&path).and_then(utf8_reader).map_err(Error::request)?;
+            let text = io::read_to_string(input.take(MAX_FILE_BYTES)).map_err(Error::request)?;
+            let text = text.trim_start_matches(BOM);
+            if text.trim_start().starts_with('[') {
+                return Self::from_json(serde_json::from_str::<Vec<Value>>(text).map_err(Error::request)?);
+            }
+            let item = |line: Line| {
+                line.json().map_err(|why| Error::request(format!("line {}: {why}", line.number)))
+            };
+            Self::from_json(Lines::new(text.as_bytes())?.map(item).collect::<Result<Vec<_>>>()?)
+        };
+        read().map_err(|why| {
+            Error::request(format!("cannot use the problems in {}: {why}", path.as_ref().display()))
+        })
+    }
+
+    /// Reads objects that each have a `task_id`, and HumanEval's `prompt`, `test` and `entry_point` or MBPP's `test_list`.
+    pub fn from_json(items: impl IntoIterator<Item = Value>) -> Result<Self> {
+        let read = |(item, number): (Value, u64)| {
+            let problem = task_id(&item).and_then(|id| Ok((id, Problem::from_json(item)?)));
+            problem.map_err(|why| Error::request(format!("problem {number}: {why}")))
+        };
+        items.into_iter().zip(1..).map(read).collect::<Result<_>>().map(Self)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// A sample's problem and its completion, or what is wrong with the sample.
+    pub(super) fn of<'a>(&'a self, sample: &'a Value) -> Result<(&'a Problem, &'a str), String> {
+        let (id, completion) = (task_id(sample)?, sample["completion"].as_str());
+        let problem =
+            self.0.get(&id).ok_or_else(|| format!("no problem has the task_id {}", strict::shorten(&id)))?;
+        Ok((problem, completion.ok_or("it has no `completion` that is text")?))
+    }
 }
 
 impl Problem {
-    /// Reads a problem with HumanEval's `prompt`, `test` and `entry_point`, or with MBPP's `test_list`.
-    pub fn from_json(value: Value) -> Result<Self> {
+    fn from_json(value: Value) -> Result<Self, String> {
         let (prompt, tests, canonical) = if value.get("test_list").is_some() {
-            let found: Mbpp = strict::from_value(value).map_err(Error::request)?;
+            let found: Mbpp = strict::from_value(value)?;
             // The setup code may use the solution's classes.
             let tests = [found.test_imports, Vec::from_iter(found.test_setup_code), found.test_list].concat();
             (String::new(), tests.join("\n"), found.code)
         } else {
-            let found: HumanEval = strict::from_value(value).map_err(Error::request)?;
+            let found: HumanEval = strict::from_value(value)?;
             (found.prompt, format!("{}\ncheck({})", found.test, found.entry_point), found.canonical_solution)
         };
         Ok(Self { prompt, tests, canonical, canonical_fuel: OnceLock::new() })
-    }
-
-    /// The problems in a file of JSON Lines or of one JSON array, by `task_id`.
-    pub(super) fn read_all(path: &Path) -> Result<HashMap<String, Self>> {
-        let fault =
-            |why: String| Error::request(format!("cannot use the problems in {}: {why}", path.display()));
-        let text = File::open(path)
-            .and_then(utf8_reader)
-            .and_then(|input| io::read_to_string(input.take(MAX_FILE_BYTES)));
-        let text = text.map_err(|error| fault(error.to_string()))?;
-        let text = text.trim_start_matches(BOM);
-        let items: Vec<(String, Result<Value, String>)> = if text.trim_start().starts_with('[') {
-            let items: Vec<Value> = serde_json::from_str(text).map_err(|error| fault(error.to_string()))?;
-            items.into_iter().zip(1..).map(|(item, number)| (format!("item {number}"), Ok(item))).collect()
-        } else {
-            Lines::new(text.as_bytes())?.map(|line| (format!("line {}", line.number), line.json())).collect()
-        };
-        let read =
-            |item: Value| Ok((task_id(&item)?, Self::from_json(item).map_err(|error| error.to_string())?));
-        items
-            .into_iter()
-            .map(|(place, item)| item.and_then(read).map_err(|why| fault(format!("{place}: {why}"))))
-            .collect()
     }
 
     fn request(&self, completion: &str, evaluation: &Evaluation, options: &Options) -> Request {
@@ -119,22 +137,39 @@ fn verdict(outcome: &Outcome) -> String {
 }
 
 impl Engine {
-    /// Tests one sample, an object with a `completion`, and returns it with `passed`, `result`, `status`, `fuel`
-    /// and `memory_used_mb` added, and if it passed, with the `canonical_fuel` of the problem's own solution.
+    /// Tests samples, objects with a `task_id` and a `completion`, in parallel. Each comes back with `passed`,
+    /// `result`, `status`, `fuel` and `memory_used_mb` added, and with the `canonical_fuel` of its problem's own
+    /// solution if it passed.
     pub fn grade(
         &self,
-        problem: &Problem,
-        sample: Value,
+        samples: &[Value],
+        problems: &Problems,
         evaluation: &Evaluation,
         options: &Options,
-        cancel: &crate::Cancel,
-    ) -> Result<Map<String, Value>> {
+        batch: &Batch,
+    ) -> Result<Vec<Value>> {
         evaluation.check()?;
-        let completion = completion(&sample).map_err(|why| Error::request(format!("bad sample: {why}")))?;
+        for (sample, number) in samples.iter().zip(1..) {
+            problems.of(sample).map_err(|why| Error::request(format!("sample {number}: {why}")))?;
+        }
+        parallel::map(samples, batch, |sample| self.grade_one(sample, problems, evaluation, options, batch))
+            .into_iter()
+            .collect()
+    }
+
+    pub(super) fn grade_one(
+        &self,
+        sample: &Value,
+        problems: &Problems,
+        evaluation: &Evaluation,
+        options: &Options,
+        batch: &Batch,
+    ) -> Result<Value> {
+        let (problem, completion) = problems.of(sample).map_err(Error::request)?;
         let run = |completion: &str| {
             let request =
                 Request { id: sample["task_id"].clone(), ..problem.request(completion, evaluation, options) };
-            self.run_with(&request, options, Control::new().cancel(cancel))
+            self.run_with(&request, options, batch.control())
         };
         let outcome = run(completion)?;
         let (result, mut status) = (verdict(&outcome), outcome.status);
@@ -162,6 +197,6 @@ impl Engine {
         ];
         let mut graded = sample.as_object().cloned().unwrap_or_default();
         graded.extend(added.map(|(key, value)| (key.to_owned(), value)));
-        Ok(graded)
+        Ok(graded.into())
     }
 }

@@ -1,19 +1,18 @@
 //! Samples against problems. `benches/humaneval.py` compares with HumanEval's own harness.
 
-use fuelbox::{Cancel, Evaluation, Options, Policy, Problem, Scores};
+use fuelbox::{Batch, Evaluation, Options, Policy, Problems, Scores};
 use serde_json::{Value, json};
 
 use crate::support::engine;
 
-fn grade(problem: Value, completion: &str) -> Value {
+fn grade(mut problem: Value, completion: &str) -> Value {
     let mut evaluation = Evaluation::default();
     evaluation.timeout_s = 0.02;
     let options = Options::new().policy(Policy::named("judge").unwrap());
     let sample = json!({"task_id": 1, "completion": completion, "model": "m"});
-    engine()
-        .grade(&Problem::from_json(problem).unwrap(), sample, &evaluation, &options, &Cancel::new())
-        .unwrap()
-        .into()
+    problem["task_id"] = "1".into();
+    let problems = Problems::from_json([problem]).unwrap();
+    engine().grade(&[sample], &problems, &evaluation, &options, &Batch::new()).unwrap().remove(0)
 }
 
 fn doubling() -> Value {

@@ -1,0 +1,124 @@
+"""Judging a program on cases, and grading a model's samples."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from . import _follow, _native, _process
+from ._errors import InvalidRequestError
+from ._grants import take_grants
+from ._keywords import GradeKeywords, JudgeKeywords, Path
+from ._outcome import ProgramError, Status
+from ._request import check_keys, prepare
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Item = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first line at which an output is wrong. A side that had ended is None."""
+
+    line: int
+    expected: str | None
+    got: str | None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What came of one case. `verdict` is AC, WA, TLE, MLE, OLE or RE."""
+
+    name: str
+    verdict: str
+    status: Status
+    fuel: int
+    memory_used_mb: float
+    wall_ms: float
+    difference: Difference | None
+    error: ProgramError | None
+    execution_id: str
+
+
+def _answer(task: _native.Task) -> Any:
+    try:
+        (reply,) = _follow.follow(task, {})
+    finally:
+        _process.after_run()
+    if isinstance(reply, Exception):
+        raise reply
+    return json.loads(reply[0])
+
+
+def _judgement(keys: dict[str, Any]) -> Judgement:
+    keys["status"] = Status(keys["status"])
+    keys["difference"] = keys["difference"] and Difference(**keys["difference"])
+    keys["error"] = keys["error"] and ProgramError(**keys["error"])
+    return Judgement(*(keys[name] for name in Judgement.__annotations__))
+
+
+def _case(name: object, pair: object) -> tuple[str, bytes, bytes]:
+    match pair:
+        case [str() | bytes() as given, str() | bytes() as expected]:
+            return str(name), *(text.encode() if isinstance(text, str) else text for text in (given, expected))  # type: ignore[return-value]
+    raise InvalidRequestError(f"case {name} must be an input and its expected output, each text or bytes")
+
+
+def judge(
+    code: str,
+    cases: Path | Mapping[str, tuple[str | bytes, str | bytes]] | Iterable[tuple[str | bytes, str | bytes]],
+    *,
+    exact: bool = False,
+    tolerance: float | None = None,
+    jobs: int | None = None,
+    **keywords: Unpack[JudgeKeywords],
+) -> list[Judgement]:
+    """Run a program on each case, in parallel and by default under the `judge` policy, and judge what it prints.
+
+    `cases` is a folder of NAME.in with NAME.out or NAME.ans, or pairs of an input and its expected output, in a list
+    or by name. Line ends and trailing space are ignored unless `exact`; with a `tolerance`, numbers may be off by that.
+    """
+    check_keys(keywords, JudgeKeywords.__optional_keys__)
+    if exact and tolerance is not None:
+        raise InvalidRequestError("give `exact` or `tolerance`, not both")
+    keys: dict[str, Any] = {"policy": "judge", **keywords, "code": code, "result": None}
+    grants, _ = take_grants(keys)
+    given: Path | list[tuple[str, bytes, bytes]]
+    if isinstance(cases, str | os.PathLike):
+        given = cases
+    else:
+        given = [_case(*each) for each in (cases.items() if isinstance(cases, Mapping) else enumerate(cases, 1))]
+    return list(map(_judgement, _answer(_native.judge(grants, prepare({}, keys), given, exact, tolerance, jobs))))
+
+
+def listed(problems: Iterable[Item] | Mapping[Any, Item]) -> list[Item]:
+    """The problems of a list, or of the dict by `task_id` that HumanEval's `read_problems` returns."""
+    return list(problems.values() if isinstance(problems, Mapping) else problems)
+
+
+def grade(
+    samples: Iterable[Item],
+    problems: Iterable[Item] | Mapping[Any, Item],
+    *,
+    timeout: float = 3.0,
+    jobs: int | None = None,
+    **keywords: Unpack[GradeKeywords],
+) -> list[dict[str, Any]]:
+    """Test samples, each with a `task_id` and a `completion`, against their problems, as `fuelbox eval` does.
+
+    Each comes back with `passed`, `result`, `status`, `fuel`, `memory_used_mb` and `canonical_fuel` added.
+    """
+    check_keys(keywords, GradeKeywords.__optional_keys__)
+    grants, _ = take_grants({"policy": "judge", **keywords})
+    task = _native.grade(grants, json.dumps(list(samples)), json.dumps(listed(problems)), timeout, jobs)
+    return _answer(task)  # type: ignore[no-any-return]
+
+
+def pass_at_k(graded: Iterable[Item], k: int = 1) -> float | None:
+    """The unbiased estimate of pass@k from graded samples, or None if a problem has fewer than `k`."""
+    return _native.pass_at(json.dumps([{key: each[key] for key in ("task_id", "passed")} for each in graded]), k)

@@ -1,0 +1,32 @@
+import pytest
+
+import fuelbox
+
+PROBLEM = {"task_id": 1, "code": "n = 1", "test_list": ["assert n == 1"]}
+
+
+def test_each_case_gets_a_verdict():
+    cases = {"right": ("2", "1.0 \r\n"), "wrong": (b"3", "1"), "broken": ("x", ""), "endless": ("-1", "")}
+    judged = fuelbox.judge("n = int(input())\nwhile n < 0: pass\nprint(n / 2)", cases, fuel="50M")
+    assert [(case.name, case.verdict) for case in judged] == list(zip(cases, ["AC", "WA", "RE", "TLE"], strict=True))
+    assert judged[1].difference == fuelbox.Difference(1, "1", "1.5")
+    assert (judged[2].error.type, judged[3].status, judged[3].fuel) == ("ValueError", "CPU_LIMIT", 50_000_000)
+
+
+def test_comparisons_and_a_folder(tmp_path):
+    (tmp_path / "a.in").write_text("")
+    (tmp_path / "a.out").write_text("0.333")
+    modes = [{}, {"exact": True}, {"tolerance": 1e-3}]
+    assert [fuelbox.judge("print(0.3333)", tmp_path, **mode)[0].verdict for mode in modes] == ["WA", "WA", "AC"]
+    assert fuelbox.judge("print(0.333)", str(tmp_path), exact=True)[0].verdict == "WA"
+    with pytest.raises(fuelbox.InvalidRequestError, match="case 1 must be"):
+        fuelbox.judge("", ["12"])
+
+
+def test_samples_are_graded_and_scored():
+    samples = [{"task_id": 1, "completion": completion} for completion in ("n = 1", "n = 2", "exit(0)", "n = 3 - 2")]
+    graded = fuelbox.grade(samples, {1: PROBLEM})
+    assert [sample["passed"] for sample in graded] == [True, False, False, True]
+    assert [fuelbox.pass_at_k(graded, k) for k in (1, 3, 5)] == [0.5, 1.0, None]
+    with pytest.raises(fuelbox.InvalidRequestError, match="no problem has the task_id 2"):
+        fuelbox.grade([{"task_id": 2, "completion": ""}], [PROBLEM])
