@@ -101,6 +101,11 @@ impl World {
         self.fs.begin(turn.disk_limit);
     }
 
+    /// The bytes that count against the disk limit now.
+    pub fn disk_used(&self) -> u64 {
+        self.fs.used()
+    }
+
     /// Counts output that does not go through a stream against the output limit.
     pub fn charge_output(&mut self, bytes: u64) -> Result<(), Stop> {
         self.process.output.charge(bytes)

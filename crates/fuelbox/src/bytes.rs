@@ -65,10 +65,11 @@ impl fmt::Debug for Bytes {
     }
 }
 
+/// It is an enum because serde would read a struct from a list too.
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Encoded {
-    base64: String,
+#[serde(rename_all = "lowercase")]
+enum Encoded {
+    Base64(String),
 }
 
 #[derive(Deserialize)]
@@ -80,7 +81,7 @@ enum Given {
 
 impl Serialize for Bytes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Encoded { base64: self.to_base64() }.serialize(serializer)
+        Encoded::Base64(self.to_base64()).serialize(serializer)
     }
 }
 
@@ -88,7 +89,7 @@ impl<'de> Deserialize<'de> for Bytes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Given::deserialize(deserializer)? {
             Given::Text(text) => Ok(text.into()),
-            Given::Encoded(encoded) => decode(encoded.base64),
+            Given::Encoded(Encoded::Base64(text)) => decode(text),
         }
     }
 }

@@ -35,6 +35,7 @@ mod outcome;
 mod package;
 mod plan;
 mod policy;
+mod preview;
 mod python;
 mod record;
 mod request;

@@ -32,20 +32,27 @@ pub(crate) struct Plan<'a> {
     pub(crate) tape: Tape,
 }
 
+/// Checks a request, and finds the policy and the limits that it runs under.
+pub(crate) fn settle(request: &Request, options: &Options) -> Result<(Policy, Limits)> {
+    request.check().map_err(Error::request)?;
+    let policy = match request.policy.as_deref().filter(|name| *name != options.policy.name()) {
+        None => options.policy.clone(),
+        Some(name) if options.ceiling => Policy::named(name)?.under(&options.policy),
+        Some(name) => Policy::named(name)?,
+    };
+    let terms = &policy.0;
+    let limits = request.limits.or(options.limits).or(terms.limits);
+    limits
+        .check_under(&terms.max_limits, &terms.name)
+        .and_then(|()| limits.check("limits"))
+        .map_err(Error::request)?;
+    Ok((policy, limits))
+}
+
 impl<'a> Plan<'a> {
     pub(crate) fn new(request: &'a Request, options: &'a Options) -> Result<Self> {
-        request.check().map_err(Error::request)?;
-        let policy = match request.policy.as_deref().filter(|name| *name != options.policy.name()) {
-            None => options.policy.clone(),
-            Some(name) if options.ceiling => Policy::named(name)?.under(&options.policy),
-            Some(name) => Policy::named(name)?,
-        };
+        let (policy, limits) = settle(request, options)?;
         let terms = &policy.0;
-        let limits = request.limits.or(options.limits).or(terms.limits);
-        limits
-            .check_under(&terms.max_limits, &terms.name)
-            .and_then(|()| limits.check("limits"))
-            .map_err(Error::request)?;
         let drawn = || getrandom::u64().map(|bits| bits & MAX_SEED).map_err(Error::host);
         let seed = request.seed.or(terms.seed).or(request.profile.then_some(0)).map_or_else(drawn, Ok)?;
         // Whole microseconds, which every store and JSON reader gives back unchanged.

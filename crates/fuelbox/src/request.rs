@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 100;
 const MAX_METADATA_DEPTH: usize = 32;
 /// The largest integer that every JSON reader holds exactly.
 pub(crate) const MAX_SEED: u64 = (1 << 53) - 1;
-const RUNTIMES: [&str; 1] = ["python"];
+pub(crate) const RUNTIMES: [&str; 1] = ["python"];
 
 /// A program, and everything that it is given. `batch`, HTTP and the Python package take the same keys as JSON.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -89,6 +89,15 @@ impl Request {
             return Err(Error::request("a request is a JSON object such as {\"code\": \"print(1)\"}"));
         };
         keys.retain(|_, value| !value.is_null());
+        // serde would read a list as the five limits in order.
+        if keys.get("limits").is_some_and(Value::is_array) {
+            return Err(Error::request("`limits`: give an object such as {\"timeout_s\": 2}"));
+        }
+        // JSON has one type of number, and some writers give 7 as 7.0.
+        let whole = |seed: &f64| seed.fract() == 0.0 && (0.0..=MAX_SEED as f64).contains(seed);
+        if let Some(seed) = keys.get("seed").and_then(Value::as_f64).filter(whole) {
+            keys["seed"] = (seed as u64).into();
+        }
         strict::from_value(keys.into()).map_err(Error::request)
     }
 

@@ -85,7 +85,7 @@ impl FileSystem {
         self.peak
     }
 
-    fn used(&self) -> u64 {
+    pub(crate) fn used(&self) -> u64 {
         self.mounts.iter().fold(self.tree.used(), |sum, mount| sum.saturating_add(mount.used()))
     }
 

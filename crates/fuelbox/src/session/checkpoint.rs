@@ -19,7 +19,7 @@ const MAX_OVER_SHARED: usize = 6 << 20;
 
 #[derive(Clone)]
 pub(super) struct Checkpoint {
-    len: usize,
+    pub(super) len: usize,
     ranges: Vec<Range<usize>>,
     /// The bytes of the ranges, one after the other.
     bytes: Vec<u8>,

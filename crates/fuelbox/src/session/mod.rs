@@ -109,6 +109,15 @@ impl Session {
         Ok(Self { state, ..self.engine.session(self.options.clone()) })
     }
 
+    /// What the session holds between turns, in MB: the growth of its memory over its image, and its files.
+    pub fn memory_mb(&self) -> f64 {
+        let bytes = |state: &State| {
+            state.checkpoint.len.saturating_sub(state.history.origin.baseline) as u64
+                + state.world.disk_used()
+        };
+        self.state.as_ref().map_or(0, bytes) as f64 / crate::limits::MB
+    }
+
     /// The content of a file in the session's in-memory `/workspace`.
     pub fn read_file(&self, name: &str) -> Result<Vec<u8>> {
         let empty = World::new(0, 0);
