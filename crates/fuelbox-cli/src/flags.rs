@@ -84,7 +84,7 @@ fn quantity(text: &str) -> Option<(f64, String)> {
     number.trim().parse().ok().filter(|number| *number >= 0.0).map(|number| (number, unit))
 }
 
-fn seconds(text: &str) -> Result<f64> {
+pub(crate) fn seconds(text: &str) -> Result<f64> {
     let scale = |unit: &str| {
         [("", 1.0), ("s", 1.0), ("ms", 1e-3), ("m", 60.0), ("min", 60.0)]
             .into_iter()
@@ -95,7 +95,7 @@ fn seconds(text: &str) -> Result<f64> {
 }
 
 /// Bytes. The units are binary.
-fn size(text: &str) -> Result<f64> {
+pub(crate) fn size(text: &str) -> Result<f64> {
     let bytes = quantity(text).and_then(|(number, unit)| {
         let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(&unit);
         Some(number * KB.powi(["", "k", "m", "g"].iter().position(|known| *known == unit)? as i32))

@@ -4,10 +4,12 @@ mod commands;
 mod console;
 mod flags;
 mod interrupt;
+mod logs;
 mod profile;
 mod progress;
 mod prompt;
 mod report;
+mod signals;
 mod tally;
 mod terminal;
 
@@ -55,8 +57,10 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> i32 {
             return if error.use_stderr() { OWN_ERROR } else { 0 };
         }
     };
+    let logs = matches!(cli.command, commands::Command::Serve(_)).then(logs::start);
     start_logging(&cli.command);
-    let engine = Engine::builder().on_progress(progress::show).build();
+    let engine =
+        Engine::builder().on_progress(if logs.is_some() { logs::progress } else { progress::show }).build();
     engine.map_err(Into::into).and_then(|engine| finish(cli, &engine)).unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {

@@ -8,12 +8,14 @@ mod eval;
 mod history;
 mod inputs;
 mod judge;
+mod mcp;
 mod prune;
 mod records;
 mod repl;
 mod replay;
 mod run;
 mod saved;
+mod serve;
 mod setup;
 mod show;
 mod stats;
@@ -31,6 +33,8 @@ pub(crate) enum Command {
     Judge(judge::Judge),
     Eval(eval::Eval),
     Compare(compare::Compare),
+    Serve(serve::Serve),
+    Mcp(mcp::Mcp),
     Setup(setup::Setup),
     History(history::History),
     Stats(stats::Stats),
@@ -51,6 +55,8 @@ impl Command {
             Self::Judge(command) => command.run(engine),
             Self::Eval(command) => command.run(engine),
             Self::Compare(command) => command.run(engine),
+            Self::Serve(command) => command.run(engine),
+            Self::Mcp(command) => command.run(engine),
             Self::Setup(command) => command.run(engine),
             Self::History(command) => command.run(engine),
             Self::Stats(command) => command.run(engine),

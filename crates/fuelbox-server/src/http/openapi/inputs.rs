@@ -1,0 +1,109 @@
+//! The schemas of what clients send: the types' own, narrowed to what this server accepts.
+
+use fuelbox::{Options, Policy, Request, Status};
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use crate::http::query::{MAX_METADATA_PAIRS, MAX_ROWS};
+use crate::http::sessions::SETTINGS;
+
+const NO_NUL: &str = r"^[^\x00]*$";
+/// Relative, with no empty name and no `..`.
+const FILE_NAME: &str =
+    r"^(([^/\x00.]|\.[^/\x00.]|\.\.[^/\x00])[^/\x00]*/|\./)*([^/\x00.]|\.[^/\x00.]|\.\.[^/\x00])[^/\x00]*$";
+const YEARS: &str = "^(19[7-9][0-9]|2[01][0-9][0-9]|22[0-4][0-9]|225[0-4])-";
+
+pub(super) fn request(options: &Options) -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<Request>().to_value();
+    let (keys, policy) = (&mut schema["properties"], options.effective_policy());
+
+    let mut policies: Vec<_> =
+        Policy::names().filter(|name| *name != policy.name()).map(Value::from).collect();
+    policies.extend([policy.name().into(), Value::Null]);
+    keys["policy"]["enum"] = policies.into();
+    keys["runtime"]["enum"] = Request::runtimes().map(Value::from).chain([Value::Null]).collect();
+    keys["args"]["items"]["pattern"] = NO_NUL.into();
+    keys["env"]["additionalProperties"]["pattern"] = NO_NUL.into();
+    keys["env"]["propertyNames"] = json!({"pattern": r"^[^\x00=]+$"});
+    keys["files"]["propertyNames"] = json!({"pattern": FILE_NAME});
+    keys["start_time"]["pattern"] = YEARS.into();
+
+    for (key, most) in maxima(&policy) {
+        keys["limits"]["properties"][key]["maximum"] = most["maximum"].clone();
+    }
+
+    // A key that is null counts as left out.
+    for (_, key) in keys.as_object_mut().into_iter().flatten().filter(|(name, _)| *name != "code") {
+        if let Some(single) = key["type"].as_str() {
+            key["type"] = json!([single, "null"]);
+        } else if let Some(choices) = key.get_mut("oneOf").and_then(Value::as_array_mut) {
+            choices.push(json!({"type": "null"}));
+        }
+    }
+    // A request that names a policy is under that one's ceilings too.
+    let others = Policy::names().filter(|name| *name != policy.name()).flat_map(Policy::named);
+    let under = |other: Policy| {
+        json!({
+            "if": {"properties": {"policy": {"const": other.name()}}, "required": ["policy"]},
+            "then": {"properties": {"limits": {"properties": maxima(&other)}}},
+        })
+    };
+    let conditions: Vec<_> =
+        others.filter(|other| other.max_limits() != policy.max_limits()).map(under).collect();
+    if !conditions.is_empty() {
+        schema["allOf"] = conditions.into();
+    }
+    schema["examples"] = json!([{"code": "print(2 + 2)"}]);
+    schema
+}
+
+/// For each limit that the policy has a ceiling on, a schema that says so.
+fn maxima(policy: &Policy) -> Map<String, Value> {
+    let Value::Object(most) = json!(policy.max_limits()) else { return Map::new() };
+    most.into_iter()
+        .filter(|(_, most)| most.is_number())
+        .map(|(key, most)| (key, json!({"maximum": most})))
+        .collect()
+}
+
+pub(super) fn session_settings(request: &Value) -> Value {
+    let mut schema = request.clone();
+    schema["title"] = "SessionSettings".into();
+    schema["description"] = "What a session's turns get, where they do not set their own.".into();
+    schema["properties"] =
+        SETTINGS.into_iter().map(|key| (key, request["properties"][key].clone())).collect();
+    schema["required"] = json!([]);
+    schema["examples"] = json!([{"limits": {"memory_mb": 200}}]);
+    schema
+}
+
+pub(super) fn filter() -> Value {
+    let time = json!({"type": "string", "anyOf": [
+        {"format": "date-time"}, {"format": "date"}, {"pattern": "^[0-9]{1,4}[smhdw]$"},
+    ]});
+    let id = json!({"type": "string", "pattern": "^[0-9a-fA-F-]{1,64}$"});
+    let pair = json!({"type": "string", "pattern": "="});
+    let parameters = [
+        ("since", "Started at or after this time, date or age, such as `15m` or `7d`.", time.clone()),
+        ("until", "Started before this time, date or age.", time),
+        ("status", "Ended with any of these.", json!({"type": "array", "items": {"enum": Status::ALL}})),
+        (
+            "meta",
+            "Has each `KEY=VALUE` in its metadata.",
+            json!({"type": "array", "items": pair, "maxItems": MAX_METADATA_PAIRS}),
+        ),
+        ("code_hash", "Has a code hash that starts with this.", id.clone()),
+        ("before", "Is older than this execution. Give the last id of a page to get the next.", id),
+        (
+            "limit",
+            "The most rows of a list.",
+            json!({"type": "integer", "minimum": 1, "maximum": MAX_ROWS, "default": 50}),
+        ),
+    ];
+    let describe = |(name, description, schema)| json!({"name": name, "in": "query", "description": description, "schema": schema});
+    parameters.into_iter().map(describe).collect()
+}

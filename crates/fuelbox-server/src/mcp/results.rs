@@ -1,0 +1,77 @@
+//! Outcomes and files, as a model gets them.
+
+use fuelbox::{Bytes, ExecuteCode, Outcome};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use serde_json::{Value, json};
+
+use crate::refusal::{Kind, Refusal};
+
+/// Some clients show the model the structured content, so no text in it is longer than the tool's own.
+const MAX_CHARS: usize = 10_000;
+const MAX_LISTED_FILES: usize = 200;
+const MAX_IMAGES: usize = 20;
+const MAX_TEXT_FILE_BYTES: usize = 256 << 10;
+const MAX_FILE_BYTES: usize = 16 << 20;
+const IMAGE_TYPES: [(&[u8], &str); 3] =
+    [(b"\x89PNG\r\n\x1a\n", "image/png"), (b"\xff\xd8\xff", "image/jpeg"), (b"GIF8", "image/gif")];
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+/// The tool's text, the figures as images, and the outcome with sizes in place of file contents.
+pub(super) fn executed(tool: &ExecuteCode, mut outcome: Outcome) -> CallToolResult {
+    let mut content = vec![ContentBlock::text(tool.text(&outcome))];
+    let (files, figures) = (std::mem::take(&mut outcome.files), std::mem::take(&mut outcome.displays));
+    let shown = figures.iter().take(MAX_IMAGES);
+    content.extend(shown.clone().map(|figure| ContentBlock::image(figure.data.to_base64(), &figure.mime)));
+    if figures.len() > MAX_IMAGES {
+        content
+            .push(ContentBlock::text(format!("Only {MAX_IMAGES} of {} figures are shown.", figures.len())));
+    }
+
+    outcome.deleted.truncate(MAX_LISTED_FILES);
+    let mut summary = json!(outcome);
+    summary.as_object_mut().into_iter().for_each(|keys| keys.retain(|key, _| !key.ends_with("_base64")));
+    cut_texts(&mut summary);
+    let listed = files.into_iter().take(MAX_LISTED_FILES);
+    summary["files"] = listed.map(|(name, content)| (name, json!({"bytes": content.len()}))).collect();
+    summary["displays"] =
+        shown.map(|figure| json!({"mime": figure.mime, "bytes": figure.data.len()})).collect();
+
+    let mut result =
+        if outcome.success { CallToolResult::success(content) } else { CallToolResult::error(content) };
+    result.structured_content = Some(summary);
+    result
+}
+
+fn cut_texts(value: &mut Value) {
+    match value {
+        Value::Object(keys) => keys.values_mut().for_each(cut_texts),
+        Value::String(text) if text.chars().nth(MAX_CHARS).is_some() => {
+            let half = MAX_CHARS / 2 - 20;
+            let (head, tail) = (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
+            *text = format!("{}\n[... truncated ...]\n{}", &text[..head], &text[tail..]);
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn file(path: &str, content: Vec<u8>) -> Result<CallToolResult, Refusal> {
+    if content.len() > MAX_FILE_BYTES {
+        let why =
+            format!("the file has {} bytes, and the most is 16 MB; compress it or split it", content.len());
+        return Err(Kind::TooLarge.because(why));
+    }
+    let image = IMAGE_TYPES.iter().find(|(start, _)| content.starts_with(start));
+    let block = match (str::from_utf8(&content), image) {
+        (Ok(text), _) if text.len() <= MAX_TEXT_FILE_BYTES && !text.contains('\0') => {
+            ContentBlock::text(text)
+        }
+        (_, Some((_, mime))) => ContentBlock::image(Bytes::from(content).to_base64(), *mime),
+        _ => {
+            let uri = format!("fuelbox:///workspace/{}", utf8_percent_encode(path, IN_PATH));
+            let blob = ResourceContents::blob(Bytes::from(content).to_base64(), uri);
+            ContentBlock::resource(blob.with_mime_type("application/octet-stream"))
+        }
+    };
+    Ok(CallToolResult::success(vec![block]))
+}

@@ -1,0 +1,59 @@
+//! The tools, as a model reads about them.
+
+use fuelbox::{ExecuteCode, Options};
+use rmcp::model::{Tool, ToolAnnotations};
+use serde_json::{Value, json};
+
+pub(super) const EXECUTE_CODE: &str = "execute_code";
+pub(super) const WRITE_FILE: &str = "write_file";
+pub(super) const READ_FILE: &str = "read_file";
+pub(super) const RESET_SESSION: &str = "reset_session";
+
+pub(super) fn definitions(execute: &ExecuteCode, options: &Options) -> Vec<Tool> {
+    let definition = execute.definition();
+    let mut description = definition["description"].as_str().unwrap_or_default().to_owned();
+    description += " Matplotlib figures that are shown or left open come back as images.";
+    for mount in options.mounts() {
+        let access = if mount.writable { "read and change" } else { "read" };
+        description += &format!(" The code can {access} the user's files at {}.", mount.guest);
+    }
+    let writes_to_host = options.mounts().any(|mount| mount.writable);
+    let hints = || ToolAnnotations::new().open_world(false).destructive(writes_to_host);
+    let path =
+        json!({"type": "string", "description": "The file's path in /workspace, such as data/sales.csv."});
+    let content = json!({
+        "path": path,
+        "text": {"type": "string", "description": "The content, as text."},
+        "base64": {"type": "string", "description": "The content in base64, in place of text."},
+    });
+    vec![
+        tool(EXECUTE_CODE, description, definition["input_schema"].clone(), hints()),
+        tool(
+            WRITE_FILE,
+            "Put a file into /workspace, the sandbox's working directory, in place of any with that path.",
+            object(content, &["path"]),
+            hints().idempotent(true),
+        ),
+        tool(
+            READ_FILE,
+            "Get a file from /workspace, the sandbox's working directory: as text, as an image, or as a resource.",
+            object(json!({"path": path}), &["path"]),
+            hints().read_only(true),
+        ),
+        tool(
+            RESET_SESSION,
+            "Start afresh: forget the sandbox's variables, imports and files, and free its memory.",
+            object(json!({}), &[]),
+            hints().destructive(true).idempotent(true),
+        ),
+    ]
+}
+
+fn object(properties: Value, required: &[&str]) -> Value {
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+fn tool(name: &'static str, description: impl Into<String>, schema: Value, hints: ToolAnnotations) -> Tool {
+    Tool::new(name, description.into(), schema.as_object().cloned().unwrap_or_default())
+        .with_annotations(hints)
+}

@@ -1,0 +1,89 @@
+//! The figures of `/metrics`, counted since the server started.
+
+use fuelbox::{Outcome, Status};
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use crate::admission::Load;
+
+const MB: u64 = 1 << 20;
+const SECONDS: [f64; 14] =
+    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 30.0, 120.0];
+const GAUGES: [(&str, &str); 6] = [
+    ("running", "Requests that have a thread"),
+    ("queued", "Requests that wait"),
+    ("sessions", "Open sessions"),
+    ("reserved_memory_bytes", "Memory and disk limits of what runs, and what sessions hold"),
+    ("total_memory_bytes", "The most that may be reserved"),
+    ("buffered_bytes", "Requests and answers that are held for clients"),
+];
+
+pub(crate) struct Meters {
+    registry: Registry,
+    executions: Family<[(&'static str, &'static str); 1], Counter>,
+    responses: Family<[(&'static str, u16); 1], Counter>,
+    fuel: Counter,
+    seconds: Histogram,
+    memory: Histogram,
+    gauges: [Gauge; GAUGES.len()],
+}
+
+impl Meters {
+    pub(crate) fn new() -> Self {
+        let mut meters = Self {
+            registry: Registry::with_prefix("fuelbox"),
+            executions: Family::default(),
+            responses: Family::default(),
+            fuel: Counter::default(),
+            seconds: Histogram::new(SECONDS),
+            memory: Histogram::new(exponential_buckets(MB as f64, 4.0, 7)),
+            gauges: Default::default(),
+        };
+        let registry = &mut meters.registry;
+        registry.register("executions", "Executions, by status", meters.executions.clone());
+        registry.register("http_responses", "HTTP responses, by status code", meters.responses.clone());
+        registry.register("fuel", "Fuel that executions burned", meters.fuel.clone());
+        registry.register("execution_seconds", "Wall time of an execution", meters.seconds.clone());
+        registry.register("execution_memory_bytes", "Peak growth of its memory", meters.memory.clone());
+        for ((name, help), gauge) in GAUGES.into_iter().zip(&meters.gauges) {
+            registry.register(name, help, gauge.clone());
+        }
+        // A series that starts at zero shows its first increase.
+        for status in Status::ALL {
+            meters.executions.get_or_create(&[("status", status.as_str())]).inc_by(0);
+        }
+        meters
+    }
+
+    pub(crate) fn executed(&self, outcome: &Outcome) {
+        self.executions.get_or_create(&[("status", outcome.status.as_str())]).inc();
+        self.fuel.inc_by(outcome.metrics.fuel);
+        self.seconds.observe(outcome.metrics.wall_ms / 1000.0);
+        self.memory.observe(outcome.metrics.memory_used_mb * MB as f64);
+    }
+
+    pub(crate) fn responded(&self, code: u16) {
+        self.responses.get_or_create(&[("code", code)]).inc();
+    }
+
+    pub(crate) fn render(&self, load: &Load, sessions: usize, buffered_bytes: usize) -> String {
+        let values = [
+            load.running as u64,
+            load.queued as u64,
+            sessions as u64,
+            load.reserved_memory_mb.saturating_mul(MB),
+            load.total_memory_mb.saturating_mul(MB),
+            buffered_bytes as u64,
+        ];
+        for (gauge, value) in self.gauges.iter().zip(values) {
+            gauge.set(value.try_into().unwrap_or(i64::MAX));
+        }
+        let mut text = String::new();
+        encode(&mut text, &self.registry).expect("a string takes any text");
+        text
+    }
+}
