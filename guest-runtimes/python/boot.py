@@ -3,6 +3,7 @@
 Every module is loaded now and lives in the image, so a saved session carries its own runner.
 """
 
+import builtins
 import json
 import sys
 from importlib.machinery import ModuleSpec
@@ -13,6 +14,8 @@ import _host
 
 class Loader:
     sources: dict[str, str] = json.loads(_host.call((0, b"")))
+    # A copy, so that a program that replaces a builtin does not change the runner.
+    own_builtins = vars(builtins).copy()
 
     @classmethod
     def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
@@ -27,6 +30,7 @@ class Loader:
     @classmethod
     def exec_module(cls, module: ModuleType) -> None:
         stem = module.__name__.partition(".")[2] or "__init__"
+        vars(module)["__builtins__"] = cls.own_builtins
         exec(compile(cls.sources[stem], f"<fuelbox {stem}>", "exec"), vars(module))
 
 

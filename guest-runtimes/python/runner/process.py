@@ -19,7 +19,7 @@ _STARTED_WITH = frozenset({"__main__", "_fuelbox", "encodings", "linecache"})
 def _output(descriptor: int, name: str, errors: str) -> None:
     # Text in a buffer would be lost when a limit stops the program, so there is no buffer.
     raw = io.FileIO(descriptor, "w", closefd=False)
-    raw.name = f"<{name}>"
+    vars(raw).update(name=f"<{name}>", raw=raw)
     _set_stream(name, io.TextIOWrapper(raw, "utf-8", errors, "\n", write_through=True), "w")
 
 

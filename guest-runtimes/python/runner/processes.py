@@ -25,7 +25,7 @@ class Popen:
         self._signal = 0
         args = [_own_copy(each) for each in getattr(process, "_args", ())]
         held = [*args, *getattr(process, "_kwargs", {}).values(), *vars(process).values()]
-        self._ends = [each for each in held if isinstance(each, pipes.End)]
+        self._ends: list[Any] = [each for each in held if isinstance(each, pipes.End)]
         for end in self._ends:
             end.inherit(process)
         # Process.start forgets the target as soon as this returns.

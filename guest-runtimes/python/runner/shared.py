@@ -44,7 +44,7 @@ class _Locked(_ByReference):
     def __enter__(self) -> object:
         return self._lock.__enter__()
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, *error: Any) -> None:
         self._lock.__exit__(*error)
 
 

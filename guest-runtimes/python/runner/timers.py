@@ -1,10 +1,11 @@
 """Timers and CPU time, which follow the guest's own clock, and the signal that reports a deadlock."""
 
 import _signal
-import _thread
+import errno
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from . import door
@@ -28,8 +29,10 @@ def _timer(which: int, setting: list[int] | None) -> tuple[float, float]:
 def setitimer(which: int, seconds: float, interval: float = 0.0, /) -> tuple[float, float]:
     if seconds < 0 or interval < 0:
         raise ItimerError(22, "Invalid argument")
-    if _signal.getsignal(_SIGALRM) == _signal.SIG_DFL and _thread._get_main_thread_ident() == _thread.get_ident():
-        _signal.signal(_SIGALRM, _die)
+    if _signal.getsignal(_SIGALRM) == _signal.SIG_DFL:
+        # Only the main thread can set a handler.
+        with suppress(ValueError):
+            _signal.signal(_SIGALRM, _die)
     return _timer(which, [min(int(-(-value * 1e9 // 1)), 1 << 62) for value in (seconds, interval)])
 
 
@@ -65,6 +68,26 @@ def _add_timers(module: Any) -> None:
     vars(module).update(alarm=alarm, setitimer=setitimer, getitimer=getitimer, pause=pause, ItimerError=ItimerError)
     vars(module).update(SIGALRM=_SIGALRM, ITIMER_REAL=_ITIMER_REAL, ITIMER_VIRTUAL=1, ITIMER_PROF=2)
     module.signal(_SIGDEADLOCK, _deadlock)
+
+
+def kill(pid: int, number: int, /) -> None:
+    """Send a signal. The only process is the program itself."""
+    if pid != os.getpid():
+        raise ProcessLookupError(errno.ESRCH, "the sandbox has no other process")
+    if number and _signal.getsignal(number) == _signal.SIG_DFL:
+        os._exit(128 + number)
+    if number:
+        _signal.raise_signal(number)
+
+
+@after_import("os")
+def _add_kill(module: Any) -> None:
+    module.kill = kill
+
+
+@after_import("_thread")
+def _add_native_id(module: Any) -> None:
+    module.get_native_id = module.get_ident
 
 
 def process_time_ns() -> int:
