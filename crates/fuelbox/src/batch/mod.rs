@@ -10,12 +10,14 @@ use std::sync::Arc;
 
 use crate::{Cancel, Control, Status};
 
+type Callback = Arc<dyn Fn(&BatchSummary) + Send + Sync>;
+
 /// How a batch is run: on how many threads, until when, and who is told how far it is.
 #[derive(Clone, Default)]
 pub struct Batch {
     jobs: Option<usize>,
     pub(crate) cancel: Cancel,
-    on_progress: Option<Arc<dyn Fn(&BatchSummary) + Send + Sync>>,
+    on_progress: Option<Callback>,
 }
 
 /// What has come of a batch, with what an earlier run left if it was resumed.

@@ -23,8 +23,10 @@ pub enum Progress {
     },
 }
 
+type Callback = Arc<dyn Fn(&Progress) + Send + Sync>;
+
 #[derive(Clone, Default)]
-pub(crate) struct Reporter(pub(crate) Option<Arc<dyn Fn(&Progress) + Send + Sync>>);
+pub(crate) struct Reporter(pub(crate) Option<Callback>);
 
 impl Reporter {
     pub(crate) fn step<T>(&self, step: &str, estimate: Option<Duration>, work: impl FnOnce() -> T) -> T {
