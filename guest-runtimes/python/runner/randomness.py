@@ -65,5 +65,5 @@ def _seed_pcg(generator: Any) -> None:
 
 @after_import("tempfile")
 def _tempfile(module: Any) -> None:
-    # The module makes a new generator when it next needs a name.
-    _seeders["tempfile"] = partial(setattr, module, "_name_sequence", None)
+    # Emptied, the sequence makes a new generator when it is next asked for a name.
+    _seeders["tempfile"] = vars(module._get_candidate_names()).clear

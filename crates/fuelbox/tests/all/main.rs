@@ -6,6 +6,7 @@ mod control;
 mod determinism;
 mod eval;
 mod functions;
+mod images;
 mod judge;
 mod packages;
 mod policies;
