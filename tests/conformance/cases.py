@@ -1,0 +1,39 @@
+"""Reads cases as requests. There are three forms:
+
+- a TOML file with a table for each case, as in tests/cases;
+- a TOML file of `[[case]]` tables, each with a `name`;
+- a folder, for the TOML files in it and its programs: NAME.py, with NAME.stdin if it reads any.
+"""
+
+import tomllib
+from pathlib import Path
+
+from build import Json
+
+PROGRAM_LIMITS = {"memory_mb": 512}
+
+
+def read(path: Path) -> Json:
+    """Each case by its name, with its `expect` table if it has one."""
+    if path.is_dir():
+        children = (child for child in sorted(path.iterdir()) if child.is_dir() or child.suffix in (".toml", ".py"))
+        return {f"{path.name}/{name}": case for child in children for name, case in read(child).items()}
+    if path.suffix == ".py":
+        stdin = path.with_suffix(".stdin")
+        text = stdin.read_bytes().decode() if stdin.exists() else ""
+        return {path.stem: {"code": path.read_bytes().decode(), "stdin": text, "limits": PROGRAM_LIMITS}}
+    tables = tomllib.loads(path.read_text("utf-8"))
+    if isinstance(tables.get("case"), list):
+        tables = {case.pop("name"): case for case in tables["case"]}
+    return {f"{path.stem}/{name}": case for name, case in tables.items()}
+
+
+def requests(cases: Json) -> Json:
+    """The cases that are not meant to time out, each with all the time that its policy allows."""
+    found = {}
+    for name, case in cases.items():
+        expect = case.get("expect", {})
+        if "TIMEOUT" not in (expect.get("status"), *expect.get("status_in", ())):
+            limits = case.get("limits", {}) | {"timeout_s": 120 if case.get("policy") == "agent" else 600}
+            found[name] = {key: value for key, value in case.items() if key != "expect"} | {"limits": limits}
+    return found
