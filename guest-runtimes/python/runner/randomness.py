@@ -67,3 +67,9 @@ def _seed_pcg(generator: Any) -> None:
 def _tempfile(module: Any) -> None:
     # Emptied, the sequence makes a new generator when it is next asked for a name.
     _seeders["tempfile"] = vars(module._get_candidate_names()).clear
+
+
+@after_import("joblib._multiprocessing_helpers")
+def _joblib(module: Any) -> None:
+    # A sequence like tempfile's, which it uses once, to find out whether semaphores work.
+    vars(module).pop("_rand", None)
