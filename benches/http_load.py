@@ -5,6 +5,9 @@
 First one request in ten is a runaway: no answer may be wrong, lost or mixed up, memory must stay flat, and each
 execution must leave one row. Then trivial programs alone go through HTTP and through `fuelbox batch` by turns, and
 HTTP must reach half of batch's throughput. The exit code is 1 if a target is missed.
+
+SQLite's page cache (16 MB) fills over the first 30,000 rows. The first two tenths are left out for that, so memory
+cannot pass as flat with --mixed much below its default.
 """
 
 import argparse
