@@ -52,7 +52,7 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     // A checkpoint syncs the disk twice, which would be most of what a short-lived process spends here.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     connection.execute_batch(
-        "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;
+        "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = 8192;
          PRAGMA temp_store = MEMORY",
     )?;
     Ok(connection)
