@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -80,14 +80,22 @@ pub(crate) fn connect_stdin(request: &mut Request, control: Control) -> Result<C
     if io::IsTerminal::is_terminal(&file) {
         return Ok(control.stdin(crate::console::keyboard()));
     }
-    // There the metadata of a pipe is that of a file, as long as what has arrived so far.
-    #[cfg(windows)]
-    if !winapi_util::file::typ(&file).is_ok_and(|kind| kind.is_disk()) {
-        return Ok(control.stdin(file));
-    }
-    if !file.metadata().is_ok_and(|found| found.is_file() && (1..=MAX_WHOLE_STDIN).contains(&found.len())) {
+    if !remaining(&file).is_some_and(|bytes| (1..=MAX_WHOLE_STDIN).contains(&bytes)) {
         return Ok(control.stdin(file));
     }
     request.stdin = whole(file).context("cannot read stdin")?;
     Ok(control)
+}
+
+/// How much is left to read, if it is a regular file.
+fn remaining(mut file: &File) -> Option<u64> {
+    // On Windows a pipe has the metadata of a file, and an inherited handle may have none.
+    #[cfg(windows)]
+    let regular = winapi_util::file::typ(file).ok()?.is_disk();
+    #[cfg(unix)]
+    let regular = file.metadata().ok()?.is_file();
+    let start = regular.then(|| file.stream_position())?.ok()?;
+    let end = file.seek(SeekFrom::End(0)).ok()?;
+    file.seek(SeekFrom::Start(start)).ok()?;
+    end.checked_sub(start)
 }
