@@ -11,7 +11,7 @@ use crate::fork::lock;
 /// How long rows gather before they are written.
 const GATHER: Duration = Duration::from_millis(400);
 /// A batch is one transaction, or one file of the spool.
-const BATCH_ROWS: usize = 4096;
+const BATCH_ROWS: usize = 1024;
 const BATCH_BYTES: usize = 8 * 1024 * 1024;
 const MAX_BYTES: usize = 64 * 1024 * 1024;
 /// How long a flush waits for a writer that gets nothing done.
