@@ -29,7 +29,7 @@ def peak_mb(codes: list[str]) -> float:
 
 def main() -> bool:
     met = []
-    for name, code, count in ("trivial", TRIVIAL, 10_000), ("of 2 ms", f"sum(range(40_000))\n{TRIVIAL}", 1000):
+    for name, code, count in ("trivial", TRIVIAL, 10_000), ("of a millisecond", f"sum(range(40_000))\n{TRIVIAL}", 1000):
         one, two = by_turns(in_batch([code] * count, "4", "-j1"), in_batch([code] * count, "4", "-j2"))
         met.append(
             report(
