@@ -1,11 +1,9 @@
 """How `fuelbox batch` scales with cores and with the length of its input. Exits with 1 if it misses a target."""
 
-import os
 import subprocess
-import sys
 import tempfile
 
-from startup import FUELBOX, TRIVIAL, by_turns, in_batch, lines, report
+from measure import FUELBOX, TRIVIAL, by_turns, conduct, in_batch, lines, report
 
 
 def peak_mb(codes: list[str]) -> float:
@@ -53,6 +51,4 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["FUELBOX_DATABASE_URL"] = f"sqlite:{scratch}/metrics.db"
-        sys.exit(not main())
+    conduct(lambda _: main())

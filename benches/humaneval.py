@@ -7,10 +7,9 @@ import gzip
 import json
 import os
 import sys
-import tempfile
 from pathlib import Path
 
-from startup import FUELBOX, by_turns, report, seconds
+from measure import FUELBOX, by_turns, conduct, report, seconds
 
 HARNESS = "import sys; from human_eval.evaluation import evaluate_functional_correctness as run; "
 HARNESS += "print(run(sys.argv[1], [1], int(sys.argv[2]), 3.0, sys.argv[3], True))"
@@ -88,6 +87,4 @@ def main(path: str, scratch: Path) -> bool:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["FUELBOX_DATABASE_URL"] = f"sqlite:{folder}/metrics.db"
-        sys.exit(not main(sys.argv[1], Path(folder)))
+    conduct(lambda scratch: main(sys.argv[1], scratch))

@@ -1,21 +1,16 @@
-"""What a fresh sandbox costs, beside a native process: time, memory, recording, and how late a timeout lands.
+"""What a fresh sandbox costs in memory and recording, and how late a timeout lands. `peers` times it.
 
-The native peer is the Python that runs this script, which needs pandas. Exits with 1 if a figure misses its target.
+Exits with 1 if a figure misses its target.
 """
 
 import json
-import os
-import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-FUELBOX = os.environ.get("FUELBOX", "target/release/fuelbox")
-TRIVIAL = "print(2+2)"
-PANDAS = "import pandas as pd\nprint(pd.DataFrame({'x': range(1000)}).x.mean())"
+from measure import FUELBOX, TRIVIAL, by_turns, conduct, in_batch, lines, report
+
 RUNAWAYS = {
     "a loop": "while True: pass",
     "a sleep": "import time; time.sleep(99)",
@@ -23,44 +18,6 @@ RUNAWAYS = {
     "one huge allocation": "while True: b'x' * (1500 << 20)",
     "printing": "while True: print(end='.')",
 }
-# Fuel is capped too, so that every limit is in force.
-LIMITS = {"fuel": "100G"}
-ROUNDS = 7
-
-
-def seconds(
-    command: list[str], stdin: bytes = b"", expected: bytes = b"", count: int = 1, quiet: bool = False
-) -> float:
-    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as sink:
-        source.write(stdin)
-        source.seek(0)
-        started = time.perf_counter()
-        subprocess.run(command, stdin=source, stdout=sink, stderr=subprocess.DEVNULL if quiet else None, check=True)
-        elapsed = time.perf_counter() - started
-        sink.seek(0)
-        if sink.read().count(expected) != count:
-            raise SystemExit(f"{command} did not print {expected!r} {count} times")
-    return elapsed
-
-
-def lines(codes: list[str], limits: object = LIMITS) -> bytes:
-    return "".join(json.dumps({"code": code, "limits": limits}) + "\n" for code in codes).encode()
-
-
-def in_batch(codes: list[str], printed: str, *flags: str) -> Callable[[], float]:
-    """Times one execution as a share of a whole batch, the start and exit of its process included."""
-    expected, requests = f'"stdout":"{printed}\\n"'.encode(), lines(codes)
-    return lambda: seconds([FUELBOX, "batch", *flags], requests, expected, len(codes)) / len(codes)
-
-
-def processes(command: list[str], printed: str, count: int) -> Callable[[], float]:
-    return lambda: statistics.median(seconds(command, expected=printed.encode()) for _ in range(count))
-
-
-def by_turns(*measures: Callable[[], float]) -> list[float]:
-    """The median of each in milliseconds, after a round to warm up. Taking turns spreads the noise over all."""
-    rounds = [[measure() for measure in measures] for _ in range(1 + ROUNDS)]
-    return [1000 * statistics.median(column) for column in zip(*rounds[1:], strict=True)]
 
 
 def private_mb(sandboxes: int) -> float:
@@ -86,30 +43,8 @@ def latest_timeout_ms(code: str) -> float:
     return float(max(outcome["metrics"]["wall_ms"] for outcome in outcomes)) - 200
 
 
-def report(name: str, detail: str, figure: float, unit: str, least: float = -1e9, most: float = 1e9) -> bool:
-    met = least <= figure <= most
-    target = f"at least {least:g}" if least > -1e9 else f"at most {most:g}" if most < 1e9 else "none"
-    print(f"{name:44}{figure:8.2f}{unit:3} target {target:13}{'' if met else 'MISSED '}{detail}", flush=True)
-    return met
-
-
 def main() -> bool:
-    print(f"native peer: Python {sys.version.split()[0]}; {os.cpu_count()} cores")
     met = []
-    for name, code, printed, count, least in (
-        ("print(2+2)", TRIVIAL, "4", 5000, 20),
-        ("pandas mean", PANDAS, "499.5", 500, 60),
-    ):
-        native = processes([sys.executable, "-c", code], printed, max(2, count // 300))
-        ours, theirs = by_turns(in_batch([code] * count, printed, "-j1"), native)
-        met.append(
-            report(f"{name}, batch -j 1 against native", f"{ours:.3f} ms, {theirs:.1f} ms", theirs / ours, "x", least)
-        )
-
-    whole = processes([FUELBOX, "run", "-c", TRIVIAL], "4", 10)
-    ours, theirs = by_turns(whole, processes([sys.executable, "-c", TRIVIAL], "4", 10))
-    report("whole `fuelbox run`, as a share of native", f"{ours:.1f} ms, {theirs:.1f} ms", ours / theirs, "x")
-
     distinct = [f"{TRIVIAL}  # {number}" for number in range(10_000)]
     for flags in ["-j1"], []:
         on, off = by_turns(in_batch(distinct, "4", *flags), in_batch(distinct, "4", *flags, "--no-record"))
@@ -126,6 +61,4 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["FUELBOX_DATABASE_URL"] = f"sqlite:{scratch}/metrics.db"
-        sys.exit(not main())
+    conduct(lambda _: main())
