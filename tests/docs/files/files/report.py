@@ -1,0 +1,3 @@
+from pathlib import Path
+
+print(Path("/data/sales.csv").read_text())

@@ -1,0 +1,1 @@
+print(sum(number for number in range(int(input()))))
