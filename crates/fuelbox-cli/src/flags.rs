@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use clap::{Arg, Args};
+use clap::{Arg, Args, ValueHint};
 use fuelbox::{Batch, Fuel, Limits, Mount, Options, Package, Policy};
 
 const KB: f64 = 1024.0;
@@ -14,7 +14,7 @@ const MB: f64 = KB * KB;
 #[command(next_help_heading = "Limits and grants")]
 pub(crate) struct Grants {
     /// default, agent, judge, analysis, plugin, or a policy file
-    #[arg(long, value_name = "NAME|FILE")]
+    #[arg(long, value_name = "NAME|FILE", value_hint = ValueHint::FilePath)]
     policy: Option<String>,
     /// Wall time, in seconds or as 500ms or 2m
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
@@ -32,7 +32,7 @@ pub(crate) struct Grants {
     #[arg(long, value_name = "SIZE", value_parser = size)]
     disk: Option<f64>,
     /// Show a host folder or file to the program, read-only unless ::rw follows
-    #[arg(long, value_name = "HOST::GUEST[::rw]")]
+    #[arg(long, value_name = "HOST::GUEST[::rw]", value_hint = ValueHint::AnyPath)]
     mount: Vec<Mount>,
     /// Make a pure-Python wheel or folder importable
     #[arg(long, value_name = "WHEEL|DIR")]

@@ -3,6 +3,8 @@
 mod commands;
 mod console;
 mod flags;
+#[cfg(test)]
+mod help_tests;
 mod interrupt;
 mod logs;
 mod profile;

@@ -17,6 +17,10 @@ const CSV_KEYS: &[&str] =
 
 /// List alerts, the active ones first, and check the rules file
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  fuelbox alerts --active
+  FUELBOX_ALERTS=draft.toml fuelbox alerts")]
 pub(crate) struct Alerts {
     /// The most alerts to list
     #[arg(short = 'n', long, value_name = "N", default_value = "50")]

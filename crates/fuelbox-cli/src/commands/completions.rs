@@ -8,8 +8,14 @@ use clap_complete::Shell;
 
 /// Print the completion script for a shell
 #[derive(Args)]
-#[command(after_help = "Example:\n  source <(fuelbox completions bash)")]
+#[command(after_help = "\
+Examples:
+  fuelbox completions bash > ~/.local/share/bash-completion/completions/fuelbox
+  fuelbox completions zsh > ~/.zfunc/_fuelbox    # a folder on $fpath
+  fuelbox completions fish > ~/.config/fish/completions/fuelbox.fish
+  fuelbox completions powershell >> $PROFILE")]
 pub(crate) struct Completions {
+    /// The shell that will read the script
     shell: Shell,
 }
 

@@ -23,6 +23,10 @@ const CSV_KEYS: &[&str] = &[
 
 /// List executions, newest first
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  fuelbox history -n 10
+  fuelbox history --since 24h --status failure,timeout --meta team=red --csv")]
 pub(crate) struct History {
     /// The most executions to list
     #[arg(short = 'n', long, value_name = "N", default_value = "50")]

@@ -15,7 +15,10 @@ use crate::signals;
 #[derive(Args)]
 #[command(after_help = "\
 The policy is `agent` unless --policy names another. In a client's configuration:
-  {\"mcpServers\": {\"fuelbox\": {\"command\": \"fuelbox\", \"args\": [\"mcp\"]}}}")]
+  {\"mcpServers\": {\"fuelbox\": {\"command\": \"fuelbox\", \"args\": [\"mcp\"]}}}
+
+Example:
+  fuelbox mcp --mount data::/data --mount reports::/reports::rw")]
 pub(crate) struct Mcp {
     /// How long a call waits for the first start's install, before the model is told to call again
     #[arg(long, value_name = "SECONDS", default_value = "45", value_parser = duration)]

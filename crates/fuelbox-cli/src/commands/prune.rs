@@ -14,6 +14,10 @@ use crate::terminal::print_json;
 
 /// Delete old executions from the metrics, with their audits and alerts
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  fuelbox prune --older-than 30d
+  fuelbox prune --keep 100000")]
 #[command(group(ArgGroup::new("retention").required(true).multiple(true)))]
 pub(crate) struct Prune {
     /// Delete those that started before this: an age (24h, 30d), a date in UTC, or an RFC 3339 time

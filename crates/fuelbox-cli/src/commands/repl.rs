@@ -17,7 +17,10 @@ use crate::terminal::say;
 /// Type Python into a session that survives its limits
 #[derive(Args)]
 #[command(after_help = "\
-Each statement is a turn. One that hits a limit, or that Ctrl-C stops, is undone. Ctrl-D or exit() leaves.")]
+Each statement is a turn. One that hits a limit, or that Ctrl-C stops, is undone. Ctrl-D or exit() leaves.
+
+Example:
+  fuelbox repl --session notes.fbs --preload pandas --mount data::/data")]
 pub(crate) struct Repl {
     /// Keep the session in this file, which is created if need be and saved after each turn
     #[arg(long, value_name = "FILE")]

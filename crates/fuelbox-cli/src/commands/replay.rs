@@ -10,9 +10,13 @@ use crate::terminal::{print_json, printable};
 
 /// Run an audited execution again, with its seed and start time, and say whether everything matched
 #[derive(Args)]
-#[command(
-    after_help = "The exit code is 0 if everything matched, 1 if not, and 125 if it cannot be replayed."
-)]
+#[command(after_help = "\
+The exit code is 0 if everything matched, 1 if not, and 125 if it cannot be replayed.
+
+Example:
+  fuelbox run --policy agent simulate.py
+  fuelbox history -n 1
+  fuelbox replay 019b53a7-2f10")]
 pub(crate) struct Replay {
     /// Its execution_id, or enough of it to tell it from the others
     id: String,

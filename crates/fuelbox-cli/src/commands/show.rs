@@ -12,6 +12,9 @@ use crate::terminal::{print_json, printable};
 
 /// Print the record of one execution, with its request if it was audited
 #[derive(Args)]
+#[command(after_help = "\
+Example:
+  fuelbox show 019b53a7-2f10 --json")]
 pub(crate) struct Show {
     /// Its execution_id, or enough of it to tell it from the others
     id: String,

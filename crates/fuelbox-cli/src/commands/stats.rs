@@ -14,6 +14,10 @@ use crate::terminal::print_json;
 
 /// Sum up executions: statuses, percentiles, the commonest errors and the dearest programs
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  fuelbox stats
+  fuelbox stats --since 7d --meta team=red --json")]
 pub(crate) struct Stats {
     #[command(flatten)]
     format: Format,

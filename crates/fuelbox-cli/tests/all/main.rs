@@ -1,5 +1,7 @@
 //! Tests of the `fuelbox` command.
 
+#[cfg(unix)]
+mod completions;
 mod harness;
 mod metrics;
 mod mounts;

@@ -1,0 +1,47 @@
+//! Walks every subcommand, so a new one needs its help too.
+
+use clap::{Command, CommandFactory, Parser};
+
+use crate::Cli;
+
+/// The words of each `fuelbox` command that the help has under "Example:" or "Examples:".
+fn examples(command: &Command) -> Vec<Vec<String>> {
+    let help = command.get_after_help().map(ToString::to_string).unwrap_or_default().replace("\\\n", "");
+    let lines = help.lines().skip_while(|line| !line.starts_with("Example")).skip(1);
+    let mut found = Vec::new();
+    for line in lines.take_while(|line| line.starts_with("  ")) {
+        let words = shlex::split(line).unwrap_or_else(|| panic!("a shell cannot read {line:?}"));
+        for part in words.split(|word| ["|", "<", ">", ">>", "&", "&&", "||"].contains(&word.as_str())) {
+            found.extend(part.iter().position(|word| word == "fuelbox").map(|start| part[start..].to_vec()));
+        }
+    }
+    found
+}
+
+fn check(command: &Command, path: &[&str]) {
+    let (examples, name) = (examples(command), path.join(" "));
+    let is_own = |words: &Vec<String>| words.get(..path.len()).is_some_and(|start| start == path);
+    assert!(examples.iter().any(is_own), "`{name} --help` has no example of `{name}`");
+    for words in examples {
+        if let Err(error) = Cli::try_parse_from(&words) {
+            panic!("`{name} --help` has the example {words:?}: {error}");
+        }
+    }
+    assert!(command.get_about().is_some(), "`{name}` does not say what it does");
+    for argument in command.get_arguments() {
+        assert!(argument.get_help().is_some(), "`{name}` does not explain `{}`", argument.get_id());
+    }
+    for below in command.get_subcommands() {
+        check(below, &[path, &[below.get_name()]].concat());
+    }
+}
+
+#[test]
+fn every_command_is_explained_and_has_examples_that_parse() {
+    check(&Cli::command(), &["fuelbox"]);
+}
+
+#[test]
+fn the_flags_do_not_contradict_each_other() {
+    Cli::command().debug_assert();
+}
