@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 use std::{env, fs, io};
 
-const RUNNER: &str = "../../guest-runtimes/python/runner";
-
 fn main() -> io::Result<()> {
     pyo3_build_config::add_extension_module_link_args();
-    println!("cargo::rerun-if-changed={RUNNER}");
+    println!("cargo::rerun-if-changed=build.rs");
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
-    for entry in fs::read_dir(RUNNER)? {
-        let entry = entry?;
-        if entry.file_name().to_string_lossy().starts_with("codec") {
-            fs::copy(entry.path(), out.join(entry.file_name()))?;
+    for (name, source) in fuelbox_guests::python_files("runner", "py") {
+        if name.starts_with("codec") {
+            fs::write(out.join(name).with_extension("py"), source)?;
         }
     }
     Ok(())
