@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use crate::engine::{engine, invalid, raise};
 use crate::grants::Grants;
-use crate::task::{Given, Task, request};
+use crate::task::Task;
 use crate::traps;
+use crate::wire::{Given, request};
 
 #[derive(FromPyObject)]
 pub(crate) enum Cases {

@@ -5,24 +5,28 @@
 //! interpreter can shut down at any moment.
 
 mod engine;
+mod functions;
 mod grants;
 mod judge;
 mod session;
 mod task;
+mod tool;
 mod traps;
+mod wire;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use fuelbox::{ExecuteCode, Policy};
 use pyo3::prelude::*;
 
-use crate::engine::{engine, invalid, raise};
+use crate::engine::{engine, raise};
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::engine::{flush, warnings};
+    #[pymodule_export]
+    use super::functions::Call;
     #[pymodule_export]
     use super::grants::Grants;
     #[pymodule_export]
@@ -30,9 +34,11 @@ mod _native {
     #[pymodule_export]
     use super::session::Session;
     #[pymodule_export]
-    use super::task::{Call, Task};
+    use super::task::Task;
     #[pymodule_export]
-    use super::{Tool, command, setup};
+    use super::tool::Tool;
+    #[pymodule_export]
+    use super::{command, setup};
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }
@@ -48,28 +54,4 @@ fn setup(py: Python<'_>, wheel: Option<PathBuf>, images: Option<Vec<String>>) ->
     let images =
         images.as_ref().map_or_else(|| engine.images(), |names| names.iter().map(|name| &**name).collect());
     py.detach(|| engine.setup(wheel.as_deref(), &images)).map_err(raise)
-}
-
-/// `execute_code`, under the `agent` policy.
-#[pyclass(frozen)]
-struct Tool(ExecuteCode);
-
-#[pymethods]
-impl Tool {
-    #[new]
-    fn new() -> PyResult<Self> {
-        Policy::named("agent").map(ExecuteCode::new).map(Self).map_err(raise)
-    }
-
-    fn definition(&self) -> String {
-        self.0.definition().to_string()
-    }
-
-    fn request(&self, code: &str, timeout_s: Option<f64>) -> PyResult<String> {
-        serde_json::to_string(&self.0.request(code, timeout_s)).map_err(|error| raise(invalid(error)))
-    }
-
-    fn text(&self, outcome: &str) -> PyResult<String> {
-        Ok(self.0.text(&serde_json::from_str(outcome).map_err(|error| raise(invalid(error)))?))
-    }
 }

@@ -2,55 +2,23 @@
 //! otherwise on a thread of its own, which reports events.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use fuelbox::{
-    Bytes, Cancel, Control, Engine, FunctionCall, FunctionError, Options, Outcome, Request, Result, Stream,
-};
+use fuelbox::{Cancel, Control, Engine, Request, Stream};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyBytes;
-use serde_json::{Value, json};
 
-use crate::engine::{engine, fault, invalid, raise};
+use crate::engine::{engine, fault, raise};
+use crate::functions::{Call, Functions};
 use crate::grants::Grants;
 use crate::session::{Place, Session};
 use crate::traps;
+use crate::wire::{Given, Reply, reply, request, to_python};
 
 /// How often Python gets to handle its signals.
 const PULSE: Duration = Duration::from_millis(100);
-
-/// A request's JSON, its buffers, its binary files, and its stdin if that is binary.
-pub(crate) type Given = (String, Vec<PyBackedBytes>, Vec<(String, PyBackedBytes)>, Option<PyBackedBytes>);
-/// An outcome's JSON, and its buffers.
-type Reply = Result<(String, Vec<Bytes>)>;
-type Answer = Result<Value, FunctionError>;
-
-pub(crate) fn request((json, buffers, files, stdin): Given) -> Result<Request> {
-    let json = serde_json::from_str(&json).map_err(|error| invalid(format!("not a request: {error}")))?;
-    let mut request = Request::from_json(json)?;
-    request.buffers = buffers.into_iter().map(Bytes::from_owner).collect();
-    request.files.extend(files.into_iter().map(|(name, content)| (name, Bytes::from_owner(content))));
-    request.stdin = stdin.map_or(request.stdin, Bytes::from_owner);
-    Ok(request)
-}
-
-fn reply(outcome: Result<Outcome>) -> Reply {
-    let outcome = outcome?;
-    Ok((serde_json::to_string(&outcome).map_err(fault)?, outcome.buffers))
-}
-
-fn to_python(py: Python<'_>, reply: Reply) -> PyResult<Py<PyAny>> {
-    match reply {
-        Ok((json, buffers)) => {
-            (json, buffers.iter().map(|buffer| PyBytes::new(py, buffer)).collect::<Vec<_>>()).into_py_any(py)
-        }
-        Err(error) => raise(error).into_value(py).into_py_any(py),
-    }
-}
 
 /// Where a request runs.
 #[derive(FromPyObject)]
@@ -93,59 +61,6 @@ pub(crate) enum Event {
     Output(Stream, Vec<u8>),
     Call(Call),
     Done(Vec<Reply>),
-}
-
-/// The names of host functions, and where their calls go.
-struct Functions(Vec<String>, Sender<Event>);
-
-impl Functions {
-    fn each(&self) -> impl Iterator<Item = (&str, impl Fn(FunctionCall) -> Answer + use<>)> {
-        self.0.iter().map(|name| {
-            let events = self.1.clone();
-            (name.as_str(), move |call: FunctionCall| {
-                let (answer, answered) = sync_channel(1);
-                let arguments = json!([call.args, call.kwargs]).to_string();
-                events.send(Event::Call(Call {
-                    name: call.name,
-                    arguments,
-                    abandoned: call.abandoned,
-                    answer,
-                }))?;
-                answered.recv()?
-            })
-        })
-    }
-
-    fn with(&self, grants: &Grants) -> Options {
-        self.each().fold(grants.0.clone(), |options, (name, function)| options.function(name, function))
-    }
-}
-
-/// A call from the guest, which waits for its answer.
-#[pyclass(frozen)]
-pub(crate) struct Call {
-    #[pyo3(get)]
-    name: String,
-    #[pyo3(get)]
-    arguments: String,
-    abandoned: Cancel,
-    answer: SyncSender<Answer>,
-}
-
-#[pymethods]
-impl Call {
-    fn is_abandoned(&self) -> bool {
-        self.abandoned.is_cancelled()
-    }
-
-    fn reply(&self, json: &str) {
-        let _ = self.answer.try_send(serde_json::from_str(json).map_err(FunctionError::hidden));
-    }
-
-    fn fail(&self, message: &str, shown: bool) {
-        let error = if shown { FunctionError::shown(message) } else { FunctionError::hidden(message) };
-        let _ = self.answer.try_send(Err(error));
-    }
 }
 
 /// Work on a thread of its own.

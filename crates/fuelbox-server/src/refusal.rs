@@ -134,3 +134,8 @@ impl IntoResponse for Refusal {
         response
     }
 }
+
+/// As much of a client's text as an error message quotes.
+pub(crate) fn shorten(text: &str) -> &str {
+    &text[..text.floor_char_boundary(100)]
+}

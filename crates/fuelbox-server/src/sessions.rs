@@ -44,12 +44,7 @@ impl Kept {
     }
 
     pub(crate) fn complete(&self, turn: &mut Request) {
-        let (own, defaults) = (&mut turn.limits, &self.defaults.limits);
-        own.timeout_s = own.timeout_s.or(defaults.timeout_s);
-        own.fuel = own.fuel.or(defaults.fuel);
-        own.memory_mb = own.memory_mb.or(defaults.memory_mb);
-        own.output_kb = own.output_kb.or(defaults.output_kb);
-        own.disk_mb = own.disk_mb.or(defaults.disk_mb);
+        turn.limits = turn.limits.or(self.defaults.limits);
         turn.policy = turn.policy.take().or_else(|| self.defaults.policy.clone());
         turn.preload.extend_from_slice(&self.defaults.preload);
     }

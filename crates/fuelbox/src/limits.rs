@@ -79,7 +79,8 @@ impl Limits {
     }
 
     /// These limits, with `fallback`'s where one is not set.
-    pub(crate) fn or(self, fallback: Self) -> Self {
+    #[must_use]
+    pub fn or(self, fallback: Self) -> Self {
         self.combine(fallback, |own, _| own, |own, _| own)
     }
 

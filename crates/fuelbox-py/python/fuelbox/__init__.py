@@ -19,8 +19,8 @@ from ._grants import Mount
 from ._judge import Difference, Judgement, grade, judge, pass_at_k
 from ._native import VERSION as __version__
 from ._outcome import Figure, Metrics, Outcome, ProgramError, Status
-from ._process import flush
-from ._run import run, run_async, run_many, setup
+from ._process import flush, setup
+from ._run import run, run_async, run_many
 from ._session import Session
 from ._tools import SandboxResult, execute_code, execute_code_tool, execute_in_sandbox
 from ._values import Repr, Unreadable

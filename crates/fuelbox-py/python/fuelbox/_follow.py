@@ -44,7 +44,7 @@ class Listener:
                 yield callback(text)
 
 
-def outcome(reply: Reply) -> Outcome:
+def _outcome(reply: Reply) -> Outcome:
     if isinstance(reply, Exception):
         raise reply
     return Outcome(*reply)
@@ -56,12 +56,19 @@ def run(target: Grants | Session, given: Given, functions: Functions, listener: 
             reply: Reply | Task = Task.start(target, given, list(functions), listener is not None)
         else:
             reply = Task.run(target, given, get_ident() == main_thread().ident)
-        return outcome(follow(reply, functions, listener)[0] if isinstance(reply, Task) else reply)
+        return _outcome(_wait(reply, functions, listener)[0] if isinstance(reply, Task) else reply)
     finally:
         _process.after_run()
 
 
-def follow(task: Task, functions: Functions, listener: Listener | None = None) -> list[Reply]:
+def follow(task: Task, functions: Functions) -> list[Reply]:
+    try:
+        return _wait(task, functions, None)
+    finally:
+        _process.after_run()
+
+
+def _wait(task: Task, functions: Functions, listener: Listener | None) -> list[Reply]:
     """Wait for a task on this thread. Ctrl-C, or an exception from a callback, cancels it."""
     event = None
     try:
@@ -102,7 +109,7 @@ async def run_async(target: Grants | Session, given: Given, functions: Functions
                 if isinstance(returned, Awaitable):
                     await returned
             if isinstance(event, list):
-                return outcome(event[0])
+                return _outcome(event[0])
     finally:
         task.cancel()
 

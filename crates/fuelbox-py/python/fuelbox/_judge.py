@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from . import _follow, _native, _process
+from . import _follow, _native
 from ._errors import InvalidRequestError
 from ._grants import take_grants
 from ._keywords import GradeKeywords, JudgeKeywords, Path
-from ._outcome import ProgramError, Status
+from ._outcome import ProgramError, Status, from_keys
 from ._request import check_keys, prepare
 
 if TYPE_CHECKING:
@@ -46,10 +46,7 @@ class Judgement:
 
 
 def _answer(task: _native.Task) -> Any:
-    try:
-        (reply,) = _follow.follow(task, {})
-    finally:
-        _process.after_run()
+    (reply,) = _follow.follow(task, {})
     if isinstance(reply, Exception):
         raise reply
     return json.loads(reply[0])
@@ -57,9 +54,9 @@ def _answer(task: _native.Task) -> Any:
 
 def _judgement(keys: dict[str, Any]) -> Judgement:
     keys["status"] = Status(keys["status"])
-    keys["difference"] = keys["difference"] and Difference(**keys["difference"])
-    keys["error"] = keys["error"] and ProgramError(**keys["error"])
-    return Judgement(*(keys[name] for name in Judgement.__annotations__))
+    keys["difference"] = keys["difference"] and from_keys(Difference, keys["difference"])
+    keys["error"] = keys["error"] and from_keys(ProgramError, keys["error"])
+    return from_keys(Judgement, keys)
 
 
 def _case(name: object, pair: object) -> tuple[str, bytes, bytes]:

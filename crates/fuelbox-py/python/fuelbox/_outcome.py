@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from base64 import b64decode, b64encode
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Generic, TypeVar
 
@@ -66,8 +66,9 @@ class Figure:
         return self.data
 
 
-def _build(kind: Any, keys: dict[str, Any]) -> Any:
-    return kind(*(keys.get(each.name) for each in fields(kind)))
+def from_keys(kind: type[_T], keys: dict[str, Any]) -> _T:
+    """A dataclass from a JSON object, which may have more keys than it has fields."""
+    return kind(*map(keys.get, kind.__annotations__))
 
 
 class _Key(Generic[_T]):
@@ -99,11 +100,11 @@ class Outcome:
     stdout = _Key[str]()
     stderr = _Key[str]()
     result = _Key[Any](lambda form, outcome: _values.decode(form, outcome._buffers))
-    error = _Key[ProgramError | None](lambda keys, _: _build(ProgramError, keys))
+    error = _Key[ProgramError | None](lambda keys, _: from_keys(ProgramError, keys))
     files = _Key[dict[str, bytes]](lambda files, _: {name: b64decode(each["base64"]) for name, each in files.items()})
     deleted = _Key[list[str]]()
     displays = _Key[list[Figure]](lambda all, _: [Figure(each["mime"], b64decode(each["base64"])) for each in all])
-    metrics = _Key[Metrics](lambda keys, _: _build(Metrics, keys))
+    metrics = _Key[Metrics](lambda keys, _: from_keys(Metrics, keys))
     profile = _Key[list[dict[str, Any]] | None]()
     cached = _Key[bool]()
     policy = _Key[str]()

@@ -1,4 +1,4 @@
-"""What belongs to the whole process: warnings, and storing the metrics before it exits."""
+"""What belongs to the whole process: installing, warnings, and storing the metrics before it exits."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import atexit
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
 from . import _native
+from ._keywords import Path
 
 _T = TypeVar("_T")
 
@@ -22,6 +23,12 @@ GRACE_S = 1.0
 tasks: set[_native.Task] = set()
 # Whether to flush after every run. It is decided at the first, when a child of multiprocessing knows what it is.
 _eager: bool | None = None
+
+
+def setup(*, wheel: Path | None = None, images: Iterable[str] | None = None) -> None:
+    """Install the guest and build these images, or all, which the first runs would otherwise wait for."""
+    names = None if images is None else list(images)
+    interruptibly(lambda: _native.setup(wheel, names))
 
 
 def flush() -> None:

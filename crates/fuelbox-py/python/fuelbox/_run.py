@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from . import _follow, _native, _process
+from . import _follow, _native
 from ._errors import FuelboxError, InvalidRequestError
 from ._grants import take_grants
-from ._keywords import ManyKeywords, Path, RunKeywords
+from ._keywords import ManyKeywords, RunKeywords
 from ._outcome import Outcome
 from ._request import check_keys, prepare
 
@@ -108,19 +108,10 @@ def run_many(
             given.append(prepare(defaults, {"code": request} if isinstance(request, str) else request))
         except InvalidRequestError as error:
             errors[index] = failed(index, error)
-    try:
-        replies = iter(_follow.follow(_native.Task.start_many(grants, given, list(functions), jobs), functions))
-    finally:
-        _process.after_run()
+    replies = iter(_follow.follow(_native.Task.start_many(grants, given, list(functions), jobs), functions))
 
     def result(index: int) -> Outcome | Exception:
         reply = next(replies)
         return failed(index, reply) if isinstance(reply, Exception) else Outcome(*reply)
 
     return [errors.get(index) or result(index) for index in range(len(given) + len(errors))]
-
-
-def setup(*, wheel: Path | None = None, images: Iterable[str] | None = None) -> None:
-    """Install the guest and build these images, or all, which the first runs would otherwise wait for."""
-    names = None if images is None else list(images)
-    _process.interruptibly(lambda: _native.setup(wheel, names))

@@ -4,7 +4,7 @@ use axum::extract::{FromRequestParts, Path, Query};
 use axum::http::request::Parts;
 use fuelbox_metrics::{Filter, parse_time};
 
-use crate::refusal::{Kind, Refusal};
+use crate::refusal::{Kind, Refusal, shorten};
 
 pub(super) const MAX_ROWS: usize = 1000;
 pub(super) const MAX_METADATA_PAIRS: usize = 20;
@@ -75,9 +75,4 @@ fn add(filter: &mut Filter, name: &str, value: &str) -> Result<(), String> {
 
 fn once<T>(slot: &mut Option<T>, value: T) -> Result<(), String> {
     slot.replace(value).map_or(Ok(()), |_| Err("give it only once".to_owned()))
-}
-
-/// As much of a client's text as an error message quotes.
-pub(crate) fn shorten(text: &str) -> &str {
-    &text[..text.floor_char_boundary(100)]
 }

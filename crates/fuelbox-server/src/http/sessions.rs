@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::body::read_json;
-use super::query::{Id, shorten};
-use crate::refusal::{Kind, Refusal};
+use super::query::Id;
+use crate::refusal::{Kind, Refusal, shorten};
 use crate::service::Service;
 
 /// The keys of a request that a session takes for all of its turns.

@@ -11,9 +11,8 @@ use serde_json::{Value, json};
 use super::conversation::Conversation;
 use super::warmup::first_turn;
 use super::{results, tools};
-use crate::http::query::shorten;
 use crate::lock;
-use crate::refusal::{Kind, Refusal};
+use crate::refusal::{Kind, Refusal, shorten};
 use crate::service::unblock;
 use crate::sessions::Kept;
 

@@ -15,7 +15,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::tools;
 use super::warmup::Warmup;
-use crate::http::query::shorten;
+use crate::lock;
+use crate::refusal::{Refusal, shorten};
 use crate::service::Service;
 use crate::sessions::Kept;
 
@@ -78,7 +79,7 @@ impl Conversation {
 
 impl Drop for Conversation {
     fn drop(&mut self) {
-        crate::lock(&self.session).iter().for_each(|kept| kept.cancel.cancel());
+        lock(&self.session).iter().for_each(|kept| kept.cancel.cancel());
     }
 }
 
@@ -131,9 +132,8 @@ impl ServerHandler for Conversation {
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
             never = self.report_progress(&context) => match never {},
         };
-        let explain = |refusal: crate::refusal::Refusal| {
-            CallToolResult::error(vec![ContentBlock::text(refusal.engine_error.message)])
-        };
+        let explain =
+            |refusal: Refusal| CallToolResult::error(vec![ContentBlock::text(refusal.engine_error.message)]);
         Ok(result.unwrap_or_else(explain).into())
     }
 }
