@@ -2,6 +2,7 @@
 
 use std::env::{self, VarError};
 use std::fmt;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use crate::db::Server;
@@ -63,6 +64,10 @@ impl Location {
             Target::Postgres(server) => format!("{self}{}", server.options()),
         }
     }
+}
+
+pub(crate) fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 fn sqlite_path(text: &str) -> Result<PathBuf> {

@@ -1,11 +1,11 @@
 //! Tells of an alert, in the log and through the webhook.
 
-use std::net::IpAddr;
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
 use serde_json::json;
+use tracing::dispatcher::{Dispatch, with_default};
 use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
@@ -13,6 +13,7 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use super::{Alert, Rules};
 use crate::Location;
 use crate::fork::lock;
+use crate::location::is_loopback;
 
 const POST_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
@@ -72,7 +73,8 @@ impl Notifier {
         let post = Post(self.posting.clone());
         let thread = thread::Builder::new().name("fuelbox-webhook".into()).spawn(move || {
             let _post = post;
-            if let Err(error) = send(&webhook, &body) {
+            // The client's own trace would show the address, which is often a secret.
+            if let Err(error) = with_default(&Dispatch::none(), || send(&webhook, &body)) {
                 let host = webhook.host().unwrap_or_default();
                 tracing::warn!("cannot send an alert to the webhook at {host}: {error}; check its address");
             }
@@ -120,6 +122,5 @@ fn agent(webhook: &Uri) -> Agent {
         .max_redirects(0)
         .user_agent(concat!("fuelbox/", env!("CARGO_PKG_VERSION")));
     let host = webhook.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
-    if is_local { config.proxy(None) } else { config }.build().into()
+    if is_loopback(host) { config.proxy(None) } else { config }.build().into()
 }
