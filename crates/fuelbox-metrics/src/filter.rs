@@ -42,8 +42,8 @@ impl Filter {
     /// The conditions as SQL, with their values bound in `sql`.
     pub(crate) fn conditions(&self, sql: &mut Sql) -> String {
         let mut all = vec!["TRUE".to_owned()];
-        all.extend(self.since.map(|since| format!("timestamp >= {}", sql.bind(since))));
-        all.extend(self.until.map(|until| format!("timestamp < {}", sql.bind(until))));
+        all.extend(self.since.map(|since| format!("timestamp >= {}", sql.bind_edge(since))));
+        all.extend(self.until.map(|until| format!("timestamp < {}", sql.bind_edge(until))));
         if !self.statuses.is_empty() {
             let names: Vec<_> = self.statuses.iter().map(|status| format!("'{status}'")).collect();
             all.push(format!("status IN ({})", names.join(", ")));
@@ -89,29 +89,31 @@ fn postgres_metadata(sql: &mut Sql, key: &str, value: &str) -> String {
     }
 }
 
-/// A search of the JSON text comes before each look into it, since that is several times quicker.
+/// A search of the JSON text comes before each look into it, since that is several times quicker. The search
+/// allows for the spaces and escapes that another program's JSON may have.
 fn sqlite_metadata(sql: &mut Sql, key: &str, value: &str) -> String {
-    let key = Value::from(key);
-    let path = sql.bind(format!("$.{key}").as_str());
-    let mut is = |json: &Value| {
-        let (entry, json) = (sql.bind(format!("{key}:{json}").as_str()), sql.bind(json.to_string().as_str()));
-        format!("(instr(metadata, {entry}) AND metadata -> {path} = {json})")
+    let path = sql.bind(format!("$.{}", Value::from(key)).as_str());
+    let is = |types: &str, value: &str| {
+        format!("metadata ->> {path} IS {value} AND json_type(metadata, {path}) IN ({types})")
     };
-    let as_text = is(&value.into());
     let other = match serde_json::from_str(value) {
-        Ok(json @ (Value::Bool(_) | Value::Null)) => is(&json),
-        Ok(Value::Number(number)) => {
-            let float = number.as_f64().unwrap_or_default();
-            // 7 and 7.0 are equal, and both start with 7.
-            let whole = float.fract() == 0.0 && (1.0..1e15).contains(&float.abs());
-            let start = sql.bind(if whole { format!("{key}:{float}") } else { format!("{key}:") }.as_str());
-            let number = sql.bind(number.as_i64().map_or(Param::Float(float), Param::Int));
-            format!(
-                "(instr(metadata, {start}) AND metadata ->> {path} = {number} \
-                 AND json_type(metadata, {path}) IN ('integer', 'real'))"
-            )
+        Ok(json @ (Value::Bool(_) | Value::Null)) => {
+            Some((json.to_string(), is(&format!("'{json}'"), &json.to_string())))
         }
-        _ => return as_text,
+        Ok(Value::Number(number)) => {
+            // 7 and 7.0 are equal, and both hold a 7. Other numbers may have been written with an exponent.
+            let digits = number.as_u64().filter(|whole| *whole < 1_000_000).map(|whole| whole.to_string());
+            let float = Param::Float(number.as_f64().unwrap_or_default());
+            let number = sql.bind(number.as_i64().map_or(float, Param::Int));
+            Some((digits.unwrap_or_default(), is("'integer', 'real'", &number)))
+        }
+        _ => None,
     };
-    format!("({as_text} OR {other})")
+    let (clue, other) = other.unwrap_or_else(|| (value.into(), "FALSE".into()));
+    let clue: String = clue.chars().take_while(|c| !"*?[".contains(*c)).take(64).collect();
+    let (pattern, text) = (sql.bind(format!("*{clue}*").as_str()), is("'text'", &sql.bind(value)));
+    format!(
+        r"CASE WHEN (metadata GLOB {pattern} OR metadata GLOB '*\*') AND json_valid(metadata)
+          THEN {text} OR {other} END"
+    )
 }

@@ -1,13 +1,11 @@
 //! Reading records back.
 
-use crate::db::{COLUMNS, Dialect, Param, read_record};
+use crate::db::{COLUMNS, Param, read_record};
 use crate::error::{Error, Result};
 use crate::filter::starts_with;
 use crate::{Filter, Record, Store};
 
 const DEFAULT_LIMIT: usize = 50;
-/// Up to this many rows of one program are quicker to sort than to pick out of all rows in order of time.
-const FEW_ROWS: u64 = 20_000;
 
 impl Store {
     /// The executions that pass the filter, newest first, without their audits.
@@ -17,26 +15,10 @@ impl Store {
         let limit =
             sql.bind(Param::Int(filter.limit.unwrap_or(DEFAULT_LIMIT).try_into().unwrap_or(i64::MAX)));
         sql.text = format!(
-            "{} {} WHERE {conditions} ORDER BY timestamp DESC, execution_id DESC LIMIT {limit}",
-            select_records(),
-            self.index_for(filter)?
+            "{} WHERE {conditions} ORDER BY timestamp DESC, execution_id DESC LIMIT {limit}",
+            select_records()
         );
         self.db.rows(&sql, read_record)
-    }
-
-    /// SQLite's planner does not know how many rows a condition passes, and would sort nearly all of them.
-    fn index_for(&self, filter: &Filter) -> Result<&'static str> {
-        if self.db.dialect() != Dialect::Sqlite {
-            return Ok("");
-        }
-        if filter.code_hash.is_some() {
-            let program = Filter { code_hash: filter.code_hash.clone(), ..Filter::default() };
-            let surplus = program.select(Dialect::Sqlite, "1", &format!("LIMIT 1 OFFSET {FEW_ROWS}"));
-            if self.db.rows(&surplus, |_| ())?.is_empty() {
-                return Ok("INDEXED BY sandbox_metrics_code_hash");
-            }
-        }
-        Ok("INDEXED BY sandbox_metrics_timestamp_status")
     }
 
     /// The execution with this id, or the only one whose id starts this way, with its audit.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::db::{Param, Sql};
+use crate::db::{Dialect, Param};
 use crate::error::Result;
 use crate::{Filter, Store};
 
@@ -24,9 +24,9 @@ impl Store {
     /// time, and returns their number. It works in short transactions, so that recording goes on.
     pub fn prune(&self, retention: &Retention) -> Result<u64> {
         let Some(cutoff) = self.cutoff(retention)? else { return Ok(0) };
-        self.delete("sandbox_audits", "execution_id", "timestamp", cutoff, 2_000)?;
-        self.delete("sandbox_alerts", "id", "ends_at", cutoff.min(Timestamp::now()), 20_000)?;
-        self.delete("sandbox_metrics", "id", "timestamp", cutoff, 20_000)
+        self.delete("sandbox_audits", "timestamp", cutoff, 5_000)?;
+        self.delete("sandbox_alerts", "ends_at", cutoff.min(Timestamp::now()), 50_000)?;
+        self.delete("sandbox_metrics", "timestamp", cutoff, 50_000)
     }
 
     /// How many executions [`Store::prune`] would delete.
@@ -51,11 +51,15 @@ impl Store {
         Ok(by_count.max(retention.since))
     }
 
-    fn delete(&self, table: &str, key: &str, time: &str, cutoff: Timestamp, at_once: u64) -> Result<u64> {
-        let mut sql: Sql = self.db.sql();
-        let cutoff = sql.bind(cutoff);
-        let keys = format!("SELECT {key} FROM {table} WHERE {time} < {cutoff} LIMIT {at_once}");
-        sql.text = format!("DELETE FROM {table} WHERE {key} {}", sql.dialect.among(&keys));
+    /// Deletes about `at_once` rows to a transaction, the oldest first.
+    fn delete(&self, table: &str, time: &str, cutoff: Timestamp, at_once: u64) -> Result<u64> {
+        // PostgreSQL's writers do not wait for a deletion.
+        let at_once = if self.db.dialect() == Dialect::Postgres { 5 * at_once } else { at_once };
+        let mut sql = self.db.sql();
+        let cutoff = sql.bind_edge(cutoff);
+        let old = format!("FROM {table} WHERE {time} < {cutoff}");
+        let last = format!("SELECT {time} {old} ORDER BY {time} LIMIT 1 OFFSET {at_once}");
+        sql.text = format!("DELETE {old} AND {time} <= coalesce(({last}), {cutoff})");
         let mut total = 0;
         loop {
             let deleted = self.db.change(&sql)?;

@@ -18,17 +18,22 @@ use crate::record::{Record, storable_time, without_nul};
 pub(crate) trait Database: Send + Sync {
     fn dialect(&self) -> Dialect;
 
+    /// Whether it is on this machine.
+    fn is_local(&self) -> bool {
+        true
+    }
+
     /// Stores all of the records or none, passing over those whose id it has already.
     fn insert(&self, records: &[Record]) -> Result<()>;
 
-    /// Runs one statement and calls `each` for every row of its result.
-    fn query(&self, sql: &Sql, each: &mut dyn FnMut(&dyn Row)) -> Result<()>;
+    /// Runs one statement and calls `each` for every row of its result, as it arrives.
+    fn query(&self, sql: &Sql, each: &mut (dyn FnMut(&dyn Row) + Send)) -> Result<()>;
 
     /// Runs one statement while no process runs another through this method, and returns the rows changed.
     fn change(&self, sql: &Sql) -> Result<u64>;
 
-    /// Leaves the database quick to open for the next process.
-    fn tidy(&self) {}
+    /// Does ahead of time what would hold up the first row, and so the exit of a short process.
+    fn prepare_to_insert(&self) {}
 }
 
 pub(crate) fn open(location: &Location) -> Result<Box<dyn Database>> {
@@ -44,22 +49,12 @@ pub(crate) enum Dialect {
     Postgres,
 }
 
-impl Dialect {
-    /// A test for being among the rows of a query, which looks each of them up in an index.
-    pub(crate) fn among(self, query: &str) -> String {
-        match self {
-            Self::Sqlite => format!("IN ({query})"),
-            Self::Postgres => format!("= ANY (ARRAY({query}))"),
-        }
-    }
-}
-
 impl dyn Database + '_ {
     pub(crate) fn sql(&self) -> Sql {
         Sql::new(self.dialect())
     }
 
-    pub(crate) fn rows<T>(&self, sql: &Sql, read: impl Fn(&dyn Row) -> T) -> Result<Vec<T>> {
+    pub(crate) fn rows<T: Send>(&self, sql: &Sql, read: impl Fn(&dyn Row) -> T + Sync) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         self.query(sql, &mut |row| rows.push(read(row)))?;
         Ok(rows)
@@ -99,6 +94,12 @@ impl Sql {
     pub(crate) fn bind(&mut self, param: impl Into<Param>) -> String {
         self.params.push(param.into());
         format!("${}", self.params.len())
+    }
+
+    /// Adds a time for use with `<` and `>=`. In SQLite that also works on rows whose times have no fraction.
+    pub(crate) fn bind_edge(&mut self, time: Timestamp) -> String {
+        let name = self.bind(time);
+        if self.dialect == Dialect::Sqlite { format!("replace({name}, '.000000Z', '')") } else { name }
     }
 }
 

@@ -68,6 +68,7 @@ impl Writer {
         // A rules file that is wrong is reported at once, not with the first alert.
         queue.health.notifier.rules();
         self.catch_up(TURN);
+        self.db.iter().for_each(|db| db.prepare_to_insert());
         loop {
             let catch_up_at = self.backlog.then(Instant::now);
             let tick = self.retry_at.or_else(|| catch_up_at.into_iter().chain(self.watcher.due()).min());
@@ -82,7 +83,6 @@ impl Writer {
                     self.backlog = true;
                     self.catch_up(FLUSH_TURN);
                     self.check_rules(true);
-                    self.db.iter().for_each(|db| db.tidy());
                     queue.report(Some(ticket));
                 }
                 Job::Tick => {

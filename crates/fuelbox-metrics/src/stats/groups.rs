@@ -1,22 +1,21 @@
 //! Sums by name, quick even where there are a million names.
 //!
-//! A hash table of that size would miss the processor's cache on every row. So only the first names get a
-//! place in one; the others are listed as they come, and brought together by one sort at the end.
+//! A hash table of that size would miss the processor's cache on every row. So a small one remembers where the
+//! latest names are; the others are listed as they come, and brought together by a sort at the end.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::{AddAssign, Range};
 
 use super::TOP;
 
-const TABLE_NAMES: usize = 16_384;
+const SLOTS: usize = 16_384;
 
-#[derive(Default)]
 pub(super) struct Groups<T> {
     /// Keyed, so that nobody can choose two names with one hash.
     hasher: RandomState,
-    places: HashMap<u64, usize>,
+    /// A hash, and the place of its group.
+    latest: Vec<Option<(u64, usize)>>,
     groups: Vec<Group<T>>,
     names: String,
 }
@@ -27,39 +26,57 @@ struct Group<T> {
     sum: T,
 }
 
+/// Groups in the order of their hashes.
+pub(super) struct Sorted<T>(Groups<T>);
+
 impl<T: Copy + AddAssign> Groups<T> {
-    pub(super) fn add(&mut self, name: &str, value: T) {
-        let hash = self.hasher.hash_one(name);
-        if let Some(&place) = self.places.get(&hash) {
-            self.groups[place].sum += value;
-            return;
-        }
-        if self.places.len() < TABLE_NAMES {
-            self.places.insert(hash, self.groups.len());
-        }
-        self.groups.push(Group { hash, name: self.names.len()..self.names.len() + name.len(), sum: value });
-        self.names.push_str(name);
+    /// Those that are to be brought together need the same `hasher`.
+    pub(super) fn new(hasher: &RandomState) -> Self {
+        Self { hasher: hasher.clone(), latest: vec![None; SLOTS], groups: Vec::new(), names: String::new() }
     }
 
-    /// The names of the highest score, and among equals the first in order.
-    pub(super) fn top(mut self, score: impl Fn(&T) -> u64) -> Vec<(String, T)> {
-        self.groups.sort_unstable_by_key(|group| group.hash);
-        self.groups.dedup_by(|later, first| {
-            let same = later.hash == first.hash;
-            if same {
-                first.sum += later.sum;
+    pub(super) fn add(&mut self, name: &str, value: T) {
+        let hash = self.hasher.hash_one(name);
+        match &mut self.latest[hash as usize % SLOTS] {
+            Some((known, place)) if *known == hash => self.groups[*place].sum += value,
+            slot => {
+                *slot = Some((hash, self.groups.len()));
+                let start = self.names.len();
+                self.names.push_str(name);
+                self.groups.push(Group { hash, name: start..self.names.len(), sum: value });
             }
-            same
-        });
-        let name = |group: &Group<T>| &self.names.as_bytes()[group.name.clone()];
-        let rank = |group: &Group<T>| (Reverse(score(&group.sum)), name(group));
-        if self.groups.len() > TOP {
-            self.groups.select_nth_unstable_by_key(TOP, rank);
-            self.groups.truncate(TOP);
         }
-        self.groups.sort_unstable_by_key(rank);
-        self.groups.into_iter().map(|group| (self.names[group.name].to_owned(), group.sum)).collect()
     }
+
+    pub(super) fn sorted(mut self) -> Sorted<T> {
+        self.groups.sort_unstable_by_key(|group| group.hash);
+        Sorted(self)
+    }
+}
+
+/// The names of the highest score in all the parts together, and among equals the first in order.
+pub(super) fn top<'a, T: Copy + Default + AddAssign + 'a>(
+    parts: impl IntoIterator<Item = &'a Sorted<T>>,
+    score: impl Fn(&T) -> u64,
+) -> Vec<(&'a str, T)> {
+    let mut rests =
+        Vec::from_iter(parts.into_iter().map(|Sorted(part)| (&part.groups[..], part.names.as_bytes())));
+    let mut best = Vec::<((Reverse<u64>, &[u8]), T)>::new();
+    while let Some(hash) = rests.iter().filter_map(|(groups, _)| Some(groups.first()?.hash)).min() {
+        let (mut name, mut sum) = (&[][..], T::default());
+        for (groups, names) in &mut rests {
+            while let Some((group, rest)) = groups.split_first().filter(|(group, _)| group.hash == hash) {
+                (name, *groups) = (&names[group.name.clone()], rest);
+                sum += group.sum;
+            }
+        }
+        let rank = (Reverse(score(&sum)), name);
+        if best.get(TOP - 1).is_none_or(|(last, _)| rank < *last) {
+            best.insert(best.partition_point(|(other, _)| *other < rank), (rank, sum));
+            best.truncate(TOP);
+        }
+    }
+    best.into_iter().map(|((_, name), sum)| (str::from_utf8(name).unwrap_or_default(), sum)).collect()
 }
 
 #[cfg(test)]
@@ -67,13 +84,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_beyond_the_table_are_summed_too() {
-        let mut groups = Groups::<u64>::default();
-        for name in (0..TABLE_NAMES + 100).chain([TABLE_NAMES + 7, 5, TABLE_NAMES + 7]) {
-            groups.add(&name.to_string(), 1);
-        }
-        let top = groups.top(|count| *count);
-        assert_eq!(top[..3], [((TABLE_NAMES + 7).to_string(), 3), ("5".into(), 2), ("0".into(), 1)]);
+    fn names_are_summed_beyond_the_table_and_across_parts() {
+        let hasher = RandomState::new();
+        let parts = [[7, 99_999, 7], [5, 7, 99_999]].map(|more| {
+            let mut groups = Groups::<u64>::new(&hasher);
+            (0..4 * SLOTS).chain(more).for_each(|name| groups.add(&name.to_string(), 1));
+            groups.sorted()
+        });
+        let top = top(&parts, |count| *count);
+        assert_eq!(top[..4], [("7", 5), ("5", 3), ("0", 2), ("1", 2)]);
         assert_eq!(top.len(), TOP);
     }
 }

@@ -1,40 +1,32 @@
 //! Statistics that the server works out.
 
-use std::{panic, thread};
-
-use super::{CodeCost, Distribution, ErrorCount, MESSAGE_CHARS, MILLIONTHS, PERCENTS, Stats, TOP};
+use super::{CodeCost, Distribution, ErrorCount, MESSAGE_CHARS, MILLIONTHS, PERCENTS, Stats, TOP, beside};
 use crate::db::{Database, Dialect, Row};
 use crate::error::Result;
 use crate::{Filter, Status};
 
 pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Stats> {
-    // The percentiles take as long as all the rest, so they have a connection of their own.
-    thread::scope(|scope| {
-        let spread = thread::Builder::new().spawn_scoped(scope, || distributions(db, filter));
-        let mut stats = Stats { top_code_hashes: top_code_hashes(db, filter)?, ..endings(db, filter)? };
-        [stats.execution_time_ms, stats.fuel, stats.memory_used_mb] = match spread {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?,
-            Err(_) => distributions(db, filter)?,
-        };
-        Ok(stats)
-    })
+    // Each of the three scans has a connection, and so a processor, of its own.
+    let (spread, (top_code_hashes, endings)) = beside(
+        || distributions(db, filter),
+        || beside(|| top_code_hashes(db, filter), || endings(db, filter)),
+    );
+    let [execution_time_ms, fuel, memory_used_mb] = spread?;
+    Ok(Stats { execution_time_ms, fuel, memory_used_mb, top_code_hashes: top_code_hashes?, ..endings? })
 }
 
 fn distributions(db: &dyn Database, filter: &Filter) -> Result<[Option<Distribution>; 3]> {
-    let measures = [
-        ("execution_time_ms", format!("(execution_time_ms * {MILLIONTHS})::int8")),
-        ("fuel::float8", "fuel".to_owned()),
-        ("memory_used_mb", format!("(memory_used_mb * {MILLIONTHS})::int8")),
-    ];
-    let columns = measures.map(|(measure, rank)| {
-        let percentiles =
-            PERCENTS.map(|p| format!("percentile_disc({p} / 100.0) WITHIN GROUP (ORDER BY {rank})"));
-        format!("avg({measure}), {}", percentiles.join(", "))
-    });
+    let millionths = |column| format!("({column} * {MILLIONTHS})::int8");
+    let columns =
+        [millionths("execution_time_ms"), "fuel".into(), millionths("memory_used_mb")].map(|measure| {
+            let percentiles =
+                PERCENTS.map(|p| format!("percentile_disc({p} / 100.0) WITHIN GROUP (ORDER BY {measure})"));
+            format!("sum({measure})::float8 / count({measure}), {}", percentiles.join(", "))
+        });
     let read = |row: &dyn Row, first: usize, scale: f64| {
-        let [p50, p95, p99, max] =
-            [1, 2, 3, 4].map(|column| row.float(first + column).unwrap_or(0.0) / scale);
-        Some(Distribution { mean: row.float(first)?, p50, p95, p99, max })
+        let [mean, p50, p95, p99, max] =
+            [0, 1, 2, 3, 4].map(|column| Some(row.float(first + column)? / scale));
+        Some(Distribution { mean: mean?, p50: p50?, p95: p95?, p99: p99?, max: max? })
     };
     let sql = filter.select(Dialect::Postgres, &columns.join(", "), "");
     let rows = db.rows(&sql, |row| [read(row, 0, MILLIONTHS), read(row, 5, 1.0), read(row, 10, MILLIONTHS)]);
@@ -68,7 +60,7 @@ fn endings(db: &dyn Database, filter: &Filter) -> Result<Stats> {
 fn top_code_hashes(db: &dyn Database, filter: &Filter) -> Result<Vec<CodeCost>> {
     let sql = filter.select(
         Dialect::Postgres,
-        "code_hash, count(*), coalesce(sum(fuel::float8), 0), sum(execution_time_ms)",
+        &format!("code_hash, count(*), coalesce(sum(fuel::float8), 0), sum(round(execution_time_ms * {MILLIONTHS}))"),
         &format!(
             r#"AND code_hash IS NOT NULL GROUP BY 1 ORDER BY 3 DESC, code_hash COLLATE "C" LIMIT {TOP}"#
         ),
@@ -77,6 +69,6 @@ fn top_code_hashes(db: &dyn Database, filter: &Filter) -> Result<Vec<CodeCost>> 
         code_hash: row.string(0),
         executions: row.count(1),
         total_fuel: row.float(2).unwrap_or(0.0) as u64,
-        total_time_ms: row.float(3).unwrap_or(0.0),
+        total_time_ms: row.float(3).unwrap_or(0.0) / MILLIONTHS,
     })
 }

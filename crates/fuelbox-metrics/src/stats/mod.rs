@@ -1,20 +1,22 @@
 //! Statistics over many executions.
 //!
-//! PostgreSQL works them out itself, so that no rows cross the network. SQLite has no percentiles and groups
-//! by sorting, so its rows are tallied here in one pass.
+//! One pass over the rows, tallied here, is several times quicker than a database's sorting and grouping. Only
+//! PostgreSQL on another machine works them out itself, so that no rows cross the network. Both ways add up
+//! whole numbers, which gives the same answer in any order.
 
 mod groups;
 mod in_postgres;
+mod parts;
 mod series;
 mod tally;
 
 use std::collections::BTreeMap;
+use std::{panic, thread};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::series::{Point, Series};
-use crate::db::Dialect;
 use crate::error::Result;
 use crate::{Filter, Status, Store};
 
@@ -23,7 +25,7 @@ const TOP: usize = 10;
 /// Errors are the same if their types are, and their messages start with the same this many characters.
 pub(crate) const MESSAGE_CHARS: usize = 200;
 const PERCENTS: [usize; 4] = [50, 95, 99, 100];
-/// Times and sizes are ranked in millionths, because PostgreSQL sorts integers twice as quickly.
+/// Times and sizes are counted in whole millionths.
 const MILLIONTHS: f64 = 1e6;
 
 /// A summary of the executions that pass a filter.
@@ -49,7 +51,7 @@ pub struct Stats {
 }
 
 /// How a measure is spread. A percentile is the lowest value that so many of the executions do not exceed.
-/// All but the mean are rounded to six decimals.
+/// Each execution's value is first rounded to six decimals.
 #[non_exhaustive]
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct Distribution {
@@ -94,10 +96,8 @@ pub struct CodeCost {
 impl Store {
     /// Sums up the executions that pass the filter.
     pub fn stats(&self, filter: &Filter) -> Result<Stats> {
-        let mut stats = match self.db.dialect() {
-            Dialect::Sqlite => tally::stats(&*self.db, filter)?,
-            Dialect::Postgres => in_postgres::stats(&*self.db, filter)?,
-        };
+        let tallied = tally::stats(&*self.db, filter)?;
+        let mut stats = tallied.map_or_else(|| in_postgres::stats(&*self.db, filter), Ok)?;
         stats.executions = stats.by_status.values().sum();
         let successes = stats.by_status.get(&Status::Success).copied().unwrap_or(0);
         stats.success_rate = (stats.executions > 0).then(|| successes as f64 / stats.executions as f64);
@@ -109,6 +109,17 @@ impl Store {
         let sql = filter.select(self.db.dialect(), "count(*)", "");
         Ok(self.db.rows(&sql, |row| row.count(0))?.pop().unwrap_or(0))
     }
+}
+
+/// Does `first` on a thread of its own, if one can be had, while this one does `second`.
+fn beside<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let (thread, second) = (thread::Builder::new().spawn_scoped(scope, &first), second());
+        match thread {
+            Ok(thread) => (thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)), second),
+            Err(_) => (first(), second),
+        }
+    })
 }
 
 /// The part of a message that tells one error from another.

@@ -13,6 +13,7 @@ on_both_stores!(
     an_id_can_be_shortened,
     filters_by_time_status_and_hash,
     filters_by_metadata,
+    rows_of_another_program_are_found_too,
     pages_miss_nothing_among_equal_times,
 );
 
@@ -120,7 +121,7 @@ fn filters_by_metadata(fixture: &Fixture) {
         json!({"n": 7.0, "on": true}),
         json!({"n": 70, "on": 1, "inner": {"n": 7, "user": "ann"}}),
         json!({"n": [7], "on": null, odd: odd}),
-        json!({"n": 0.5, "user": "anna"}),
+        json!({"n": 0.5, "user": "anna", "glob": "a[b]*"}),
     ];
     fixture.write((0..).zip(metadata).map(|(n, json)| record_with(n, |r| r.metadata = object(json))));
     let find = |pairs: &[(&str, &str)]| {
@@ -132,8 +133,24 @@ fn filters_by_metadata(fixture: &Fixture) {
     assert_eq!(find(&[("n", "7"), ("user", "bob")]), [1]);
     assert_eq!((find(&[("on", "true")]), find(&[("on", "1")])), (vec![2], vec![3]));
     assert_eq!(find(&[("on", "null")]), [4]);
-    assert_eq!(find(&[(odd, odd)]), [4]);
+    assert_eq!((find(&[(odd, odd)]), find(&[("glob", "a[b]*")])), (vec![4], vec![5]));
     assert!(find(&[("", "\0")]).is_empty());
+}
+
+fn rows_of_another_program_are_found_too(fixture: &Fixture) {
+    let insert = r#"INSERT INTO sandbox_metrics (execution_id, timestamp, status, seed, metadata) VALUES
+        ('a', '2025-01-01 00:00:01', 'SUCCESS', 1, '{"user": "zo\u00eb", "n" : 7.0, "on": true}'),
+        ('b', '2025-01-01 00:00:02', 'SUCCESS', 2, '{ "user": "ann", "n": 1.25E7 }'),
+        ('c', '2025-01-01 00:00:03', 'SUCCESS', 3, NULL)"#;
+    let not_json = ", ('d', '2025-01-01 00:00:04', 'SUCCESS', 4, 'user=ann')";
+    fixture.execute(&format!("{insert}{not_json}"), &format!("SET TIME ZONE UTC; {insert}"));
+    for (key, value, row) in
+        [("user", "zoë", 1), ("n", "7", 1), ("on", "true", 1), ("user", "ann", 2), ("n", "12500000", 2)]
+    {
+        assert_eq!(fixture.find(|f| f.metadata = [(key.into(), value.into())].into()), [row], "{value}");
+    }
+    assert_eq!(fixture.find(|f| (f.since, f.until) = (Some(time(2)), Some(time(3)))), [2]);
+    assert_eq!(fixture.store().get("c").unwrap().unwrap().timestamp, time(3));
 }
 
 fn pages_miss_nothing_among_equal_times(fixture: &Fixture) {

@@ -9,6 +9,7 @@ on_both_stores!(
     an_empty_store_has_no_figures,
     stats_are_exact,
     stats_follow_the_filter,
+    a_large_table_is_summed_up_and_pruned_in_parts,
     a_series_has_every_step,
     a_series_keeps_to_its_number_of_points,
     pruning_keeps_what_the_retention_says,
@@ -83,6 +84,37 @@ fn stats_follow_the_filter(fixture: &Fixture) {
     let times = stats.execution_time_ms.unwrap();
     assert_eq!((times.p50, times.p95, stats.top_code_hashes[0].total_fuel), (51.0, 111.0, 111_000));
     assert_eq!(fixture.store().count(&filter).unwrap(), 4);
+}
+
+fn a_large_table_is_summed_up_and_pruned_in_parts(fixture: &Fixture) {
+    let store = fixture.store();
+    let ours = filter(|f| f.since = Some(time(0)));
+    let half = filter(|f| f.metadata = [("half".into(), "1".into())].into());
+    fixture.write(workload().chain([record_with(200, |r| r.execution_time_ms = 0.1 + 0.2)]));
+    let small = [&ours, &half].map(|filter| store.stats(filter).unwrap());
+
+    // Enough rows for SQLite to be read in parts, and enough pages for PostgreSQL. Three share each time.
+    let insert = |time: &str| {
+        format!(
+            "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 60000)
+             INSERT INTO sandbox_metrics (execution_id, timestamp, status, fuel, code_hash, label)
+             SELECT 'old-' || n, {time}, 'TIMEOUT', n, 'p' || (n % 30000), '{}' FROM numbers",
+            "x".repeat(300)
+        )
+    };
+    fixture.execute(&insert("datetime(n / 3, 'unixepoch')"), &insert("to_timestamp(n / 3)"));
+    assert_eq!([&ours, &half].map(|filter| store.stats(filter).unwrap()), small);
+    assert_eq!(store.stats(&Filter::default()).unwrap().executions, 60_201);
+
+    let old = store.stats(&filter(|f| f.until = Some(time(0)))).unwrap();
+    let fuel = json!({"mean": 30_000.5, "p50": 30_000.0, "p95": 57_000.0, "p99": 59_400.0, "max": 60_000.0});
+    assert_eq!((json!(old.fuel), old.execution_time_ms), (fuel, None));
+    let dearest = json!({"code_hash": "p0", "executions": 2, "total_fuel": 90_000, "total_time_ms": 0.0});
+    assert_eq!(json!(old.top_code_hashes[0]), dearest);
+
+    let mut retention = Retention::default();
+    retention.since = Some(time(0));
+    assert_eq!((store.prune(&retention).unwrap(), fixture.all().len()), (60_000, 201));
 }
 
 fn a_series_has_every_step(fixture: &Fixture) {

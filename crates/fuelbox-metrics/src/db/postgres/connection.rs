@@ -26,6 +26,8 @@ pub(super) enum Failure {
     Silent(Duration),
     Certificates(String),
     Host(io::Error),
+    /// Rows may have been handed on by then, so the query must not be run again.
+    Midway(Box<Failure>),
 }
 
 impl Connection {
@@ -130,6 +132,7 @@ impl Failure {
         const REACH: &str = "check that the server is running and that FUELBOX_DATABASE_URL is right";
         const TLS: &str = "check sslmode and sslrootcert in FUELBOX_DATABASE_URL";
         let (cause, remedy) = match self {
+            Self::Midway(failure) => return failure.explain(server),
             Self::Silent(patience) => (format!("no answer in {} s", patience.as_secs()), REACH),
             Self::Certificates(cause) => (cause, TLS),
             Self::Host(error) => (error.to_string(), "raise the limits on open files and threads"),

@@ -8,8 +8,11 @@ mod tls;
 mod url;
 mod values;
 
+use std::pin::pin;
 use std::sync::Mutex;
 use std::time::Duration;
+
+use futures_util::TryStreamExt;
 
 use self::connection::{Connection, Failure};
 pub(crate) use self::url::Server;
@@ -45,8 +48,8 @@ impl Postgres {
     }
 
     /// Runs `work`, and once more on a new connection if an idle one turns out to be dead.
-    fn with<T>(&self, work: impl Fn(&Connection) -> Result<T, Failure>) -> Result<T> {
-        let attempt = |connection| {
+    fn with<T>(&self, mut work: impl FnMut(&Connection) -> Result<T, Failure>) -> Result<T> {
+        let mut attempt = |connection| {
             let value = work(&connection)?;
             let surplus = self.with_idle(|idle| {
                 idle.push(connection);
@@ -55,7 +58,7 @@ impl Postgres {
             drop(surplus);
             Ok::<_, Failure>(value)
         };
-        let result = match self.with_idle(Vec::pop).filter(Connection::is_ours).map(attempt) {
+        let result = match self.with_idle(Vec::pop).filter(Connection::is_ours).map(&mut attempt) {
             Some(Err(failure)) if failure.is_disconnection() => attempt(self.connect()?),
             Some(result) => result,
             None => attempt(self.connect()?),
@@ -111,6 +114,10 @@ impl Database for Postgres {
         Dialect::Postgres
     }
 
+    fn is_local(&self) -> bool {
+        self.server.is_local()
+    }
+
     fn insert(&self, records: &[Record]) -> Result<()> {
         let (statement, values) = insertion(records);
         let values = borrowed(&values);
@@ -120,18 +127,22 @@ impl Database for Postgres {
         Ok(())
     }
 
-    fn query(&self, sql: &Sql, each: &mut dyn FnMut(&dyn Row)) -> Result<()> {
+    fn query(&self, sql: &Sql, each: &mut (dyn FnMut(&dyn Row) + Send)) -> Result<()> {
         let values: Vec<_> = sql.params.iter().map(typed).collect();
         let (values, begin) = (&borrowed(&values), &format!("BEGIN; {SETTINGS}"));
-        let rows = self.with(|connection| {
-            connection.run(QUERY_TIMEOUT, |client| async move {
+        self.with(|connection| {
+            let mut has_begun = false;
+            let result = connection.run(QUERY_TIMEOUT, |client| async {
                 client.batch_execute(begin).await?;
-                let rows = client.query_typed(&sql.text, values).await?;
-                client.batch_execute("COMMIT").await.map(|()| rows)
-            })
-        })?;
-        rows.iter().for_each(|row| each(row));
-        Ok(())
+                has_begun = true;
+                let mut rows = pin!(client.query_typed_raw(&sql.text, values.iter().cloned()).await?);
+                while let Some(row) = rows.try_next().await? {
+                    each(&row);
+                }
+                client.batch_execute("COMMIT").await
+            });
+            result.map_err(|failure| if has_begun { Failure::Midway(failure.into()) } else { failure })
+        })
     }
 
     fn change(&self, sql: &Sql) -> Result<u64> {

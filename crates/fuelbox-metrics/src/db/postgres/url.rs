@@ -10,6 +10,7 @@ use tokio_postgres::config::Host;
 
 use super::tls::{Mode, Tls};
 use crate::error::{Error, Result};
+use crate::location::is_loopback;
 
 /// A server and how to reach it.
 #[derive(Clone)]
@@ -69,6 +70,15 @@ impl Server {
             config.application_name("fuelbox");
         }
         Ok(Self { name: name(&config), config, tls })
+    }
+
+    pub(super) fn is_local(&self) -> bool {
+        self.config.get_hostaddrs().iter().all(|address| address.is_loopback())
+            && self.config.get_hosts().iter().all(|host| match host {
+                Host::Tcp(name) => is_loopback(name),
+                #[cfg(unix)]
+                Host::Unix(_) => true,
+            })
     }
 
     /// What tells this store from another on the same server, such as a `search_path`.

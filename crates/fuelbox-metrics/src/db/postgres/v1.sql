@@ -3,23 +3,25 @@ DECLARE
     adopted boolean := to_regclass('sandbox_metrics') IS NOT NULL;
     item record;
 BEGIN
+    -- The columns that statistics read come first, because a row is decoded from its start.
     CREATE TABLE IF NOT EXISTS sandbox_metrics (
         id BIGSERIAL PRIMARY KEY,
-        execution_id TEXT COLLATE "C" NOT NULL UNIQUE,
         timestamp TIMESTAMPTZ NOT NULL DEFAULT now(),
-        created_at TIMESTAMPTZ NOT NULL DEFAULT now(),
         execution_time_ms DOUBLE PRECISION,
         memory_used_mb DOUBLE PRECISION,
-        memory_peak_mb DOUBLE PRECISION,
-        code_length INTEGER,
-        timeout_limit_s INTEGER,
-        memory_limit_mb INTEGER,
-        success BOOLEAN,
+        fuel BIGINT,
         status TEXT NOT NULL,
         code_hash TEXT COLLATE "C",
         error_type TEXT,
         error_message TEXT,
-        metadata JSONB
+        metadata JSONB,
+        execution_id TEXT COLLATE "C" NOT NULL UNIQUE,
+        success BOOLEAN,
+        created_at TIMESTAMPTZ NOT NULL DEFAULT now(),
+        memory_peak_mb DOUBLE PRECISION,
+        code_length INTEGER,
+        timeout_limit_s INTEGER,
+        memory_limit_mb INTEGER
     );
     ALTER TABLE sandbox_metrics
         ADD COLUMN IF NOT EXISTS fuel BIGINT,
@@ -78,6 +80,7 @@ BEGIN
         timestamp TIMESTAMPTZ NOT NULL,
         audit BYTEA NOT NULL
     );
+    CREATE INDEX ON sandbox_audits (timestamp);
 
     CREATE TABLE sandbox_alerts (
         id BIGSERIAL PRIMARY KEY,

@@ -18,6 +18,8 @@ use crate::private;
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 const BUSY_POLL: Duration = Duration::from_millis(2);
+/// Each process that opens the database first reads the whole log, so it folds a longer one in.
+const LONG_LOG_BYTES: u64 = 512 * 1024;
 
 pub(super) fn open(path: &Path) -> Result<Connection> {
     create(path).map_err(|error| Error::Store {
@@ -52,8 +54,7 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     // A checkpoint syncs the disk twice, which would be most of what a short-lived process spends here.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     connection.execute_batch(
-        "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = 8192;
-         PRAGMA temp_store = MEMORY",
+        "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4096; PRAGMA temp_store = MEMORY",
     )?;
     Ok(connection)
 }
@@ -93,10 +94,10 @@ fn migrate(connection: &mut Connection) -> rusqlite::Result<i64> {
 }
 
 /// Folds a long log into the database, unless another connection is in the way.
-pub(super) fn shorten_log(connection: &mut Connection, path: &Path, long_bytes: u64) {
+pub(super) fn shorten_log(connection: &mut Connection, path: &Path) {
     let mut log = path.as_os_str().to_owned();
     log.push("-wal");
-    if fs::metadata(PathBuf::from(log)).is_ok_and(|log| log.len() > long_bytes) {
+    if fs::metadata(PathBuf::from(log)).is_ok_and(|log| log.len() > LONG_LOG_BYTES) {
         // Nothing is lost when this fails: the next process to open the database tries again.
         let _ = connection.busy_timeout(Duration::ZERO);
         let _ = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::{CachedStatement, Connection, TransactionBehavior, params};
 
 use self::values::{bind_params, bind_record, time_text};
 use super::{COLUMNS, Database, Dialect, Row, Sql};
@@ -19,8 +19,6 @@ use crate::fork::{self, lock};
 
 /// Within one statement the indexes' cursors keep their places, which saves most of the searching.
 const GROUP_ROWS: usize = 32;
-/// Each process that opens the database first reads the whole log, so a longer one is folded in.
-const LONG_LOG_BYTES: u64 = 512 * 1024;
 
 /// Every connection of the process that is not in use, so that a fork can close them. It is locked only
 /// under a [`fork::Hold`].
@@ -47,7 +45,7 @@ impl Sqlite {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let database = Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), path: path.to_owned() };
         database.with(|connection| {
-            connection::shorten_log(connection, path, LONG_LOG_BYTES);
+            connection::shorten_log(connection, path);
             Ok(())
         })?;
         Ok(database)
@@ -93,23 +91,28 @@ fn file_id(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().map(|_| 0)
 }
 
+/// The statement that inserts this many rows. Its first parameter is `created_at`.
+fn insertion(connection: &Connection, rows: usize) -> rusqlite::Result<CachedStatement<'_>> {
+    let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
+    let row = format!("(?1{})", ", ?".repeat(names.len()));
+    // OR FAIL spares SQLite a journal for each statement; the transaction is rolled back as a whole anyway.
+    connection.prepare_cached(&format!(
+        "INSERT OR FAIL INTO sandbox_metrics (created_at, {}) VALUES {} ON CONFLICT (execution_id) DO NOTHING",
+        names.join(", "),
+        vec![row; rows].join(", "),
+    ))
+}
+
 /// Inserts the records `at_once` to a statement, which must divide their number.
 fn insert_rows(connection: &Connection, records: &[Record], at_once: usize) -> rusqlite::Result<()> {
     if records.is_empty() {
         return Ok(());
     }
-    let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
-    let row = format!("(?1{})", ", ?".repeat(names.len()));
-    // OR FAIL spares SQLite a journal for each statement; the transaction is rolled back as a whole anyway.
-    let mut statement = connection.prepare_cached(&format!(
-        "INSERT OR FAIL INTO sandbox_metrics (created_at, {}) VALUES {} ON CONFLICT (execution_id) DO NOTHING",
-        names.join(", "),
-        vec![row; at_once].join(", "),
-    ))?;
+    let mut statement = insertion(connection, at_once)?;
     statement.raw_bind_parameter(1, time_text(Timestamp::now()))?;
     let mut scratch = Vec::new();
     for group in records.chunks(at_once) {
-        for (first, record) in (2..).step_by(names.len()).zip(group) {
+        for (first, record) in (2..).step_by(COLUMNS.len()).zip(group) {
             bind_record(&mut statement, first, record, &mut scratch)?;
         }
         statement.raw_execute()?;
@@ -146,15 +149,12 @@ impl Database for Sqlite {
         })
     }
 
-    /// A log that is only a little long is left to the next process, which folds it in while its program runs.
-    fn tidy(&self) {
-        let _ = self.with(|connection| {
-            connection::shorten_log(connection, &self.path, 4 * LONG_LOG_BYTES);
-            Ok(())
-        });
+    fn prepare_to_insert(&self) {
+        // Whatever fails here fails again with the first row, and is reported then.
+        let _ = self.with(|connection| insertion(connection, 1).map(drop));
     }
 
-    fn query(&self, sql: &Sql, each: &mut dyn FnMut(&dyn Row)) -> Result<()> {
+    fn query(&self, sql: &Sql, each: &mut (dyn FnMut(&dyn Row) + Send)) -> Result<()> {
         self.with(|connection| {
             let mut statement = connection.prepare_cached(&sql.text.replace('$', "?"))?;
             bind_params(&mut statement, &sql.params)?;

@@ -41,18 +41,16 @@ CREATE TABLE sandbox_metrics (
     session_id TEXT,
     cached BOOLEAN
 );
-CREATE INDEX sandbox_metrics_timestamp ON sandbox_metrics (timestamp DESC);
-CREATE INDEX sandbox_metrics_status ON sandbox_metrics (status);
+-- Every index grows at its end. One on a random key, such as code_hash, would cost more than all the rest of a row.
 CREATE INDEX sandbox_metrics_timestamp_status ON sandbox_metrics (timestamp, status);
-CREATE INDEX sandbox_metrics_code_hash ON sandbox_metrics (code_hash);
-CREATE INDEX sandbox_metrics_success_timestamp ON sandbox_metrics (success, timestamp);
-CREATE INDEX sandbox_metrics_error_type ON sandbox_metrics (error_type) WHERE error_type IS NOT NULL;
+CREATE INDEX sandbox_metrics_failures ON sandbox_metrics (timestamp) WHERE success = FALSE;
 
 CREATE TABLE sandbox_audits (
     execution_id TEXT PRIMARY KEY,
     timestamp TEXT NOT NULL,
     audit BLOB NOT NULL
 );
+CREATE INDEX sandbox_audits_timestamp ON sandbox_audits (timestamp);
 
 CREATE TABLE sandbox_alerts (
     id INTEGER PRIMARY KEY,

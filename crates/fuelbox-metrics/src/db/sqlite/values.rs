@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
+use jiff::tz::Offset;
 use rusqlite::Statement;
 use rusqlite::types::ValueRef;
 
@@ -80,7 +81,9 @@ impl Row for rusqlite::Row<'_> {
     }
 
     fn time(&self, column: usize) -> Option<Timestamp> {
-        self.text(column)?.parse().ok()
+        // SQLite's own `datetime()` gives UTC without saying so.
+        let text = self.text(column)?;
+        text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse()?)).ok()
     }
 
     fn bytes(&self, column: usize) -> Option<&[u8]> {

@@ -44,6 +44,18 @@ impl Fixture {
         Store::open(&self.location).unwrap()
     }
 
+    /// Runs SQL as another program would, in the store's own dialect.
+    pub(crate) fn execute(&self, sqlite: &str, postgres: &str) {
+        self.store();
+        match self.url.strip_prefix("sqlite:") {
+            Some(path) => rusqlite::Connection::open(path).unwrap().execute_batch(sqlite).unwrap(),
+            #[cfg(unix)]
+            None => drop(cluster::Cluster::shared().unwrap().sql(&self.url, postgres)),
+            #[cfg(not(unix))]
+            None => unreachable!("no server here runs {postgres}"),
+        }
+    }
+
     /// The numbers of the stored records that pass the filter, oldest first.
     pub(crate) fn find(&self, set: impl FnOnce(&mut Filter)) -> Vec<u64> {
         let filter = filter(|filter| {
