@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use clap::Args;
 use fuelbox::Engine;
-use fuelbox_metrics::Store;
 use serde_json::Value;
 
+use super::records;
 use crate::terminal::{print_json, printable};
 
 /// Print the record of one execution, with its request if it was audited
@@ -25,7 +25,7 @@ pub(crate) struct Show {
 
 impl Show {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let found = Store::open(&engine.database()?)?.get(&self.id)?;
+        let found = records::open(engine)?.get(&self.id)?;
         let mut record =
             found.with_context(|| format!("no execution has the id {}; see `fuelbox history`", self.id))?;
         let audit: Option<Value> = record.audit.take().and_then(|text| serde_json::from_str(&text).ok());

@@ -89,5 +89,9 @@ pub(super) async fn stats(
 }
 
 pub(super) async fn alerts(State(history): State<History>) -> Result<Json<Vec<Alert>>, Refusal> {
-    history.ask(|store| store.alerts(MAX_ALERTS)).await.map(Json)
+    let engine = history.engine.clone();
+    let stored = history.ask(|store| store.alerts(MAX_ALERTS)).await;
+    // That the store is down is the alert that matters most.
+    let outage = || Some(vec![engine.database().ok()?.outage()?]);
+    stored.or_else(|refusal| outage().ok_or(refusal)).map(Json)
 }

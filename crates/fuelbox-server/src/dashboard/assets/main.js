@@ -74,27 +74,29 @@ function showStatus(status) {
   draw("running", status.executions, views.running);
 }
 
+function showAlerts(alerts) {
+  const active = alerts.filter((alert) => alert.active).length;
+  byId("alert-count").textContent = active ? `${active} active` : "";
+  draw("alerts", alerts, views.alerts);
+}
+
 async function fetchRecorded() {
-  const [newest, alerts, stats, records, charts] = await Promise.all([
+  const [newest, stats, records, charts] = await Promise.all([
     get("v1/executions", { limit: 1 }),
-    get("v1/alerts"),
     get("v1/stats", chosen),
     get("v1/executions", { ...chosen, limit: PAGE_ROWS + 1, before: pages.at(-1) }),
     get(`dashboard/charts/${-60 * new Date().getTimezoneOffset()}`, chosen),
   ]);
-  return { any: newest.length > 0, alerts, stats, records, charts };
+  return { any: newest.length > 0, stats, records, charts };
 }
 
-function showRecorded({ any, alerts, stats, records, charts }) {
+function showRecorded({ any, stats, records, charts }) {
   byId("welcome").hidden = any;
   byId("recorded").hidden = !any;
   const token = hasToken() ? ' -H "Authorization: Bearer $FUELBOX_TOKEN"' : "";
   const url = new URL("v1/executions", location.href);
   draw("example", `curl ${url}${token} -d '{"code": "print(2 + 2)"}'`, (text) => text);
 
-  const active = alerts.filter((alert) => alert.active).length;
-  byId("alert-count").textContent = active ? `${active} active` : "";
-  draw("alerts", alerts, views.alerts);
   draw("tiles", stats, views.tiles);
   draw("errors", stats.top_errors, views.errors);
   draw("programs", stats.top_code_hashes, (top) => views.programs(top, chooseProgram));
@@ -112,6 +114,8 @@ function showRecorded({ any, alerts, stats, records, charts }) {
 }
 
 const refreshStatus = poll(500, () => get("v1/status"), showStatus);
+// On their own, since one of them may be that the store gives no other answer.
+const refreshAlerts = poll(3000, () => get("v1/alerts"), showAlerts);
 const refreshRecorded = poll(3000, fetchRecorded, showRecorded);
 
 /** The address's fragment is the id of the execution to show, so that one can be linked to. */
@@ -141,6 +145,7 @@ function chooseProgram(hash) {
 
 function refresh() {
   refreshStatus();
+  refreshAlerts();
   refreshRecorded();
 }
 
