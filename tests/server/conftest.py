@@ -1,4 +1,7 @@
+import subprocess
+import uuid
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import pytest
 from harness import Server
@@ -24,6 +27,27 @@ def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     shared = Server(tmp_path_factory.mktemp("shared"), "--jobs", "2")
     yield shared
     shared.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres() -> Iterator[str]:
+    """The URL of a real PostgreSQL, which lasts as long as the tests."""
+    script = Path(__file__).parents[2] / "scripts/postgres"
+    with subprocess.Popen(script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        url = process.stdout.readline().strip()
+        assert url, "these tests need Debian's package postgresql"
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request: pytest.FixtureRequest, tmp_path: Path) -> str:
+    """The URL of an empty store, of each kind in turn."""
+    if request.param == "sqlite":
+        return f"sqlite:{tmp_path / 'metrics.db'}"
+    url, name = request.getfixturevalue("postgres"), f"test_{uuid.uuid4().hex}"
+    subprocess.run(["psql", "-Xq", url, "-c", f"CREATE DATABASE {name}"], check=True)
+    return f"{url.rpartition('/')[0]}/{name}"
 
 
 @pytest.fixture

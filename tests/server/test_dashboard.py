@@ -35,8 +35,8 @@ def page(browser):
     assert problems == []
 
 
-def test_from_sign_in_and_the_empty_state_to_a_live_execution(serve, page):
-    server = serve(FUELBOX_TOKEN="secret")
+def test_from_sign_in_and_the_empty_state_to_a_live_execution(serve, store, page):
+    server = serve(FUELBOX_TOKEN="secret", FUELBOX_DATABASE_URL=store)
     assert "default-src 'none'" in page.goto(server.url).headers["content-security-policy"]
     for token, then in [("wrong", "That token is wrong"), ("secret", "No executions yet")]:
         page.get_by_label("Token").fill(token)
@@ -56,8 +56,8 @@ def test_from_sign_in_and_the_empty_state_to_a_live_execution(serve, page):
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
 
 
-def test_charts_history_detail_and_alerts(serve, page):
-    server = serve()
+def test_charts_history_detail_and_alerts(serve, store, page):
+    server = serve(FUELBOX_DATABASE_URL=store)
     for number in range(12):
         server.run(f"print({number})", metadata={"user": "ann"})
     for _ in range(20):
@@ -92,3 +92,18 @@ def test_charts_history_detail_and_alerts(serve, page):
     expect(rows).to_have_count(25)
     page.locator("#programs").get_by_role("button", name=failed["code_hash"][:16]).click()
     expect(rows).to_have_count(20)
+
+
+def test_a_store_that_is_down_is_an_alert(serve, page, tmp_path):
+    blocker = tmp_path / "metrics.db"
+    blocker.mkdir()
+    server = serve(FUELBOX_DATABASE_URL=f"sqlite:{blocker}")
+    server.run("print(1)")
+    page.goto(server.url)
+    expect(page.locator("#alerts")).to_contain_text(re.compile("ACTIVE.*store_unwritable", re.DOTALL))
+    expect(page.locator("#problem")).to_contain_text(str(blocker))
+
+    blocker.rmdir()
+    expect(page.locator("#alerts")).to_contain_text("ENDED")
+    expect(page.locator("#history")).to_contain_text("SUCCESS")
+    expect(page.locator("#problem")).to_be_hidden()

@@ -103,8 +103,8 @@ def test_a_client_that_does_not_read_holds_no_thread_and_bounded_memory(serve):
     eventually(lambda: samples(server)["fuelbox_buffered_bytes",] == 0)
 
 
-def test_history_statistics_metrics_and_log_agree(serve):
-    server = serve()
+def test_history_statistics_metrics_and_log_agree(serve, store):
+    server = serve(FUELBOX_DATABASE_URL=store)
     first = server.run("print(1)", policy="agent", env={"KEY": "hunter2"}, metadata={"user": "ann"})
     second = server.run("raise ValueError('no')", metadata={"user": "bo"})
     ids = [second["execution_id"], first["execution_id"]]
@@ -128,6 +128,17 @@ def test_history_statistics_metrics_and_log_agree(serve):
     assert figures["fuelbox_fuel_total",] == first["metrics"]["fuel"] + second["metrics"]["fuel"]
     eventually(lambda: len(server.logged("executed")) >= 2)
     assert [line["execution_id"] for line in server.logged("executed")] == ids[::-1]
+
+
+def test_an_alert_is_logged_and_served_once(serve, store):
+    server = serve(FUELBOX_DATABASE_URL=store)
+    for count in 5, 3:
+        failed = [server.run("{}['key']")["execution_id"] for _ in range(count)]
+        [alert] = server.http.get("/v1/alerts").json()
+        assert (alert["kind"], alert["subject"], alert["active"]) == ("recurring_failure", "KeyError: 'key'", True)
+        assert (alert["execution_id"] in failed) == (count == 5)
+    eventually(lambda: len(server.logged("executed")) == 8)
+    assert len(server.logged(f"Fuelbox alert: {alert['message']}")) == 1
 
 
 def test_programs_run_while_the_store_is_down(serve, tmp_path):
