@@ -21,7 +21,9 @@ pub enum Error {
     },
 
     /// The store works, but refuses a row.
-    #[error("the metrics store refuses a row: {0}; check the constraints and triggers on sandbox_metrics")]
+    #[error(
+        "the metrics store refuses a row: {0}; check the constraints and triggers on sandbox_metrics, and that the database holds UTF-8"
+    )]
     Refused(String),
 
     /// A later release has migrated the store.

@@ -14,7 +14,7 @@ use super::rules::{Condition, Rule};
 use super::{Alert, AlertKind, Notifier, Rules};
 use crate::db::Database;
 use crate::error::Result;
-use crate::stats::{MESSAGE_CHARS, message_start};
+use crate::stats::{message_start, message_start_sql};
 use crate::{Filter, Record, Status};
 
 /// A check looks at no more than this many of the newest rows in its window.
@@ -156,7 +156,7 @@ impl Watcher {
     ) -> Result<Vec<Alert>> {
         let sql = recent.select(
             db.dialect(),
-            &format!("error_type, substr(error_message, 1, {MESSAGE_CHARS})"),
+            &format!("error_type, {}", message_start_sql(db.dialect())),
             &format!("AND success = FALSE ORDER BY timestamp DESC LIMIT {RECENT_FAILURES}"),
         );
         let mut counts = HashMap::<_, u64>::new();

@@ -1,6 +1,8 @@
 //! Statistics that the server works out.
 
-use super::{CodeCost, Distribution, ErrorCount, MESSAGE_CHARS, MILLIONTHS, PERCENTS, Stats, TOP, beside};
+use super::{
+    CodeCost, Distribution, ErrorCount, MILLIONTHS, PERCENTS, Stats, TOP, beside, message_start_sql,
+};
 use crate::db::{Database, Dialect, Row};
 use crate::error::Result;
 use crate::{Filter, Status};
@@ -35,7 +37,8 @@ fn distributions(db: &dyn Database, filter: &Filter) -> Result<[Option<Distribut
 
 /// The statuses and the commonest errors, from one scan.
 fn endings(db: &dyn Database, filter: &Filter) -> Result<Stats> {
-    let columns = format!("status, error_type, left(error_message, {MESSAGE_CHARS}) AS message, count(*)");
+    let columns =
+        format!("status, error_type, {} AS message, count(*)", message_start_sql(Dialect::Postgres));
     let mut sql = filter.select(Dialect::Postgres, &columns, "GROUP BY 1, 2, 3");
     sql.text = format!(
         r#"WITH endings AS ({})

@@ -17,13 +17,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::series::{Point, Series};
+use crate::db::Dialect;
 use crate::error::Result;
 use crate::{Filter, Status, Store};
 
 /// How many errors and programs are listed.
 const TOP: usize = 10;
 /// Errors are the same if their types are, and their messages start with the same this many characters.
-pub(crate) const MESSAGE_CHARS: usize = 200;
+const MESSAGE_CHARS: usize = 200;
 const PERCENTS: [usize; 4] = [50, 95, 99, 100];
 /// Times and sizes are counted in whole millionths.
 const MILLIONTHS: f64 = 1e6;
@@ -120,6 +121,20 @@ fn beside<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) 
             Err(_) => (first(), second),
         }
     })
+}
+
+/// [`message_start`] of a row's error, in SQL.
+pub(crate) fn message_start_sql(dialect: Dialect) -> String {
+    let start = format!("substr(error_message, 1, {MESSAGE_CHARS})");
+    match dialect {
+        Dialect::Sqlite => start,
+        // A server that was set up without a locale counts bytes, and would cut a character in two.
+        Dialect::Postgres => format!(
+            r"CASE WHEN octet_length(error_message) <= {MESSAGE_CHARS} THEN error_message
+              WHEN getdatabaseencoding() <> 'SQL_ASCII' THEN {start}
+              ELSE substring(error_message FROM E'^(?:[^\\x80-\\xbf][\\x80-\\xbf]*){{0,{MESSAGE_CHARS}}}') END"
+        ),
+    }
 }
 
 /// The part of a message that tells one error from another.

@@ -4,7 +4,9 @@ use std::hash::RandomState;
 use std::ops::AddAssign;
 
 use super::groups::{Groups, Sorted, top};
-use super::{CodeCost, Distribution, ErrorCount, MESSAGE_CHARS, MILLIONTHS, PERCENTS, Stats, beside, parts};
+use super::{
+    CodeCost, Distribution, ErrorCount, MILLIONTHS, PERCENTS, Stats, beside, message_start_sql, parts,
+};
 use crate::db::{Database, Sql};
 use crate::error::Result;
 use crate::{Filter, Status};
@@ -38,7 +40,8 @@ impl AddAssign for Cost {
 pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Option<Stats>> {
     let columns = format!(
         "status, execution_time_ms, fuel, memory_used_mb, code_hash, error_type,
-         CASE WHEN error_type IS NOT NULL THEN substr(error_message, 1, {MESSAGE_CHARS}) END"
+         CASE WHEN error_type IS NOT NULL THEN {} END",
+        message_start_sql(db.dialect())
     );
     let queries = parts::queries(db, filter, &columns)?;
     queries.map(|queries| tallies(db, &queries, &RandomState::new()).map(|all| sum(&all))).transpose()

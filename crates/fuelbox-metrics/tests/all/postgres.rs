@@ -8,7 +8,7 @@ use fuelbox_metrics::{AlertKind, Error, Filter, Retention, Status, Store};
 use crate::records::full_record;
 use crate::support::cluster::{Cluster, PASSWORD};
 use crate::support::log::Log;
-use crate::support::{Fixture, id, record, record_with, wait_until};
+use crate::support::{Fixture, fail, id, record, record_with, wait_until};
 
 const INDEXES: &str = "SELECT regexp_replace(indexdef, 'CREATE (UNIQUE )?.* USING ', '\\1') COLLATE \"C\"
                        FROM pg_indexes WHERE tablename = 'sandbox_metrics' ORDER BY 1";
@@ -85,6 +85,40 @@ fn the_roles_of_a_public_api_get_no_access() {
     let readable = "SELECT tablename FROM pg_tables
                     WHERE schemaname = 'public' AND has_table_privilege('anon', schemaname || '.' || tablename, 'SELECT')";
     assert_eq!(cluster.sql(&fixture.url, readable), "theirs");
+}
+
+#[test]
+fn a_database_without_an_encoding_cuts_no_character_in_two() {
+    let Some(cluster) = Cluster::shared() else { return };
+    let create =
+        "CREATE DATABASE bytes TEMPLATE template0 ENCODING SQL_ASCII LOCALE_PROVIDER libc LOCALE 'C'";
+    cluster.sql(&cluster.url("postgres"), create);
+    let fixture = Fixture::at(&cluster.url("bytes"));
+    let start = format!("\n{}", "é".repeat(199));
+    fixture.write((0..5).map(|n| {
+        record_with(n, |r| {
+            r.timestamp = jiff::Timestamp::now();
+            fail(r, "KeyError", &format!("{start}{n}"));
+        })
+    }));
+    let errors = fixture.store().stats(&Filter::default()).unwrap().top_errors;
+    assert_eq!((&errors[0].error_message, errors[0].executions), (&start, 5));
+    assert_eq!(fixture.store().alerts(10).unwrap()[0].subject, format!("KeyError: {start}"));
+}
+
+#[test]
+fn row_level_security_is_explained() {
+    let Some(cluster) = Cluster::shared() else { return };
+    let owner = Fixture::at(&cluster.new_database());
+    owner.store();
+    let guard = format!(
+        "CREATE ROLE app LOGIN PASSWORD '{PASSWORD}' IN ROLE pg_read_all_data, pg_write_all_data;
+         ALTER TABLE sandbox_metrics ENABLE ROW LEVEL SECURITY"
+    );
+    cluster.sql(&owner.url, &guard);
+    let fixture = Fixture::at(&owner.url.replace("//fuelbox:", "//app:"));
+    fixture.write([record(1)]);
+    assert!(fixture.location.outage().unwrap().message.ends_with("give the user a policy on it"));
 }
 
 #[test]

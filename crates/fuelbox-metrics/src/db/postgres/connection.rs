@@ -6,7 +6,7 @@ use std::{io, panic, thread};
 
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_postgres::Client;
-use tokio_postgres::error::SqlState;
+use tokio_postgres::error::{DbError, SqlState};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::Server;
@@ -138,7 +138,7 @@ impl Failure {
             Self::Host(error) => (error.to_string(), "raise the limits on open files and threads"),
             Self::Postgres(error) => match error.as_db_error() {
                 // The details of an error repeat the row, so only its message is kept.
-                Some(error) => match server_remedy(error.code()) {
+                Some(error) => match server_remedy(error) {
                     Some(remedy) => (error.message().to_owned(), remedy),
                     None => return Error::Refused(error.message().to_owned()),
                 },
@@ -153,12 +153,16 @@ impl Failure {
 }
 
 /// `None` where the fault lies with a row and not with the store.
-fn server_remedy(state: &SqlState) -> Option<&'static str> {
+fn server_remedy(error: &DbError) -> Option<&'static str> {
+    let state = error.code();
     Some(match (&state.code()[..state.code().floor_char_boundary(2)], state.code()) {
         (_, "23502") => "give that column a default, or let it be null",
         ("22" | "23" | "54" | "P0", _) => return None,
         ("28", _) => "check the user, password and sslmode in FUELBOX_DATABASE_URL",
         ("3D", _) => "create the database, or name another in FUELBOX_DATABASE_URL",
+        (_, "42501") if error.routine() == Some("ExecWithCheckOptions") => {
+            "connect as the table's owner, or give the user a policy on it"
+        }
         (_, "42501") => {
             "grant the user that right; the first connection must be able to create and alter tables"
         }

@@ -82,28 +82,36 @@ impl<'a> FromSql<'a> for Text<'a> {
     }
 }
 
+/// Asks for an `Option`, since a null would otherwise cost an error's allocation.
+fn get<'a, T: FromSql<'a>>(row: &'a tokio_postgres::Row, column: usize) -> Option<T> {
+    row.try_get::<_, Option<T>>(column).ok()?
+}
+
 impl Row for tokio_postgres::Row {
     fn int(&self, column: usize) -> Option<i64> {
         match *self.columns().get(column)?.type_() {
-            Type::BOOL => self.try_get::<_, bool>(column).ok().map(i64::from),
-            Type::INT4 => self.try_get::<_, i32>(column).ok().map(i64::from),
-            _ => self.try_get(column).ok(),
+            Type::BOOL => get::<bool>(self, column).map(i64::from),
+            Type::INT4 => get::<i32>(self, column).map(i64::from),
+            _ => get(self, column),
         }
     }
 
     fn float(&self, column: usize) -> Option<f64> {
-        self.try_get(column).ok().or_else(|| self.int(column).map(|number| number as f64))
+        match *self.columns().get(column)?.type_() {
+            Type::FLOAT8 => get(self, column),
+            _ => self.int(column).map(|number| number as f64),
+        }
     }
 
     fn text(&self, column: usize) -> Option<&str> {
-        self.try_get(column).ok().map(|Text(text)| text)
+        get(self, column).map(|Text(text)| text)
     }
 
     fn time(&self, column: usize) -> Option<Timestamp> {
-        self.try_get(column).ok()
+        get(self, column)
     }
 
     fn bytes(&self, column: usize) -> Option<&[u8]> {
-        self.try_get(column).ok()
+        get(self, column)
     }
 }
