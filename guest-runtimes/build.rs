@@ -2,4 +2,5 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=python");
+    println!("cargo::rerun-if-changed=javascript");
 }

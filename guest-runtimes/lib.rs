@@ -4,6 +4,10 @@
 use include_dir::{Dir, include_dir};
 
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python");
+static JAVASCRIPT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/javascript");
+
+/// The functions that every guest gets in place of long copies and fills.
+pub const BULK: &str = include_str!("common/bulk.wat");
 
 /// The text of a file under `python/`.
 pub fn python_file(path: &str) -> Option<&'static str> {
@@ -12,8 +16,21 @@ pub fn python_file(path: &str) -> Option<&'static str> {
 
 /// The stem and text of each file in a folder of `python/` that has this extension, sorted by name.
 pub fn python_files(folder: &str, extension: &str) -> Vec<(&'static str, &'static str)> {
-    let mut found: Vec<_> = PYTHON
-        .get_dir(folder)
+    files(PYTHON.get_dir(folder), extension)
+}
+
+/// The text of a file under `javascript/`.
+pub fn javascript_file(path: &str) -> Option<&'static str> {
+    JAVASCRIPT.get_file(path)?.contents_utf8()
+}
+
+/// As [`python_files`], for `javascript/`.
+pub fn javascript_files(folder: &str, extension: &str) -> Vec<(&'static str, &'static str)> {
+    files(JAVASCRIPT.get_dir(folder), extension)
+}
+
+fn files(folder: Option<&'static Dir<'static>>, extension: &str) -> Vec<(&'static str, &'static str)> {
+    let mut found: Vec<_> = folder
         .into_iter()
         .flat_map(Dir::files)
         .filter(|file| file.path().extension().is_some_and(|found| found == extension))

@@ -5,6 +5,8 @@
 - a folder, for the TOML files in it and its programs: NAME.py, with NAME.stdin if it reads any.
 """
 
+import base64
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -25,7 +27,16 @@ def read(path: Path) -> Json:
     tables = tomllib.loads(path.read_text("utf-8"))
     if isinstance(tables.get("case"), list):
         tables = {case.pop("name"): case for case in tables["case"]}
-    return {f"{path.stem}/{name}": case for name, case in tables.items()}
+    return {f"{path.stem}/{name}": assembled(case) for name, case in tables.items()}
+
+
+def assembled(case: Json) -> Json:
+    """The case, with a module in place of its `wat` if it has one."""
+    if "wat" in case:
+        command, text = ["wat2wasm", "--enable-multi-memory", "--output=-", "-"], f"(module {case.pop('wat')})"
+        module = subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+        case |= {"runtime": "wasm", "code": base64.b64encode(module).decode()}
+    return case
 
 
 def requests(cases: Json) -> Json:

@@ -62,6 +62,7 @@ pub(crate) fn flush(py: Python<'_>) {
 mod classes {
     pyo3::import_exception!(fuelbox._errors, FuelboxError);
     pyo3::import_exception!(fuelbox._errors, InstallError);
+    pyo3::import_exception!(fuelbox._errors, InvalidPluginError);
     pyo3::import_exception!(fuelbox._errors, InvalidPolicyError);
     pyo3::import_exception!(fuelbox._errors, InvalidRequestError);
     pyo3::import_exception!(fuelbox._errors, InvalidSessionError);
@@ -73,6 +74,7 @@ pub(crate) fn raise(error: Error) -> PyErr {
         ErrorKind::InvalidRequest => classes::InvalidRequestError::new_err(message),
         ErrorKind::InvalidPolicy => classes::InvalidPolicyError::new_err(message),
         ErrorKind::InvalidSession => classes::InvalidSessionError::new_err(message),
+        ErrorKind::InvalidPlugin => classes::InvalidPluginError::new_err(message),
         ErrorKind::InstallFailed => classes::InstallError::new_err(message),
         _ => classes::FuelboxError::new_err(message),
     }

@@ -6,7 +6,6 @@ use fuelbox::{Cancel, FunctionCall, FunctionError, Options};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
-use crate::grants::Grants;
 use crate::task::Event;
 
 type Answer = Result<Value, FunctionError>;
@@ -32,8 +31,11 @@ impl Functions {
         })
     }
 
-    pub(crate) fn with(&self, grants: &Grants) -> Options {
-        self.each().fold(grants.0.clone(), |options, (name, function)| options.function(name, function))
+    pub(crate) fn grant(functions: Option<&Self>, options: Options) -> Options {
+        functions
+            .into_iter()
+            .flat_map(Self::each)
+            .fold(options, |options, (name, function)| options.function(name, function))
     }
 }
 

@@ -8,6 +8,7 @@ mod engine;
 mod functions;
 mod grants;
 mod judge;
+mod plugin;
 mod session;
 mod task;
 mod tool;
@@ -31,6 +32,8 @@ mod _native {
     use super::grants::Grants;
     #[pymodule_export]
     use super::judge::{grade, judge, pass_at};
+    #[pymodule_export]
+    use super::plugin::Plugin;
     #[pymodule_export]
     use super::session::Session;
     #[pymodule_export]

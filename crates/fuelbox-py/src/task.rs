@@ -1,4 +1,4 @@
-//! One call from Python: a run, a turn or many runs. It is done on the caller's thread where that is possible, and
+//! One call from Python: a run, a turn, a call to a plugin or many runs. It is done on the caller's thread where that is possible, and
 //! otherwise on a thread of its own, which reports events.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 use crate::engine::{engine, fault, raise};
 use crate::functions::{Call, Functions};
 use crate::grants::Grants;
+use crate::plugin::Plugin;
 use crate::session::{Place, Session};
 use crate::traps;
 use crate::wire::{Given, Reply, reply, request, to_python};
@@ -25,11 +26,13 @@ const PULSE: Duration = Duration::from_millis(100);
 pub(crate) enum Target {
     Fresh(Py<Grants>),
     Turn(Py<Session>),
+    Plugin(Py<Plugin>),
 }
 
 enum Site {
     Fresh(&'static Engine, Py<Grants>),
     Turn(Box<Place>),
+    Plugin(&'static Engine, Py<Plugin>),
 }
 
 impl Site {
@@ -37,15 +40,30 @@ impl Site {
         Ok(match target {
             Target::Fresh(grants) => Self::Fresh(engine(py)?, grants),
             Target::Turn(session) => Self::Turn(Box::new(session.get().queue(py))),
+            Target::Plugin(plugin) => Self::Plugin(engine(py)?, plugin),
         })
+    }
+
+    /// Installing, and waiting for another thread's turn, are deaf to Ctrl-C.
+    fn starts_at_once(&self, engine: &Engine, request: &Request) -> bool {
+        match self {
+            Self::Turn(place) if !place.is_first() => false,
+            Self::Plugin(_, plugin) => plugin.get().is_loaded(),
+            _ => engine.is_ready(request),
+        }
     }
 
     fn run(self, request: Request, control: Control, functions: Option<Functions>) -> Reply {
         let _traps = traps::keep();
         reply(match (self, functions) {
             (Self::Fresh(engine, grants), None) => engine.run_with(&request, &grants.get().0, control),
-            (Self::Fresh(engine, grants), Some(functions)) => {
-                engine.run_with(&request, &functions.with(grants.get()), control)
+            (Self::Fresh(engine, grants), Some(functions)) => engine.run_with(
+                &request,
+                &Functions::grant(Some(&functions), grants.get().0.clone()),
+                control,
+            ),
+            (Self::Plugin(engine, plugin), functions) => {
+                plugin.get().run(engine, request, control, functions.as_ref())
             }
             (Self::Turn(mut place), functions) => place.session().and_then(|session| {
                 for (name, function) in functions.iter().flat_map(Functions::each) {
@@ -96,8 +114,7 @@ impl Task {
         if !main_thread {
             return to_python(py, py.detach(|| site.run(request, Control::new(), None)));
         }
-        // Installing, and waiting for another thread's turn, are deaf to Ctrl-C.
-        if !engine.is_ready(&request) || matches!(&site, Site::Turn(place) if !place.is_first()) {
+        if !site.starts_at_once(engine, &request) {
             let work = |cancel: &Cancel, _| vec![site.run(request, Control::new().cancel(cancel), None)];
             return Self::spawn(work)?.into_py_any(py);
         }
@@ -143,7 +160,7 @@ impl Task {
             let (mut requests, _traps) = (Vec::new(), traps::keep());
             let parsed: Vec<_> =
                 given.into_iter().map(|given| request(given).map(|good| requests.push(good))).collect();
-            let options = Functions(functions, events).with(grants.get());
+            let options = Functions::grant(Some(&Functions(functions, events)), grants.get().0.clone());
             let mut outcomes = engine
                 .run_many(&requests, &options, &fuelbox::Batch::new().jobs(jobs).cancel(cancel))
                 .into_iter();

@@ -46,6 +46,10 @@ impl Clock {
         self.start_time.saturating_add(self.monotonic(fuel))
     }
 
+    pub(crate) fn set(&mut self, now: u64) {
+        self.start_time = now.saturating_sub(self.monotonic(0));
+    }
+
     pub(crate) fn sleep(&mut self, nanoseconds: u64) {
         self.slept = self.slept.saturating_add(nanoseconds);
     }

@@ -135,6 +135,19 @@ impl World {
         &self.watch
     }
 
+    /// Sets the time of day, between turns. The monotonic clock goes on.
+    pub fn set_time(&mut self, now_ns: u64) {
+        self.clock.set(now_ns);
+    }
+
+    /// For a program that cannot be told its working directory: the preopen, still named `/`, becomes `/workspace`.
+    ///
+    /// The names at the top of the real root stay reachable through it. As in other WASI hosts, no path may then
+    /// leave the folder that it starts from. Call it after mounting.
+    pub fn preopen_workspace(&mut self) {
+        self.fs.preopen_workspace();
+    }
+
     /// Starts the random stream again from `seed`.
     pub fn reseed(&mut self, seed: u64) {
         self.random = Random::new(seed);

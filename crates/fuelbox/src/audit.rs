@@ -120,10 +120,12 @@ pub(crate) fn write(plan: &Plan, outcome: &Outcome) -> String {
     let reads = lock(&plan.tape.0).take();
     let data =
         request.files.values().chain(&request.buffers).chain([&request.stdin]).map(|bytes| bytes.len());
-    let fits = data.sum::<usize>() + reads.as_ref().map_or(0, |reads| reads.weight) <= MAX_BYTES;
+    let fits = request.code.len() + data.sum::<usize>() + reads.as_ref().map_or(0, |reads| reads.weight)
+        <= MAX_BYTES;
     let obstacles = [
         (!fits, "its input was over 48 MB, and was not stored"),
         (plan.session.is_some(), "it was a turn of a session, and depends on the turns before it"),
+        (plan.options.workspace.is_some(), "it ran a plugin, whose files are not stored"),
         (plan.mounts().next().is_some(), "it had a mount, and the files there are not stored"),
         (plan.packages().next().is_some(), "it had added packages, which are not stored"),
         (!plan.options.functions.is_empty(), "it had host functions, whose replies are not stored"),
@@ -169,8 +171,8 @@ impl Engine {
         let (None, Some(request)) = (&audit.obstacle, audit.request) else {
             return Err(cannot(audit.obstacle.as_deref().unwrap_or("its audit has no request")));
         };
-        if record.runtime_id != self.runtime_id() {
-            let (then, now) = (&record.runtime_id, self.runtime_id());
+        let (then, now) = (&record.runtime_id, request.runtime().map_err(|why| cannot(&why))?.id());
+        if then != now {
             return Err(cannot(&format!(
                 "it ran on the runtime {then}, and this is {now}; use the Fuelbox that ran it"
             )));

@@ -9,6 +9,7 @@ use ::base64::Engine as _;
 use ::base64::engine::general_purpose::STANDARD;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 
 /// Bytes that are cheap to clone. JSON gives them as text or as `{"base64": "…"}`, and gets the latter back.
 #[derive(Clone, Default)]
@@ -145,5 +146,22 @@ impl JsonSchema for Bytes {
                 "additionalProperties": false
             }
         ]})
+    }
+}
+
+/// Puts base64 in place of each reference to a buffer. A buffer is used up by the first, or a short result could
+/// ask for it a million times.
+pub(crate) fn inline_buffers(value: &mut Value, buffers: &mut [Bytes]) {
+    match value {
+        Value::Object(keys) if keys.get("$fuelbox").is_some_and(|kind| kind == "bytes") => {
+            if let Some(index) = keys.shift_remove("buffer") {
+                let buffer =
+                    index.as_u64().and_then(|index| buffers.get_mut(index as usize)).map(std::mem::take);
+                keys.insert("base64".to_owned(), buffer.unwrap_or_default().to_base64().into());
+            }
+        }
+        Value::Object(keys) => keys.values_mut().for_each(|item| inline_buffers(item, buffers)),
+        Value::Array(items) => items.iter_mut().for_each(|item| inline_buffers(item, buffers)),
+        _ => {}
     }
 }

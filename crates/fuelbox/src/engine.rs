@@ -7,10 +7,14 @@ use fuelbox_metrics::{Location, Recorder};
 use fuelbox_wasi::Cancel;
 
 use crate::install::{Cache, Reporter};
+use crate::javascript::JavaScript;
 use crate::plan::Plan;
-use crate::python::{Python, get_or_make, manifest};
+use crate::python::Python;
 use crate::results::Place;
-
+use crate::running::Board;
+use crate::runtime::{Adapter, Part, Runtime, get_or_make};
+use crate::sandbox::{Finished, Pool};
+use crate::wasm::Commands;
 use crate::{Control, Error, Options, Outcome, Progress, Request, Result, Running, home, record, verdict};
 
 /// Runs programs. Clones share everything, and any number of threads may use one at once.
@@ -24,7 +28,17 @@ struct Inner {
     cache: Cache,
     database: Result<Location>,
     recorder: OnceLock<Option<Recorder>>,
-    python: OnceLock<Python>,
+    guests: Guests,
+    board: Board,
+}
+
+/// Each is loaded when it is first needed.
+#[derive(Default)]
+struct Guests {
+    python: OnceLock<Arc<Python>>,
+    javascript: OnceLock<Arc<JavaScript>>,
+    commands: Commands,
+    pool: Pool,
 }
 
 /// Settings for an [`Engine`], in place of those from the environment.
@@ -69,7 +83,8 @@ impl EngineBuilder {
             url.map_or_else(|| Location::from_env(&dir), |url| Location::parse(url, &dir))
                 .map_err(Error::host)
         });
-        Ok(Engine(Arc::new(Inner { cache, database, recorder: OnceLock::new(), python: OnceLock::new() })))
+        let (recorder, guests, board) = Default::default();
+        Ok(Engine(Arc::new(Inner { cache, database, recorder, guests, board })))
     }
 }
 
@@ -121,10 +136,18 @@ impl Engine {
             if let Some(cached) = place.as_ref().and_then(|place| place.take(&plan, &mut control)) {
                 return Ok(cached);
             }
-            let outcome = verdict::outcome(&plan, self.python()?.run_fresh(&plan, control)?);
+            let outcome = verdict::outcome(&plan, self.run_fresh(&plan, control)?);
             place.inspect(|place| place.keep(&plan, &outcome));
             Ok(outcome)
         })
+    }
+
+    fn run_fresh(&self, plan: &Plan, control: Control) -> Result<Finished> {
+        if plan.runtime == Runtime::Wasm {
+            return self.commands().run(&self.0.cache, plan, control);
+        }
+        let adapter = self.adapter(plan.runtime)?;
+        self.0.guests.pool.run(&*adapter, adapter.start(plan)?, plan, control, Part::Script)
     }
 
     /// Runs a program on one of tokio's blocking threads. Dropping the future cancels it.
@@ -144,7 +167,10 @@ impl Engine {
             tracing::info_span!("execution", policy = plan.policy.name(), session = plan.session).entered();
         // Started first, so that it opens its store while the program runs.
         let recorder = if plan.options.unrecorded { None } else { self.recorder() };
-        let outcome = run()?;
+        let outcome = {
+            let _listed = self.0.board.list(plan);
+            run()?
+        };
         let metrics = &outcome.metrics;
         tracing::info!(
             execution_id = outcome.execution_id,
@@ -159,8 +185,22 @@ impl Engine {
         Ok(outcome)
     }
 
-    pub(crate) fn python(&self) -> Result<&Python> {
-        get_or_make(&self.0.python, || Python::load(self.0.cache.clone()))
+    pub(crate) fn python(&self) -> Result<&Arc<Python>> {
+        get_or_make(&self.0.guests.python, || Python::load(self.0.cache.clone()).map(Arc::new))
+    }
+
+    /// The adapter of a runtime whose guest is ours.
+    pub(crate) fn adapter(&self, runtime: Runtime) -> Result<Arc<dyn Adapter>> {
+        let javascript = || JavaScript::load(&self.0.cache).map(Arc::new);
+        Ok(match runtime {
+            Runtime::Python | Runtime::Shell => self.python()?.clone(),
+            Runtime::JavaScript => get_or_make(&self.0.guests.javascript, javascript)?.clone(),
+            Runtime::Wasm => return Err(Error::request("a WASI command runs only in a fresh sandbox")),
+        })
+    }
+
+    pub(crate) fn commands(&self) -> &Commands {
+        &self.0.guests.commands
     }
 
     fn recorder(&self) -> Option<&Recorder> {
@@ -182,18 +222,23 @@ impl Engine {
 
     /// The `runtime_id` of this build's Python.
     pub fn runtime_id(&self) -> String {
-        manifest().runtime_id().to_owned()
+        Runtime::Python.id().to_owned()
     }
 
     /// Whether this request is likely to start at once. If not, it may first have to install the guest or build an
     /// image, which cancelling does not cut short. Files, mounts, packages and the policy are not considered.
     pub fn is_ready(&self, request: &Request) -> bool {
-        self.0.python.get().is_some_and(|python| python.has_image_for(request))
+        let guests = &self.0.guests;
+        match request.runtime() {
+            Ok(Runtime::JavaScript) => guests.javascript.get().is_some(),
+            Ok(Runtime::Wasm) => false,
+            _ => guests.python.get().is_some_and(|python| python.has_image_for(request)),
+        }
     }
 
     /// The executions that are under way, the oldest first.
     pub fn running(&self) -> Vec<Running> {
-        self.0.python.get().map(|python| python.board.running()).unwrap_or_default()
+        self.0.board.running()
     }
 
     pub(crate) fn cache(&self) -> &Cache {

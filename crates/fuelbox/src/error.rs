@@ -21,6 +21,8 @@ pub enum ErrorKind {
     InvalidPolicy,
     /// A saved session cannot be read or written.
     InvalidSession,
+    /// A plugin cannot be loaded.
+    InvalidPlugin,
     /// A runtime could not be fetched, compiled or stored.
     InstallFailed,
     /// The host ran out of something, or failed in another way.

@@ -1,4 +1,4 @@
-//! Runs untrusted Python in WebAssembly, under limits that give the same verdict on every machine.
+//! Runs untrusted Python, JavaScript and WASI programs in WebAssembly, under limits that give the same verdict on every machine.
 //!
 //! ```no_run
 //! use fuelbox::{Engine, Request, Status};
@@ -26,6 +26,7 @@ mod eval;
 mod functions;
 mod home;
 mod install;
+mod javascript;
 mod judge;
 mod limits;
 mod memory;
@@ -34,6 +35,7 @@ mod options;
 mod outcome;
 mod package;
 mod plan;
+mod plugin;
 mod policy;
 mod preview;
 mod python;
@@ -41,6 +43,7 @@ mod record;
 mod request;
 mod results;
 mod running;
+mod runtime;
 mod sandbox;
 mod session;
 mod setup;
@@ -48,6 +51,7 @@ mod strict;
 mod text;
 mod tool;
 mod verdict;
+mod wasm;
 
 pub use audit::Replay;
 pub use batch::{Batch, BatchSummary};
@@ -66,6 +70,7 @@ pub use mount::Mount;
 pub use options::Options;
 pub use outcome::{Figure, LineProfile, Metrics, Outcome, ProgramError};
 pub use package::Package;
+pub use plugin::{Plugin, PluginCall};
 pub use policy::Policy;
 pub use request::Request;
 pub use running::Running;

@@ -15,6 +15,8 @@ pub struct Options {
     pub(crate) limits: Limits,
     pub(crate) mounts: Vec<Mount>,
     pub(crate) packages: Vec<Package>,
+    /// A plugin's files, which take the place of `/workspace`.
+    pub(crate) workspace: Option<Package>,
     pub(crate) functions: BTreeMap<String, Function>,
     pub(crate) unrecorded: bool,
     pub(crate) raw_buffers: bool,

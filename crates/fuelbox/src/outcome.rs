@@ -164,3 +164,9 @@ impl Outcome {
         fuelbox_wasi::save_files(dir.as_ref(), files.chain(figures)).map_err(Error::host)
     }
 }
+
+impl ProgramError {
+    pub(crate) fn new(kind: &str, message: String, line: Option<u32>) -> Self {
+        Self { kind: kind.to_owned(), message, line, traceback: None }
+    }
+}

@@ -57,7 +57,17 @@ impl Package {
         } else {
             files.add_folder(path, "")?;
         }
+        Self::pack(files)
+    }
 
+    /// A folder as it is, whatever it holds.
+    pub(crate) fn of_folder(path: &Path) -> io::Result<Self> {
+        let mut files = Files::default();
+        files.add_folder(path, "")?;
+        Self::pack(files)
+    }
+
+    fn pack(files: Files) -> io::Result<Self> {
         let mut names: Vec<String> = Vec::new();
         let (mut pack, mut imports) = (PackBuilder::new(), String::new());
         for (name, bytes) in files.by_name {

@@ -8,9 +8,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::audit::Tape;
+use crate::bytes::inline_buffers;
 use crate::control::Courier;
 use crate::install::sha256;
 use crate::request::MAX_SEED;
+use crate::running::Gauge;
+use crate::runtime::Runtime;
 use crate::{Control, Error, Limits, Mount, Options, Package, Policy, Request, Result};
 
 /// 2025-01-01
@@ -19,8 +22,11 @@ const PROFILE_TIME: Timestamp = Timestamp::constant(1_735_689_600, 0);
 pub(crate) struct Plan<'a> {
     pub(crate) request: &'a Request,
     pub(crate) options: &'a Options,
+    pub(crate) runtime: Runtime,
     pub(crate) execution_id: String,
     pub(crate) code_hash: String,
+    /// For the runtime `wasm`, the request's `code` decoded.
+    pub(crate) module: Vec<u8>,
     /// The id of the session that this is a turn of.
     pub(crate) session: Option<&'a str>,
     pub(crate) policy: Policy,
@@ -30,11 +36,18 @@ pub(crate) struct Plan<'a> {
     pub(crate) start_time: Timestamp,
     /// What the program reads from a streamed stdin, if the policy audits or caches.
     pub(crate) tape: Tape,
+    pub(crate) gauge: Arc<Gauge>,
 }
 
 /// Checks a request, and finds the policy and the limits that it runs under.
 pub(crate) fn settle(request: &Request, options: &Options) -> Result<(Policy, Limits)> {
     request.check().map_err(Error::request)?;
+    if options.ceiling && request.runtime() == Ok(Runtime::Wasm) {
+        return Err(Error::request(
+            "the runtime `wasm` is not for sessions or servers, since no limit covers compiling a module; use \
+             `fuelbox run` or `batch`, or load it as a plugin",
+        ));
+    }
     let policy = match request.policy.as_deref().filter(|name| *name != options.policy.name()) {
         None => options.policy.clone(),
         Some(name) if options.ceiling => Policy::named(name)?.under(&options.policy),
@@ -63,18 +76,22 @@ impl<'a> Plan<'a> {
             .or(terms.start_time)
             .or(request.profile.then_some(PROFILE_TIME))
             .unwrap_or_else(now);
-        let (execution_id, code_hash) = (uuid::Uuid::now_v7().to_string(), sha256(request.code.as_bytes()));
+        let runtime = request.runtime().map_err(Error::request)?;
+        let module = (runtime == Runtime::Wasm).then(|| request.module()).transpose()?;
         Ok(Self {
             request,
             options,
-            execution_id,
-            code_hash,
+            runtime,
+            execution_id: uuid::Uuid::now_v7().to_string(),
+            code_hash: sha256(module.as_deref().unwrap_or(request.code.as_bytes())),
+            module: module.unwrap_or_default(),
             session: None,
             policy,
             limits,
             seed,
             start_time,
             tape: Tape::default(),
+            gauge: Arc::default(),
         })
     }
 
@@ -94,9 +111,21 @@ impl<'a> Plan<'a> {
             limits: self.limits,
             seed: Some(self.seed),
             start_time: Some(self.start_time),
-            preload: [&self.request.preload[..], &self.policy.0.preload].concat(),
+            preload: match self.runtime {
+                Runtime::Python | Runtime::Shell => {
+                    [&self.request.preload[..], &self.policy.0.preload].concat()
+                }
+                _ => Vec::new(),
+            },
             ..self.request.clone()
         }
+    }
+
+    /// The request's `globals`, for a guest that cannot ask for buffers.
+    pub(crate) fn inlined_globals(&self) -> Value {
+        let mut globals = self.request.globals.clone().into();
+        inline_buffers(&mut globals, &mut self.request.buffers.clone());
+        globals
     }
 
     pub(crate) fn mounts(&self) -> impl Iterator<Item = &Mount> {
@@ -115,7 +144,8 @@ impl<'a> Plan<'a> {
 
     /// Puts the packages and mounts into a world.
     pub(crate) fn grant(&self, world: &mut World) -> Result<()> {
-        for (folder, package) in self.packages() {
+        let workspace = self.options.workspace.iter().map(|files| ("/workspace".to_owned(), files));
+        for (folder, package) in workspace.chain(self.packages()) {
             world.attach(&folder, package.pack.clone()).map_err(Error::request)?;
         }
         for mount in self.mounts() {
@@ -128,10 +158,16 @@ impl<'a> Plan<'a> {
     /// Starts the clock, and gives the world its streams, limits and the request's files.
     pub(crate) fn begin(&self, world: &mut World, control: Control) -> Result<(Instant, Option<Courier>)> {
         let courier = control.on_output.map(Courier::start).transpose()?;
-        let started = Instant::now();
+        let started = *self.gauge.started.get_or_init(Instant::now);
+        // The runners take both from their job: libc reads them only once, when the image is built.
+        let (mut args, mut env) = (Vec::new(), Vec::new());
+        if self.runtime == Runtime::Wasm {
+            args = [&["main.wasm".to_owned()], &self.request.args[..]].concat();
+            env.extend(self.request.env.clone());
+        }
         world.begin(Turn {
-            args: Vec::new(),
-            env: Vec::new(),
+            args,
+            env,
             stdin: match control.stdin {
                 Some(reader) if self.policy.0.audit || self.policy.0.cache => {
                     Stdin::Reader(self.tape.record(reader))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::plan::{Plan, settle};
 use crate::policy::Terms;
+use crate::runtime::Runtime;
 use crate::{Engine, Limits, Mount, Options, Policy, Request, Result};
 
 impl Options {
@@ -32,9 +33,9 @@ impl Policy {
 }
 
 impl Request {
-    /// The names that `runtime` may have.
+    /// The names that `runtime` may have in a session or on a server.
     pub fn runtimes() -> impl Iterator<Item = &'static str> {
-        crate::request::RUNTIMES.into_iter()
+        Runtime::ALL.into_iter().filter(|runtime| *runtime != Runtime::Wasm).map(Runtime::name)
     }
 }
 
@@ -42,6 +43,9 @@ impl Engine {
     /// Installs and loads whatever `request` needs, without running it, so that its run starts at once.
     pub fn prepare(&self, request: &Request, options: &Options) -> Result<()> {
         let plan = Plan::new(request, options)?;
-        self.python()?.start(&plan).map(drop)
+        match plan.runtime {
+            Runtime::Wasm => self.commands().prepare(self.cache(), &plan),
+            runtime => self.adapter(runtime)?.start(&plan).map(drop),
+        }
     }
 }

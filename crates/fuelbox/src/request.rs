@@ -1,14 +1,18 @@
 //! What to run.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::runtime::Runtime;
 use crate::strict::{self, shorten};
-use crate::{Bytes, Error, Limits, Result};
+use crate::{Bytes, Error, Limits, Result, decode_source, wasm};
 
 const MAX_CODE_BYTES: usize = 16 << 20;
 const MAX_METADATA_BYTES: usize = 64 << 10;
@@ -17,7 +21,6 @@ const MAX_DEPTH: usize = 100;
 const MAX_METADATA_DEPTH: usize = 32;
 /// The largest integer that every JSON reader holds exactly.
 pub(crate) const MAX_SEED: u64 = (1 << 53) - 1;
-pub(crate) const RUNTIMES: [&str; 1] = ["python"];
 
 /// A program, and everything that it is given. `batch`, HTTP and the Python package take the same keys as JSON.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,9 +30,9 @@ pub struct Request {
     /// The caller's label, copied to the outcome.
     #[serde(default)]
     pub id: Value,
-    /// The program's source.
+    /// The program's source, or for the runtime `wasm`, its module in base64.
     pub code: String,
-    /// The language. The default is `python`.
+    /// `python`, which is the default, `javascript`, `shell` or `wasm`.
     pub runtime: Option<String>,
     /// Standard input, which the program sees as a regular file.
     #[serde(default)]
@@ -83,6 +86,22 @@ impl Request {
         Self { code: code.into(), ..Self::default() }
     }
 
+    /// A request to run the program in a file's bytes. A WebAssembly module is known by its first bytes, and
+    /// JavaScript by the extension of `name`; anything else is Python. Text is read as [`decode_source`] reads it.
+    pub fn from_file(name: impl AsRef<Path>, bytes: &[u8]) -> Result<Self> {
+        let runtime = Runtime::of_file(name.as_ref());
+        let (runtime, code) = if runtime == Some(Runtime::Wasm) || bytes.starts_with(b"\0asm") {
+            wasm::check_size(bytes.len())?;
+            (Runtime::Wasm, STANDARD.encode(bytes))
+        } else {
+            (runtime.unwrap_or_default(), decode_source(bytes)?)
+        };
+        Ok(Self {
+            runtime: (runtime != Runtime::Python).then(|| runtime.name().to_owned()),
+            ..Self::new(code)
+        })
+    }
+
     /// Reads a request from JSON. A key that is null counts as left out, and an unknown key is an error.
     pub fn from_json(value: Value) -> Result<Self> {
         let Value::Object(mut keys) = value else {
@@ -101,15 +120,32 @@ impl Request {
         strict::from_value(keys.into()).map_err(Error::request)
     }
 
+    pub(crate) fn runtime(&self) -> Result<Runtime, String> {
+        Runtime::named(self.runtime.as_deref())
+    }
+
+    /// The module in the `code` of a request for the runtime `wasm`.
+    pub(crate) fn module(&self) -> Result<Vec<u8>> {
+        let text = self.code.trim();
+        wasm::check_size((text.len() / 4 * 3).saturating_sub(2))?;
+        STANDARD
+            .decode(text)
+            .map_err(|_| Error::request("`code`: the runtime `wasm` takes a module in base64"))
+    }
+
     pub(crate) fn check(&self) -> Result<(), String> {
-        if let Some(runtime) = self.runtime.as_deref().filter(|name| !RUNTIMES.contains(name)) {
-            return Err(format!(
-                "`runtime`: there is no `{}`; {}",
-                shorten(runtime),
-                strict::suggest(runtime, RUNTIMES)
-            ));
+        let runtime = self.runtime()?;
+        let named = self.result.as_ref().is_some_and(|name| name != "_");
+        let foreign = match runtime {
+            Runtime::Python | Runtime::Shell => None,
+            _ if self.profile => Some("profile"),
+            _ if !self.preload.is_empty() => Some("preload"),
+            _ => (runtime == Runtime::Wasm && named).then_some("result"),
+        };
+        if let Some(key) = foreign {
+            return Err(format!("`{key}` does not apply to the runtime `{}`; leave it out", runtime.name()));
         }
-        if self.code.len() > MAX_CODE_BYTES {
+        if self.code.len() > MAX_CODE_BYTES && runtime != Runtime::Wasm {
             return Err("`code` is longer than 16 MB; pass data in `files` or `stdin`".to_owned());
         }
         if self.args.iter().chain(self.env.keys()).chain(self.env.values()).any(|text| text.contains('\0')) {

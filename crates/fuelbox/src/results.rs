@@ -5,21 +5,19 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
 use serde_json::json;
 
-use crate::install::{Cache, digest, sha256};
+use crate::install::{BLOCK, Cache, digest, sha256, trim};
 use crate::plan::Plan;
-use crate::python::manifest;
 use crate::{Control, Outcome, Request, Status, Stream};
 
 /// The version of an entry, which is part of its key.
 const VERSION: u32 = 1;
 /// 256 MB in all.
 const BUCKET_BYTES: u64 = 1 << 20;
-const BLOCK: u64 = 4 << 10;
 
 /// The place of one execution's outcome.
 pub(crate) struct Place(PathBuf);
@@ -37,9 +35,8 @@ impl Place {
             Request { id: Default::default(), metadata: Default::default(), ..plan.settled_request() };
         let packages: Vec<_> = plan.packages().map(|(_, package)| &*package.digest).collect();
         let modes = [terms.instant_sleep, plan.options.raw_buffers, control.stdin.is_some()];
-        let key =
-            json!([VERSION, manifest().runtime_id(), settled, terms.name, terms.rules, packages, modes])
-                .to_string();
+        let key = json!([VERSION, plan.runtime.id(), settled, terms.name, terms.rules, packages, modes])
+            .to_string();
         let key = digest([key.as_bytes()].into_iter().chain(request.buffers.iter().map(|buffer| &**buffer)));
         Some(Self(cache.dir().ok()?.join("results").join(&key[..2]).join(key)))
     }
@@ -90,45 +87,5 @@ impl Place {
         file.write_all(format!("{}\n{stored}", sha256(stored.as_bytes())).as_bytes())?;
         file.persist(&self.0).map_err(|failure| failure.error)?;
         trim(&bucket, BUCKET_BYTES)
-    }
-}
-
-fn trim(bucket: &Path, most: u64) -> io::Result<()> {
-    let describe = |entry: io::Result<fs::DirEntry>| {
-        let (path, found) = entry.and_then(|entry| Ok((entry.path(), entry.metadata()?))).ok()?;
-        Some((found.modified().ok()?, found.len().next_multiple_of(BLOCK), path))
-    };
-    let mut entries: Vec<_> = fs::read_dir(bucket)?.filter_map(describe).collect();
-    entries.sort_unstable();
-    let mut bytes = 0;
-    for (_, size, path) in entries.into_iter().rev() {
-        bytes += size;
-        if bytes > most {
-            // Another process may have been quicker.
-            let _ = fs::remove_file(path);
-        }
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    #[test]
-    fn a_bucket_drops_what_was_used_longest_ago() {
-        let bucket = tempfile::tempdir().unwrap();
-        for (name, age) in [("old", 30), ("new", 10), ("older", 40), ("middle", 20)] {
-            let mut file = File::create(bucket.path().join(name)).unwrap();
-            file.write_all(b"small, but a block on disk").unwrap();
-            file.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
-        }
-        trim(bucket.path(), 2 * BLOCK).unwrap();
-        let mut left: Vec<_> =
-            fs::read_dir(bucket.path()).unwrap().map(|entry| entry.unwrap().file_name()).collect();
-        left.sort();
-        assert_eq!(left, ["middle", "new"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use schemars::JsonSchema;
@@ -40,6 +40,8 @@ pub struct Running {
 /// Where a run shows what it has used, for other threads to read.
 #[derive(Default)]
 pub(crate) struct Gauge {
+    /// Not set while it waits for its guest or image.
+    pub(crate) started: OnceLock<Instant>,
     fuel: AtomicU64,
     memory: AtomicUsize,
 }
@@ -53,9 +55,7 @@ impl Gauge {
 
 struct Entry {
     running: Running,
-    started: Instant,
     gauge: Arc<Gauge>,
-    baseline: usize,
 }
 
 #[derive(Default)]
@@ -65,12 +65,10 @@ pub(crate) struct Board(Mutex<BTreeMap<String, Entry>>);
 pub(crate) struct Listed<'a> {
     board: &'a Board,
     id: &'a str,
-    pub(crate) gauge: Arc<Gauge>,
 }
 
 impl Board {
-    /// `baseline` is the length of memory that does not count as used.
-    pub(crate) fn list<'a>(&'a self, plan: &'a Plan, baseline: usize) -> Listed<'a> {
+    pub(crate) fn list<'a>(&'a self, plan: &'a Plan) -> Listed<'a> {
         let running = Running {
             execution_id: plan.execution_id.clone(),
             label: plan.label(),
@@ -82,21 +80,22 @@ impl Board {
             memory_used_mb: 0.0,
             limits: plan.limits,
         };
-        let gauge = Arc::<Gauge>::default();
-        let entry = Entry { running, started: Instant::now(), gauge: Arc::clone(&gauge), baseline };
+        let entry = Entry { running, gauge: Arc::clone(&plan.gauge) };
         lock_unless_orphaned(&self.0).map(|mut entries| entries.insert(plan.execution_id.clone(), entry));
-        Listed { board: self, id: &plan.execution_id, gauge }
+        Listed { board: self, id: &plan.execution_id }
     }
 
     pub(crate) fn running(&self) -> Vec<Running> {
         let entries = lock_unless_orphaned(&self.0);
-        let now = |entry: &Entry| Running {
-            wall_ms: entry.started.elapsed().as_micros() as f64 / 1000.0,
-            fuel: entry.gauge.fuel.load(Relaxed),
-            memory_used_mb: entry.gauge.memory.load(Relaxed).saturating_sub(entry.baseline) as f64 / MB,
-            ..entry.running.clone()
+        let now = |entry: &Entry| {
+            Some(Running {
+                wall_ms: entry.gauge.started.get()?.elapsed().as_micros() as f64 / 1000.0,
+                fuel: entry.gauge.fuel.load(Relaxed),
+                memory_used_mb: entry.gauge.memory.load(Relaxed) as f64 / MB,
+                ..entry.running.clone()
+            })
         };
-        entries.iter().flat_map(|entries| entries.values()).map(now).collect()
+        entries.iter().flat_map(|entries| entries.values()).filter_map(now).collect()
     }
 }
 

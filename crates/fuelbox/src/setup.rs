@@ -4,18 +4,21 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::install::{Cache, bundle, fetch_wheel};
+use crate::javascript::{self, JavaScript};
 use crate::python::{Python, manifest};
 use crate::sandbox::lock;
 use crate::strict::suggest;
 use crate::{Engine, Error, Result};
 
+const JAVASCRIPT: &str = "javascript";
+
 impl Engine {
-    /// The names of the warm images, from the smallest to the largest.
+    /// The names of the warm images, Python's from the smallest to the largest, and then `javascript`.
     pub fn images(&self) -> Vec<&'static str> {
-        manifest().images.iter().map(|image| image.name.as_str()).collect()
+        manifest().images.iter().map(|image| image.name.as_str()).chain([JAVASCRIPT]).collect()
     }
 
-    /// Installs the guest, from `wheel` if one is given, and builds the images with these names. Whatever of that
+    /// Installs the guests of the images with these names, one of them from `wheel`, and builds the images. Whatever of that
     /// the cache already holds is read in full, and replaced if it is damaged.
     pub fn setup(&self, wheel: Option<&Path>, images: &[&str]) -> Result<()> {
         self.install(self.cache().clone(), wheel, images)
@@ -42,10 +45,22 @@ impl Engine {
     fn install(&self, mut cache: Cache, wheel: Option<&Path>, images: &[&str]) -> Result<()> {
         let unknown =
             |name| Error::request(format!("there is no image `{name}`; {}", suggest(name, self.images())));
-        let images = images.iter().map(|name| manifest().image_named(name).ok_or_else(|| unknown(name)));
+        let with_javascript = images.contains(&JAVASCRIPT);
+        let images = images
+            .iter()
+            .filter(|name| **name != JAVASCRIPT)
+            .map(|name| manifest().image_named(name).ok_or_else(|| unknown(name)));
         let images = images.collect::<Result<Vec<_>>>()?;
         cache.thorough = true;
-        fetch_wheel(&cache, &manifest().wheel.pin, wheel)?;
+        let given_javascript = wheel.filter(|path| javascript::wheel().names(path));
+        if with_javascript || given_javascript.is_some() {
+            fetch_wheel(&cache, javascript::wheel(), given_javascript)?;
+            JavaScript::load(&cache)?;
+            if images.is_empty() {
+                return Ok(());
+            }
+        }
+        fetch_wheel(&cache, &manifest().wheel.pin, wheel.filter(|_| given_javascript.is_none()))?;
         let python = Python::load(cache)?;
         images.into_iter().try_for_each(|image| python.image(image).map(drop))
     }

@@ -1,6 +1,8 @@
 //! Text files as people save them.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -34,6 +36,17 @@ fn decode(bytes: &[u8], encoding: &'static Encoding) -> Result<String, String> {
         return Err(format!("line {line} is not valid {}; save the file as UTF-8", encoding.name()));
     }
     Ok(text.into_owned())
+}
+
+/// The text of a small file of settings.
+pub(crate) fn read_settings(path: &Path) -> Result<String, String> {
+    const MAX_BYTES: u64 = 1 << 20;
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| error.to_string())? as u64 > MAX_BYTES {
+        return Err("it is longer than 1 MB, which no file of settings is".to_owned());
+    }
+    decode_unicode(&bytes)
 }
 
 /// Decodes UTF-8 or UTF-16, with or without a byte order mark.

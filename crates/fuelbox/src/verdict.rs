@@ -3,10 +3,10 @@
 use fuelbox_wasi::Stop;
 use serde_json::Value;
 
+use crate::bytes::inline_buffers;
 use crate::limits::MB;
 use crate::plan::Plan;
-use crate::python::Finished;
-use crate::sandbox::{Ending, Halt};
+use crate::sandbox::{Ending, Finished, Halt};
 use crate::{Bytes, Figure, Limits, Metrics, Outcome, ProgramError, Status};
 
 pub(crate) fn outcome(plan: &Plan, run: Finished) -> Outcome {
@@ -19,13 +19,14 @@ pub(crate) fn outcome(plan: &Plan, run: Finished) -> Outcome {
     let (status, error) = match exit_code {
         Some(0) => (Status::Success, None),
         Some(code) => {
-            let exit = || error("SystemExit", format!("the program exited with code {code}"), run.line);
+            let exit =
+                || ProgramError::new("SystemExit", format!("the program exited with code {code}"), run.line);
             (Status::Failure, Some(findings.error.unwrap_or_else(exit)))
         }
         None => {
             findings.result = Value::Null;
             let (status, kind, message, line) = stopped(ending, &plan.limits);
-            (status, Some(error(kind, message, line.or(run.line))))
+            (status, Some(ProgramError::new(kind, message, line.or(run.line))))
         }
     };
     if !plan.options.raw_buffers {
@@ -54,8 +55,8 @@ pub(crate) fn outcome(plan: &Plan, run: Finished) -> Outcome {
         metrics: Metrics {
             fuel: run.fuel,
             wall_ms: run.wall.as_micros() as f64 / 1000.0,
-            memory_used_mb: (run.memory - run.origin.baseline) as f64 / MB,
-            memory_peak_mb: run.memory as f64 / MB,
+            memory_used_mb: run.memory.growth() as f64 / MB,
+            memory_peak_mb: run.memory.size as f64 / MB,
             disk_used_mb: report.disk_peak as f64 / MB,
         },
         profile: run.profile,
@@ -64,16 +65,12 @@ pub(crate) fn outcome(plan: &Plan, run: Finished) -> Outcome {
         limits: plan.limits,
         seed: plan.seed,
         start_time: plan.start_time,
-        runtime: "python".to_owned(),
+        runtime: plan.runtime.name().to_owned(),
         image: run.origin.image,
         code_hash: plan.code_hash.clone(),
         runtime_id: run.origin.runtime_id,
         buffers: findings.buffers,
     }
-}
-
-fn error(kind: &str, message: String, line: Option<u32>) -> ProgramError {
-    ProgramError { kind: kind.to_owned(), message, line, traceback: None }
 }
 
 /// The status, error type and message of a program that did not exit, and its line if the guest named one.
@@ -123,22 +120,5 @@ fn text(bytes: Vec<u8>) -> (String, Option<Bytes>) {
         Err(error) => {
             (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.into_bytes().into()))
         }
-    }
-}
-
-/// Puts base64 in place of each reference to a buffer. A buffer is used up by the first, or a short result could
-/// ask for it a million times.
-fn inline_buffers(value: &mut Value, buffers: &mut [Bytes]) {
-    match value {
-        Value::Object(keys) if keys.get("$fuelbox").is_some_and(|kind| kind == "bytes") => {
-            if let Some(index) = keys.shift_remove("buffer") {
-                let buffer =
-                    index.as_u64().and_then(|index| buffers.get_mut(index as usize)).map(std::mem::take);
-                keys.insert("base64".to_owned(), buffer.unwrap_or_default().to_base64().into());
-            }
-        }
-        Value::Object(keys) => keys.values_mut().for_each(|item| inline_buffers(item, buffers)),
-        Value::Array(items) => items.iter_mut().for_each(|item| inline_buffers(item, buffers)),
-        _ => {}
     }
 }

@@ -1,4 +1,4 @@
-"""Messages to the host. `python/messages.rs` is the other end."""
+"""Messages to the host. `sandbox/door.rs` and `python/door.rs` are the other end."""
 
 import json
 from collections.abc import Buffer

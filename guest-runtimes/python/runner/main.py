@@ -5,7 +5,21 @@ import sys
 from types import CodeType
 from typing import Any
 
-from . import door, errors, finish, frozen, functions, image, plots, process, randomness, rules, values
+from . import (
+    door,
+    errors,
+    finish,
+    frozen,
+    functions,
+    image,
+    kept_loop,
+    plots,
+    plugin,
+    process,
+    randomness,
+    rules,
+    values,
+)
 
 _CO_COROUTINE = 0x80
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -13,8 +27,6 @@ _compile, _eval = compile, eval
 
 # The globals of `__main__`, from the first turn of a session on.
 _session: list[dict[str, Any]] = []
-# Its event loop, from the first top-level `await` on.
-_loop: list[Any] = []
 
 
 def enter() -> None:
@@ -23,7 +35,7 @@ def enter() -> None:
     if "warm" in job:
         image.warm(job["warm"])
     else:
-        door.send(door.DONE, b"%d" % _run(job))
+        door.send(door.DONE, b"%d" % (plugin.call(job) if "call" in job else _run(job)))
 
 
 def _run(job: dict[str, Any]) -> int:
@@ -47,6 +59,8 @@ def _run(job: dict[str, Any]) -> int:
         exit_code = exit_code or errors.report(error, file)
     del names, last
     finish.script() if script else finish.turn()
+    if "plugin" in job:
+        plugin.settle()
     return exit_code
 
 
@@ -59,7 +73,7 @@ def _prepare(job: dict[str, Any], script: bool) -> dict[str, Any]:
     else:
         if not _session:
             _session.append(process.new_main(None))
-        names = _session[0]
+        names = plugin.new_module(file) if "plugin" in job else _session[0]
         process.open_stdin()
         process.reopen_closed_streams()
         functions.withdraw(names)
@@ -109,10 +123,8 @@ def _await(codes: list[CodeType], names: dict[str, Any], keep_loop: bool) -> obj
                 value = await value
         return value
 
+    if keep_loop:
+        return kept_loop.complete(each())
     import asyncio
 
-    if not keep_loop:
-        return asyncio.run(each())
-    if not _loop:
-        _loop.append(asyncio.new_event_loop())
-    return _loop[0].run_until_complete(each())
+    return asyncio.run(each())

@@ -85,12 +85,12 @@ impl Compare {
             request.stdin = read.with_context(|| format!("cannot read {}", path.display()))?;
         }
         let stdin = (self.input.is_none() && !io::stdin().is_terminal()).then(SharedStdin::default);
-        let mut run = |code: String| {
-            request.code = code;
+        let mut run = |program: Request| {
+            (request.code, request.runtime) = (program.code, program.runtime);
             let control = stdin.iter().cloned().fold(Control::new().cancel(&interrupt), Control::stdin);
             engine.run_with(&request, &options, control)
         };
-        let sources = (inputs::source(&self.a)?, inputs::source(&self.b)?);
+        let sources = (inputs::program(&self.a)?, inputs::program(&self.b)?);
         let (a, b) = (run(sources.0)?, run(sources.1)?);
         if interrupt.is_cancelled() {
             return Ok(INTERRUPTED);

@@ -6,12 +6,12 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use fuelbox::{Bytes, Control, Request, decode_source};
+use fuelbox::{Bytes, Control, Request};
 
 /// The most that is read into memory for one input. A larger stdin is streamed.
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_WHOLE_STDIN: u64 = 256 << 20;
-const MAX_SOURCE_BYTES: u64 = 32 << 20;
+const MAX_PROGRAM_BYTES: u64 = 64 << 20;
 
 fn read_at_most(input: impl Read, most: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -24,12 +24,12 @@ pub(crate) fn whole(input: impl Read) -> Result<Bytes> {
     read_at_most(input, MAX_BYTES).map(Bytes::from)
 }
 
-/// The source in a file, or on stdin if the path is `-`.
-pub(crate) fn source(path: &Path) -> Result<String> {
+/// A request to run the program in a file, or on stdin if the path is `-`.
+pub(crate) fn program(path: &Path) -> Result<Request> {
     let read = || {
         let input: Box<dyn Read> =
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        anyhow::Ok(decode_source(&read_at_most(input, MAX_SOURCE_BYTES)?)?)
+        anyhow::Ok(Request::from_file(path, &read_at_most(input, MAX_PROGRAM_BYTES)?)?)
     };
     read().with_context(|| format!("cannot read the program {}", path.display()))
 }

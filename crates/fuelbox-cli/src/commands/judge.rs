@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use fuelbox::{Case, Comparison, Engine, Judgement, Request, Verdict};
+use fuelbox::{Case, Comparison, Engine, Judgement, Verdict};
 use serde_json::json;
 
 use super::inputs;
@@ -47,7 +47,7 @@ pub(crate) struct Judge {
 
 impl Judge {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let mut program = Request::new(inputs::source(&self.program)?);
+        let mut program = inputs::program(&self.program)?;
         program.files = inputs::files(&self.file)?;
         let (cases, options) = (Case::from_dir(&self.cases)?, self.grants.options("judge")?);
         let comparison = if self.exact {

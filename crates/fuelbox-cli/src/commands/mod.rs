@@ -2,6 +2,7 @@
 
 mod alerts;
 mod batch;
+mod call;
 mod compare;
 mod completions;
 mod eval;
@@ -30,6 +31,7 @@ pub(crate) enum Command {
     Run(run::Run),
     Batch(batch::Batch),
     Repl(repl::Repl),
+    Call(call::Call),
     Judge(judge::Judge),
     Eval(eval::Eval),
     Compare(compare::Compare),
@@ -52,6 +54,7 @@ impl Command {
             Self::Run(command) => command.run(engine),
             Self::Batch(command) => command.run(engine),
             Self::Repl(command) => command.run(engine),
+            Self::Call(command) => command.run(engine),
             Self::Judge(command) => command.run(engine),
             Self::Eval(command) => command.run(engine),
             Self::Compare(command) => command.run(engine),

@@ -15,7 +15,7 @@ use crate::flags::{Grants, pair};
 use crate::terminal::{print_json, say};
 use crate::{INTERRUPTED, STOPPED, interrupt, profile};
 
-/// Run a Python program in a fresh sandbox
+/// Run Python, JavaScript or a WASI program in a fresh sandbox
 #[derive(Args)]
 #[command(after_help = "\
 The exit code is the program's own, 124 if the sandbox stopped it, 125 on an error of Fuelbox's, 130 after Ctrl-C.
@@ -25,12 +25,15 @@ Examples:
   fuelbox run solve.py --policy judge < input.txt
   fuelbox run report.py --mount data::/data --out-dir results -- --year 2025")]
 pub(crate) struct Run {
-    /// The program's file, or - to read it from stdin
+    /// A .py, .js or .wasm file, or - to read it from stdin
     #[arg(value_name = "FILE", conflicts_with = "code")]
     program: Option<PathBuf>,
     /// The program's source
     #[arg(short = 'c', value_name = "CODE", allow_hyphen_values = true)]
     code: Option<String>,
+    /// python, javascript or shell [default: by the file's extension, else python]
+    #[arg(long, value_name = "NAME")]
+    runtime: Option<String>,
     /// The program's arguments
     #[arg(last = true, value_name = "ARG")]
     args: Vec<String>,
@@ -97,13 +100,14 @@ impl Run {
     }
 
     fn request(&self) -> Result<Request> {
-        let mut request = Request::new(match (&self.code, &self.program) {
-            (Some(code), _) => code.clone(),
-            (None, Some(path)) => inputs::source(path)?,
+        let mut request = match (&self.code, &self.program) {
+            (Some(code), _) => Request::new(code),
+            (None, Some(path)) => inputs::program(path)?,
             (None, None) => {
                 bail!("nothing to run: give a FILE, -c CODE, or - to read the program from stdin")
             }
-        });
+        };
+        request.runtime = self.runtime.clone().or(request.runtime);
         request.args = self.args.clone();
         request.env = self.env.iter().cloned().collect();
         request.files = inputs::files(&self.file)?;

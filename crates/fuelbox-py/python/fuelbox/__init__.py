@@ -11,6 +11,7 @@ from ._errors import (
     FuelboxError,
     HostError,
     InstallError,
+    InvalidPluginError,
     InvalidPolicyError,
     InvalidRequestError,
     InvalidSessionError,
@@ -19,6 +20,7 @@ from ._grants import Mount
 from ._judge import Difference, Judgement, grade, judge, pass_at_k
 from ._native import VERSION as __version__
 from ._outcome import Figure, Metrics, Outcome, ProgramError, Status
+from ._plugin import Plugin
 from ._process import flush, setup
 from ._run import run, run_async, run_many
 from ._session import Session
@@ -31,6 +33,7 @@ __all__ = [
     "FuelboxError",
     "HostError",
     "InstallError",
+    "InvalidPluginError",
     "InvalidPolicyError",
     "InvalidRequestError",
     "InvalidSessionError",
@@ -38,6 +41,7 @@ __all__ = [
     "Metrics",
     "Mount",
     "Outcome",
+    "Plugin",
     "ProgramError",
     "Repr",
     "SandboxResult",

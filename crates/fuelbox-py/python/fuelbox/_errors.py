@@ -17,6 +17,10 @@ class InvalidSessionError(FuelboxError):
     """A session is closed, or its file cannot be read or written."""
 
 
+class InvalidPluginError(FuelboxError):
+    """A plugin cannot be loaded, or is closed."""
+
+
 class InstallError(FuelboxError):
     """The guest could not be fetched, compiled or stored."""
 

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 from . import _functions, _process
 from ._errors import InvalidRequestError
 from ._keywords import Functions, OnOutput
-from ._native import Call, Grants, Session, Task
+from ._native import Call, Task
 from ._outcome import Outcome
 
 if TYPE_CHECKING:
     from asyncio import Queue
 
-    from ._native import Event, Given, Reply
+    from ._native import Event, Given, Reply, Target
 
 
 class Listener:
@@ -50,7 +50,7 @@ def _outcome(reply: Reply) -> Outcome:
     return Outcome(*reply)
 
 
-def run(target: Grants | Session, given: Given, functions: Functions, listener: Listener | None) -> Outcome:
+def run(target: Target, given: Given, functions: Functions, listener: Listener | None) -> Outcome:
     try:
         if functions or listener:
             reply: Reply | Task = Task.start(target, given, list(functions), listener is not None)
@@ -90,7 +90,7 @@ def _wait(task: Task, functions: Functions, listener: Listener | None) -> list[R
         _process.tasks.discard(task)
 
 
-async def run_async(target: Grants | Session, given: Given, functions: Functions, listener: Listener | None) -> Outcome:
+async def run_async(target: Target, given: Given, functions: Functions, listener: Listener | None) -> Outcome:
     import asyncio
 
     loop = asyncio.get_running_loop()

@@ -80,6 +80,17 @@ class SessionKeywords(LoadKeywords, Start, total=False):
     pass
 
 
+class PluginKeywords(Limits, Grants, total=False):
+    pass
+
+
+class CallKeywords(Settings, total=False):
+    seed: int | None
+    start_time: datetime | str | None
+    on_stdout: OnOutput | None
+    on_stderr: OnOutput | None
+
+
 class JudgeKeywords(Settings, Start, GradeKeywords, total=False):
     args: Sequence[str] | None
     env: Mapping[str, str] | None

@@ -9,6 +9,7 @@ Given: TypeAlias = tuple[str, list[bytes], list[tuple[str, bytes]], bytes | None
 Reply: TypeAlias = tuple[str, list[bytes]] | Exception
 # Output with whether it is stderr's, a call to a host function, or the end.
 Event: TypeAlias = tuple[bool, bytes] | Call | list[Reply]
+Target: TypeAlias = Grants | Session | Plugin
 
 VERSION: str
 
@@ -28,6 +29,11 @@ class Session:
     def close(self) -> None: ...
 
 @final
+class Plugin:
+    name: str | None
+    def __new__(cls, folder: _Path, grants: Grants, keep_state: bool) -> Plugin: ...
+
+@final
 class Call:
     name: str
     arguments: str
@@ -38,9 +44,9 @@ class Call:
 @final
 class Task:
     @staticmethod
-    def run(target: Grants | Session, given: Given, main_thread: bool) -> Reply | Task: ...
+    def run(target: Target, given: Given, main_thread: bool) -> Reply | Task: ...
     @staticmethod
-    def start(target: Grants | Session, given: Given, functions: list[str], streamed: bool) -> Task: ...
+    def start(target: Target, given: Given, functions: list[str], streamed: bool) -> Task: ...
     @staticmethod
     def start_many(grants: Grants, given: list[Given], functions: list[str], jobs: int | None) -> Task: ...
     def next(self) -> Event | None: ...

@@ -1,24 +1,33 @@
 //! The calls that take a path.
 
 use super::Guest;
+use super::memory::Memory;
 use super::records::{self, file_stat, rights};
 use crate::errno::Answer;
-use crate::fs::{Descriptor, Follow, OpenOptions, Place, Target};
+use crate::fs::{Descriptor, FileSystem, Follow, OpenOptions, Place, Target};
+use crate::fuel::Meter;
 use crate::stdin::copy_from;
 
 fn follow(lookup: u32) -> Follow {
     if lookup & 1 != 0 { Follow::Always } else { Follow::BeforeSlash }
 }
 
-impl Guest<'_> {
-    fn base(&self, fd: u32) -> Answer<Place> {
-        self.fs.descriptors.folder(fd).cloned()
-    }
+/// A path in the guest's memory, and the folder that it starts from.
+fn path_at<'a>(
+    (fs, memory, meter): (&FileSystem, &'a Memory, &mut Meter),
+    fd: u32,
+    path: u32,
+    length: u32,
+) -> Answer<(Place, &'a str)> {
+    fs.descriptors.folder(fd)?;
+    let path = memory.path(path, length, meter)?;
+    Ok((fs.base(fd, path)?, path))
+}
 
+impl Guest<'_> {
     fn find(&mut self, fd: u32, lookup: u32, path: u32, length: u32) -> Answer<Place> {
-        let base = self.fs.descriptors.folder(fd)?;
-        let path = self.memory.path(path, length, &mut self.meter)?;
-        self.fs.resolve(base, path, follow(lookup), &mut self.meter)?.existing()
+        let (base, path) = path_at((self.fs, &self.memory, &mut self.meter), fd, path, length)?;
+        self.fs.resolve(&base, path, follow(lookup), &mut self.meter)?.existing()
     }
 }
 
@@ -35,9 +44,8 @@ pub(super) fn path_open(
     flags: u32,
     out: u32,
 ) -> Answer {
-    let base = guest.base(fd)?;
+    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
     guest.memory.range(out, 4)?;
-    let path = guest.memory.path(path, length, &mut guest.meter)?;
     let flags = records::descriptor_flags(flags)?;
     let (read, write) = (wanted & (rights::READ | rights::LIST) != 0, wanted & rights::WRITE != 0);
     let [create, folder, exclusive, truncate] = [1, 2, 4, 8].map(|bit| how & bit != 0);
@@ -49,18 +57,18 @@ pub(super) fn path_open(
 }
 
 pub(super) fn path_create_directory(guest: &mut Guest, fd: u32, path: u32, length: u32) -> Answer {
-    let base = guest.base(fd)?;
-    guest.fs.create_folder(&base, guest.memory.path(path, length, &mut guest.meter)?, &mut guest.meter)
+    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
+    guest.fs.create_folder(&base, path, &mut guest.meter)
 }
 
 pub(super) fn path_remove_directory(guest: &mut Guest, fd: u32, path: u32, length: u32) -> Answer {
-    let base = guest.base(fd)?;
-    guest.fs.remove_folder(&base, guest.memory.path(path, length, &mut guest.meter)?, &mut guest.meter)
+    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
+    guest.fs.remove_folder(&base, path, &mut guest.meter)
 }
 
 pub(super) fn path_unlink_file(guest: &mut Guest, fd: u32, path: u32, length: u32) -> Answer {
-    let base = guest.base(fd)?;
-    guest.fs.remove_file(&base, guest.memory.path(path, length, &mut guest.meter)?, &mut guest.meter)
+    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
+    guest.fs.remove_file(&base, path, &mut guest.meter)
 }
 
 pub(super) fn path_filestat_get(
@@ -103,8 +111,7 @@ pub(super) fn path_link(
     length: u32,
 ) -> Answer {
     let source = guest.find(old_fd, lookup, old_path, old_length)?;
-    let base = guest.base(fd)?;
-    let path = guest.memory.path(path, length, &mut guest.meter)?;
+    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
     guest.fs.create_hard_link(&source, &base, path, &mut guest.meter)
 }
 
@@ -116,9 +123,9 @@ pub(super) fn path_symlink(
     path: u32,
     length: u32,
 ) -> Answer {
-    let base = guest.base(fd)?;
+    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
     let target = guest.memory.text(target, target_length, &mut guest.meter)?;
-    guest.fs.create_link(target, &base, guest.memory.path(path, length, &mut guest.meter)?, &mut guest.meter)
+    guest.fs.create_link(target, &base, path, &mut guest.meter)
 }
 
 pub(super) fn path_readlink(
@@ -145,8 +152,8 @@ pub(super) fn path_rename(
     path: u32,
     length: u32,
 ) -> Answer {
-    let (old_base, base) = (guest.base(old_fd)?, guest.base(fd)?);
-    let old_path = guest.memory.path(old_path, old_length, &mut guest.meter)?;
-    let path = guest.memory.path(path, length, &mut guest.meter)?;
+    let (old_base, old_path) =
+        path_at((guest.fs, &guest.memory, &mut guest.meter), old_fd, old_path, old_length)?;
+    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
     guest.fs.rename((&old_base, old_path), (&base, path), &mut guest.meter)
 }

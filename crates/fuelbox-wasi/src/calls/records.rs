@@ -13,8 +13,8 @@ pub(super) mod rights {
     pub(crate) const LIST: u64 = 1 << 14;
     /// Syncing, flags, advice, allocation, `fd_filestat_*` and polling.
     pub(crate) const FILE: u64 = 1 | 0b11 << 3 | 0b11 << 7 | 0b111 << 21 | 1 << 27;
-    /// Syncing, flags, listing, every `path_*`, and `fd_filestat_*` but for the size.
-    pub(crate) const FOLDER: u64 = 1 | 0b11 << 3 | 0x1fff << 9 | 0b1111 << 23;
+    /// Syncing, flags, listing, and `path_*` and `fd_filestat_*` but for the size, which no call sets by path.
+    pub(crate) const FOLDER: u64 = 1 | 0b11 << 3 | 0x1bff << 9 | 0b1111 << 23;
     pub(crate) const ALL: u64 = FILE | FOLDER | READ | WRITE | SEEK;
 }
 

@@ -34,6 +34,7 @@ impl FileSystem {
         meter: &mut Meter,
     ) -> Answer {
         require(!target.is_empty(), Errno::Noent)?;
+        require(!(self.confined && target.starts_with('/')), Errno::Perm)?;
         require(target.len() <= path::PATH_MAX, Errno::Nametoolong)?;
         let (found, folder) = self.room_for_link(base, text, meter)?;
         self.create_in_memory(folder, found.name(), Body::Link(target.into()), meter).map(drop)

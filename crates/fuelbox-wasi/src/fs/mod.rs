@@ -11,6 +11,7 @@ mod metadata;
 mod node;
 mod open;
 pub(crate) mod path;
+mod preopen;
 mod resolve;
 mod tree;
 
@@ -44,6 +45,8 @@ pub(crate) struct FileSystem {
     baseline: Option<Tree>,
     limit: u64,
     peak: u64,
+    /// Whether the preopen is `/workspace`, and paths and links must stay below their folder.
+    confined: bool,
 }
 
 impl FileSystem {
@@ -66,6 +69,7 @@ impl FileSystem {
             baseline: None,
             limit: 0,
             peak: 0,
+            confined: false,
         }
     }
 

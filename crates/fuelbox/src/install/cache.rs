@@ -48,6 +48,11 @@ impl Cache {
         Self { dir: root.join(LAYOUT), reporter, thorough: false, bundle: None, used: None }
     }
 
+    /// The cache in a folder of this one.
+    pub(crate) fn below(&self, name: &str) -> Result<Self> {
+        Ok(Self { dir: self.dir()?.join(name), ..self.clone() })
+    }
+
     pub(crate) fn fault(&self, error: &io::Error) -> Error {
         let remedy = match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free about 2 GB there, or set",

@@ -1,11 +1,12 @@
 //! Getting a pinned wheel, through the user's own pip or uv: they know the user's index and proxy.
 
-use std::fs;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
+use zip::ZipArchive;
 
 use super::{Cache, sha256};
 use crate::{Error, Result};
@@ -33,6 +34,12 @@ impl Wheel {
         format!("{}=={}", self.package, self.version)
     }
 
+    /// Whether a file is named as pip names this wheel.
+    pub(crate) fn names(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        name.starts_with(&self.package.replace('-', "_"))
+    }
+
     /// The file's bytes, if they are the pinned ones.
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
         let unreadable = |error| Error::install(format!("cannot read {}: {error}", path.display()));
@@ -57,6 +64,19 @@ pub(crate) fn fetch_wheel(cache: &Cache, wheel: &Wheel, from: Option<&Path>) -> 
         let step = format!("Downloading {} ({} MB)", wheel.requirement(), wheel.megabytes);
         let bytes = given.map_or_else(|| cache.reporter.step(&step, None, || download(cache, wheel)), Ok)?;
         entry.write(|mut file| file.write_all(&bytes))
+    })
+}
+
+/// One file out of the wheel.
+pub(crate) fn wheel_member(cache: &Cache, wheel: &Wheel, name: &str) -> Result<Vec<u8>> {
+    let path = fetch_wheel(cache, wheel, None)?;
+    let read = || -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        ZipArchive::new(File::open(&path)?)?.by_name(name)?.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    read().map_err(|error| {
+        Error::install(format!("cannot unpack {}: {error}. Run `fuelbox setup`", path.display()))
     })
 }
 

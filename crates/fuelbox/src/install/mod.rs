@@ -7,12 +7,14 @@ mod fetch;
 mod patch;
 mod prepare;
 mod progress;
+mod trim;
 
 pub(crate) use cache::Cache;
-pub(crate) use fetch::{Wheel, fetch_wheel};
+pub(crate) use fetch::{Wheel, fetch_wheel, wheel_member};
 pub(crate) use prepare::{MAX_PAGES, Recipe, initial_memory, prepare};
 pub use progress::Progress;
 pub(crate) use progress::Reporter;
+pub(crate) use trim::{BLOCK, trim};
 
 use sha2::{Digest, Sha256};
 

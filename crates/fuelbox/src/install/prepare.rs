@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
-use wasm_encoder::{CodeSection, Encode, ExportKind, MemorySection, MemoryType, RawSection};
-use wasmparser::{BinaryReader, DataKind, KnownCustom, Name, Operator, Parser, Payload, TypeRef};
+use wasm_encoder::{
+    CodeSection, Encode, EntityType, ExportKind, ImportSection, MemorySection, MemoryType, RawSection,
+};
+use wasmparser::{BinaryReader, DataKind, Import, KnownCustom, Name, Operator, Parser, Payload, TypeRef};
 use wasmtime::{Result, bail, ensure};
 
 use super::assemble::{Function, Names, function_names};
@@ -15,6 +17,9 @@ use crate::memory::WASM_PAGE;
 /// The maximum that a prepared module's memory declares, by which the limiter knows it from the exception heap.
 pub(crate) const MAX_PAGES: usize = 65_535;
 
+/// The type of `host.call`, encoded: four `i32` parameters and one result.
+const DOOR_TYPE: [u8; 8] = [0x60, 4, 0x7f, 0x7f, 0x7f, 0x7f, 1, 0x7f];
+
 /// What to change in a guest.
 pub(crate) struct Recipe<'a> {
     /// Files of functions. One replaces the guest's function of the same name, or else is added.
@@ -22,6 +27,8 @@ pub(crate) struct Recipe<'a> {
     /// Files of `[[patch]]` tables.
     pub(crate) patches: Vec<&'a str>,
     pub(crate) symbols: &'a BTreeMap<String, u32>,
+    /// For a guest that imports only WASI: the import that it can do without, which becomes `host.call`.
+    pub(crate) door: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +53,11 @@ pub(crate) fn initial_memory(module: &[u8]) -> Result<Vec<u8>> {
                     let Operator::I32Const { value } = offset_expr.get_operators_reader().read()? else {
                         bail!("data at a computed address")
                     };
-                    memory[value as usize..][..segment.data.len()].copy_from_slice(segment.data);
+                    let place = memory
+                        .get_mut(value as u32 as usize..)
+                        .and_then(|rest| rest.get_mut(..segment.data.len()));
+                    let Some(place) = place else { bail!("data outside the memory") };
+                    place.copy_from_slice(segment.data);
                 }
             }
             _ => {}
@@ -136,10 +147,10 @@ pub(crate) fn prepare<'a>(module: &'a [u8], recipe: &Recipe<'a>) -> Result<Vec<u
             }
         }
     }
-    encode(module, &code, &added)
+    encode(module, &code, &added, recipe.door)
 }
 
-fn encode(original: &[u8], code: &Code, added: &[Function]) -> Result<Vec<u8>> {
+fn encode(original: &[u8], code: &Code, added: &[Function], door: Option<&str>) -> Result<Vec<u8>> {
     let (mut module, mut first_type) = (wasm_encoder::Module::new(), 0);
     for payload in Parser::new(0).parse_all(original) {
         let payload = payload?;
@@ -149,7 +160,21 @@ fn encode(original: &[u8], code: &Code, added: &[Function]) -> Result<Vec<u8>> {
             Payload::TypeSection(section) => {
                 first_type = section.count();
                 let types = added.iter().map(|function| function.signature.clone());
+                let types = types.chain(door.map(|_| DOOR_TYPE.to_vec()));
                 module.section(&RawSection { id, data: &append(data, types)? });
+            }
+            Payload::ImportSection(section) if door.is_some() => {
+                let mut imports = ImportSection::new();
+                for import in section.into_imports() {
+                    let Import { module, name, ty: TypeRef::Func(signature) } = import? else {
+                        bail!("an import that is not a function")
+                    };
+                    let ours = ("host", "call", first_type + added.len() as u32);
+                    let (module, name, signature) =
+                        if door == Some(name) { ours } else { (module, name, signature) };
+                    imports.import(module, name, EntityType::Function(signature));
+                }
+                module.section(&imports);
             }
             Payload::FunctionSection(_) => {
                 let signatures = (first_type..).take(added.len()).map(|index| encoded(&[&index]));

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
 
 use memmap2::Mmap;
 
@@ -22,6 +23,13 @@ impl Image {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "not a whole number of memory pages"));
         }
         Ok(Self { file, view })
+    }
+
+    /// An image in a file without a name, which the system removes however the process ends.
+    pub(crate) fn temporary(dir: &Path, memory: impl Read, len: usize) -> io::Result<Self> {
+        let file = tempfile::tempfile_in(dir).or_else(|_| tempfile::tempfile())?;
+        write_sparse(&file, memory, len)?;
+        Self::new(file)
     }
 
     pub(crate) fn file(&self) -> &File {

@@ -12,6 +12,7 @@ mod pagemap;
 mod slot;
 #[cfg(windows)]
 mod win32;
+pub(crate) mod words;
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

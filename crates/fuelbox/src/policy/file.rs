@@ -1,7 +1,5 @@
 //! The TOML form of a policy.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -10,11 +8,10 @@ use serde_json::Value;
 
 use super::Terms;
 use crate::request::check_start;
-use crate::{Limits, Mount, Package, strict, text};
+use crate::{Limits, Mount, Package, strict};
 
 /// The newest version of the format. A file that names none is of version 1.
 const VERSION: i64 = 1;
-const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Deserialize, Default)]
 #[serde(default, deny_unknown_fields)]
@@ -47,17 +44,6 @@ struct Imports {
 #[serde(default, deny_unknown_fields, expecting = "a table with `deny`")]
 struct Builtins {
     deny: Option<Vec<String>>,
-}
-
-pub(super) fn text(path: &Path) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|e| e.to_string())?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err("it is longer than 1 MB, which no policy is".to_owned());
-    }
-    text::decode_unicode(&bytes)
 }
 
 /// Reads a policy on top of the terms that `base` gives for the name in `extends`.

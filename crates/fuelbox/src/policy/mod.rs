@@ -68,7 +68,7 @@ impl Policy {
         let read = || {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
             let folder = std::path::absolute(path).map_err(|error| error.to_string())?.with_file_name("");
-            file::read(&name, &file::text(path)?, &folder, |base| {
+            file::read(&name, &crate::text::read_settings(path)?, &folder, |base| {
                 Ok((*Self::named(base).map_err(|error| format!("`extends`: {error}"))?.0).clone())
             })
         };

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::manifest;
+use crate::memory::words::{field, set_word, slice, word};
 
 // Offsets in CPython 3.15 on wasm32.
 const THREAD_BREAKER: u32 = 12;
@@ -53,25 +54,6 @@ pub(super) static SYMBOLS: LazyLock<Symbols> = LazyLock::new(|| {
         thread_locals: ["thread_id", "own_thread_state", "thread_keys", "errno"].map(symbol),
     }
 });
-
-pub(super) fn slice(memory: &[u8], address: u32, len: u32) -> Option<&[u8]> {
-    memory.get(address as usize..)?.get(..len as usize)
-}
-
-/// The word at an address, or 0 outside the memory.
-pub(super) fn word(memory: &[u8], address: u32) -> u32 {
-    slice(memory, address, 4).and_then(|bytes| bytes.try_into().ok()).map_or(0, u32::from_le_bytes)
-}
-
-fn field(memory: &[u8], object: u32, offset: u32) -> u32 {
-    word(memory, object.saturating_add(offset))
-}
-
-pub(super) fn set_word(memory: &mut [u8], address: u32, value: u32) {
-    if let Some(bytes) = memory.get_mut(address as usize..).and_then(|rest| rest.get_mut(..4)) {
-        bytes.copy_from_slice(&value.to_le_bytes());
-    }
-}
 
 fn break_evaluation(memory: &mut [u8], thread: u32, reason: u32) {
     if thread != 0 {

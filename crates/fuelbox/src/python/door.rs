@@ -1,26 +1,28 @@
-//! The guest's one import that is not WASI. `abi1/door.wat` lists its operations.
+//! The requests and messages that only Python has: threads, timers and CPU time. `abi1/door.wat` lists the
+//! operations, and `runner/door.py` the messages.
 
 use std::task::Poll;
 
+use fuelbox_wasi::FUEL_PER_NS;
+use serde_json::json;
 use wasmtime::{Caller, Linker};
 
-use super::cpython;
-use super::messages::{Conversation, answer};
 use super::profile::Profiler;
-use super::threads::{Scheduler, Wait};
-use crate::sandbox::{Guest, Halt, Host, Run, lock};
+use super::threads::{Scheduler, Timer, Wait};
+use crate::Bytes;
+use crate::sandbox::{self, Guest, Host, Run, control, lock};
 
-const CALL_FUEL: u64 = 500;
 /// A wait makes the scheduler look at every thread, and a new thread is a new instance.
 const FUEL_PER_THREAD_SEEN: u64 = 20;
 const SPAWN_FUEL: u64 = 400_000;
-/// The deadline is checked between the pieces of a long reply.
-const PIECE: usize = 1 << 20;
+
+const TIMER: u32 = 9;
+const CPU_TIME: u32 = 10;
+const END_THREADS: u32 = 11;
 
 /// The host's side of a Python run.
 #[derive(Default)]
 pub(super) struct Door {
-    pub(super) conversation: Conversation,
     pub(super) scheduler: Scheduler,
     pub(super) profiler: Option<Profiler>,
 }
@@ -37,6 +39,30 @@ impl Guest for Door {
     fn growing(&mut self, bytes: usize) {
         self.profiler.iter_mut().for_each(|profiler| profiler.growing(bytes));
     }
+
+    fn answer(run: &mut Run<Self>, kind: u32, message: &[u8]) -> wasmtime::Result<Option<Bytes>> {
+        let now = run.now();
+        let scheduler = &mut run.guest.scheduler;
+        let reply = match kind {
+            TIMER => {
+                let left = |timer: Timer| [timer.at.saturating_sub(now).max(1), timer.interval];
+                let left = scheduler.timer.map_or([0, 0], left);
+                if let Some((delay, interval)) = control::<Option<(u64, u64)>>(message)? {
+                    scheduler.timer = (delay > 0).then(|| Timer { at: now.saturating_add(delay), interval });
+                }
+                json!(left)
+            }
+            CPU_TIME => json!(run.fuel.used / FUEL_PER_NS),
+            END_THREADS => {
+                if let Some((ident, doomed)) = control(message)? {
+                    scheduler.doom(ident, doomed);
+                }
+                json!(scheduler.others())
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(reply.to_string().into()))
+    }
 }
 
 pub(super) fn link_door(linker: &mut Linker<Host<Door>>) -> wasmtime::Result<()> {
@@ -45,19 +71,8 @@ pub(super) fn link_door(linker: &mut Linker<Host<Door>>) -> wasmtime::Result<()>
 }
 
 async fn knock(mut caller: Caller<'_, Host<Door>>, arguments: (u32, u32, u32, u32)) -> wasmtime::Result<u32> {
-    let (shared, memory) = caller.data().parts()?;
-    {
-        let run = &mut *lock(&shared);
-        Host::take_fuel(&mut caller, &mut run.fuel)?;
-        run.fuel.charge(CALL_FUEL)?;
-        run.world.watch().check()?;
-        let bytes = memory.data_mut(&mut caller);
-        run.guest.calling(bytes, run.fuel.used);
-        if let Some(answer) = operate(run, bytes, arguments)? {
-            run.tick(bytes);
-            Host::give_fuel(&mut caller, &run.fuel)?;
-            return Ok(answer);
-        }
+    if let Some(answer) = sandbox::knock(&mut caller, |run, memory| operate(run, memory, arguments))? {
+        return Ok(answer);
     }
     // The driver sees what this thread has asked for, and polls it again when its turn has come.
     let mut polled = false;
@@ -66,27 +81,17 @@ async fn knock(mut caller: Caller<'_, Host<Door>>, arguments: (u32, u32, u32, u3
     )
     .await;
     Host::enter(&mut caller)?;
-    Ok(lock(&shared).guest.scheduler.wake as u32)
+    Ok(lock(&*caller.data().run()?).guest.scheduler.wake as u32)
 }
 
 /// The answer, or `None` if the thread must wait for it.
 fn operate(
     run: &mut Run<Door>,
     memory: &mut [u8],
-    (operation, a, b, c): (u32, u32, u32, u32),
+    arguments @ (operation, a, b, c): (u32, u32, u32, u32),
 ) -> wasmtime::Result<Option<u32>> {
     let time = u64::from(c) << 32 | u64::from(b);
     let wait = match operation {
-        1 => {
-            let message = cpython::slice(memory, b, c).ok_or(Halt::Misuse("a message outside the memory"))?;
-            run.fuel.charge(c.into())?;
-            let reply = answer(run, a, message)?;
-            let length = i32::try_from(reply.len()).map_err(|_| Halt::Memory)?;
-            run.guest.conversation.reply = reply;
-            return Ok(Some(length as u32));
-        }
-        2 => return take_reply(run, memory, a).map(|()| Some(0)),
-        3 => return Err(Halt::Memory.into()),
         4 => Wait { word: Some(a), until: (time as i64 >= 0).then(|| run.now().saturating_add(time)) },
         5 => Wait { word: None, until: Some(time) },
         6 => {
@@ -94,21 +99,9 @@ fn operate(
             return Ok(Some(run.guest.scheduler.spawn(a).unwrap_or(0)));
         }
         7 => Wait::YIELD,
-        _ => return Err(Halt::Misuse("an unknown request to the host").into()),
+        _ => return sandbox::operate(run, memory, arguments).map(Some),
     };
     run.fuel.charge(FUEL_PER_THREAD_SEEN * run.guest.scheduler.others() as u64)?;
     run.guest.scheduler.asked = Some(wait);
     Ok(None)
-}
-
-fn take_reply(run: &mut Run<Door>, memory: &mut [u8], address: u32) -> wasmtime::Result<()> {
-    let reply = std::mem::take(&mut run.guest.conversation.reply);
-    let target = memory.get_mut(address as usize..).and_then(|rest| rest.get_mut(..reply.len()));
-    let target = target.ok_or(Halt::Misuse("a reply outside the memory"))?;
-    for (to, from) in target.chunks_mut(PIECE).zip(reply.chunks(PIECE)) {
-        run.fuel.charge(from.len() as u64)?;
-        run.world.watch().check()?;
-        to.copy_from_slice(from);
-    }
-    Ok(())
 }

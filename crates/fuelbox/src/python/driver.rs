@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use super::Python;
 use super::door::Door;
 use super::threads::MAIN;
-use super::worker::Worker;
-use crate::memory::{Image, Slot};
-use crate::sandbox::{Ending, Shared, YIELD_INTERVAL, lock};
-use crate::{Error, Result};
+use crate::Result;
+use crate::memory::Slot;
+use crate::sandbox::{Ending, Sandbox, Shared, Worker, lock};
 
 /// One thread at a time gets a C stack as large as the main thread's, from the spare part of the stack area:
 /// its lowest address and its size. The others get a small one from the heap.
@@ -20,33 +18,17 @@ const SMALL_STACK: (u32, u32) = (0, 128 << 10);
 
 type Task<'a> = Pin<Box<dyn Future<Output = wasmtime::Result<()>> + 'a>>;
 
-/// A memory, and the instance that runs its main thread.
-pub(crate) struct Sandbox {
-    pub(crate) slot: Slot,
-    main: Worker,
-}
-
 impl Python {
-    pub(crate) fn sandbox(&self, image: Arc<Image>) -> Result<Sandbox> {
-        let mut slot = Slot::new(image).map_err(Error::no_memory)?;
-        Ok(Sandbox { main: Worker::new(&self.large, &mut slot)?, slot })
-    }
-
-    /// Gives a sandbox a new instance, and so frees whatever its native stack has grown to.
-    pub(super) fn renew(&self, sandbox: &mut Sandbox) -> Result<()> {
-        sandbox.main = Worker::new(&self.large, &mut sandbox.slot)?;
-        Ok(())
-    }
-
     /// Runs `main` on the sandbox's main thread. Other threads that are alive when it ends are dropped.
     pub(super) fn drive(
         &self,
         sandbox: &mut Sandbox,
         run: &Shared<Door>,
-        main: impl AsyncFnOnce(&mut Worker) -> wasmtime::Result<()>,
+        main: impl AsyncFnOnce(&mut Worker<Door>) -> wasmtime::Result<()>,
     ) -> Result<Ending> {
-        let tasks = BTreeMap::from([(MAIN, Box::pin(main(&mut sandbox.main)) as Task)]);
-        Ending::of(Driver { python: self, slot: &mut sandbox.slot, run, tasks, large: None }.finish())
+        let (slot, worker) = sandbox.parts();
+        let tasks = BTreeMap::from([(MAIN, Box::pin(main(worker)) as Task)]);
+        Ending::of(Driver { python: self, slot, run, tasks, large: None }.finish())
     }
 }
 
@@ -72,9 +54,7 @@ impl Driver<'_> {
             let (scheduler, memory) = (&mut run.guest.scheduler, self.slot.bytes_mut());
             match scheduler.asked.take() {
                 None if !ended => {
-                    // The store has the exact count, and is out of reach while it runs. This is a little less.
-                    run.fuel.used = (run.fuel.used + YIELD_INTERVAL).min(run.fuel.limit);
-                    run.world.watch().check()?;
+                    run.yielded()?;
                     run.guest.profiler.iter_mut().for_each(|profiler| profiler.yielded(memory));
                     run.tick(memory);
                 }

@@ -9,26 +9,20 @@ use serde_json::{Map, Value};
 use super::manifest;
 use crate::plan::Plan;
 use crate::policy::Rules;
+use crate::runtime::Part;
 use crate::text::BOM;
 use crate::{Error, Result};
 
-/// Which kind of run a job is.
-#[derive(Clone, Copy)]
-pub(crate) enum Part {
-    /// A whole program.
-    Script,
-    /// A turn of a session, counted from 1.
-    Turn { number: u32, reseed: bool },
-}
-
 /// Keys that are empty are left out, since reading each one costs the guest time.
 #[derive(Serialize)]
-pub(super) struct Job<'a> {
+struct Job<'a> {
     source: &'a str,
     /// The name that the source has in tracebacks.
-    pub(super) file: String,
+    file: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     turn: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    plugin: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     keep_random: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -52,15 +46,41 @@ pub(super) struct Job<'a> {
     folders: Vec<(String, Vec<String>)>,
 }
 
+/// A call to a plugin, which needs nothing set up. `runner/plugin.py` reads it.
+#[derive(Serialize)]
+struct Call<'a> {
+    call: &'a str,
+    #[serde(flatten)]
+    arguments: &'a Map<String, Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    reseed: bool,
+}
+
+/// The job as JSON, and the name that its source has in tracebacks. `world` has the request's files already, and
+/// `streamed` is whether stdin is a stream.
+pub(super) fn write(plan: &Plan, world: &mut World, part: Part, streamed: bool) -> Result<(Vec<u8>, String)> {
+    let written = match part {
+        Part::Call { file, function, reseed } => {
+            serde_json::to_vec(&Call { call: function, arguments: &plan.request.globals, reseed })
+                .map(|json| (json, format!("/workspace/{file}")))
+        }
+        _ => {
+            let job = Job::new(plan, world, part, streamed);
+            serde_json::to_vec(&job).map(|json| (json, job.file))
+        }
+    };
+    written.map_err(Error::host)
+}
+
 impl<'a> Job<'a> {
-    /// `world` has the request's files already. `streamed` is whether stdin is a stream.
-    pub(super) fn new(plan: &'a Plan, world: &mut World, part: Part, streamed: bool) -> Self {
+    fn new(plan: &'a Plan, world: &mut World, part: Part, streamed: bool) -> Self {
         let (request, rules) = (plan.request, &plan.policy.0.rules);
         let source = request.code.trim_start_matches(BOM);
         let names = world.workspace_names();
         let (file, turn, keep_random) = match part {
             Part::Script => (script_file(plan, source, &names, world), None, false),
             Part::Turn { number, reseed } => (format!("<turn {number}>"), Some(number), !reseed),
+            Part::Load { file } | Part::Call { file, .. } => (format!("/workspace/{file}"), Some(1), false),
         };
         let workspace = (!names.is_empty()).then(|| ("/workspace".to_owned(), names));
         let packages = plan.packages().map(|(folder, package)| (folder, package.names.to_vec()));
@@ -68,6 +88,7 @@ impl<'a> Job<'a> {
             source,
             file,
             turn,
+            plugin: matches!(part, Part::Load { .. }),
             keep_random,
             stdin: streamed || !request.stdin.is_empty(),
             echo: request.echo,
@@ -79,10 +100,6 @@ impl<'a> Job<'a> {
             functions: plan.options.functions.keys().map(String::as_str).collect(),
             folders: workspace.into_iter().chain(packages).collect(),
         }
-    }
-
-    pub(super) fn to_json(&self) -> Result<Vec<u8>> {
-        serde_json::to_vec(self).map_err(Error::host)
     }
 }
 
@@ -103,7 +120,8 @@ fn script_file(plan: &Plan, source: &str, taken: &[String], world: &mut World) -
 /// The image for a program, from its source, the Python files around it, its globals, and what is to be preloaded.
 pub(super) fn choose_image(plan: &Plan, world: &World) -> usize {
     let request = plan.request;
-    let mounted = plan.mounts().next().map(|_| world.workspace_sources(".py")).unwrap_or_default();
+    let furnished = plan.mounts().next().is_some() || plan.options.workspace.is_some();
+    let mounted = if furnished { world.workspace_sources(".py") } else { Vec::new() };
     let given = request.files.iter().filter(|(name, _)| name.ends_with(".py")).map(|(_, content)| &**content);
     let files: Vec<_> = given.chain(mounted.iter().map(Vec::as_slice)).map(String::from_utf8_lossy).collect();
     let packages = plan.packages().map(|(_, package)| &*package.imports);

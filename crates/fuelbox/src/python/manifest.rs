@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
-use fuelbox_guests::{python_file, python_files};
+use fuelbox_guests::{BULK, python_file, python_files};
 use serde::Deserialize;
 
 use crate::install::{Recipe, Wheel, digest};
+use crate::sandbox::runtime_id;
 
 /// The folder of the patches, and the number of the protocol between host and runner. Saved sessions name it.
 pub(crate) const ABI: u32 = 1;
-/// Raise this when the engine changes what a program is charged, or when it is interrupted.
-const PRICES: u32 = 1;
 
 #[derive(Deserialize)]
 pub(crate) struct Manifest {
@@ -60,7 +59,8 @@ impl Manifest {
 
     pub(super) fn recipe(&self) -> Recipe<'_> {
         let texts = |extension| python_files(&format!("abi{ABI}"), extension).into_iter().map(|file| file.1);
-        Recipe { functions: texts("wat").collect(), patches: texts("toml").collect(), symbols: &self.symbols }
+        let functions = [BULK].into_iter().chain(texts("wat")).collect();
+        Recipe { functions, patches: texts("toml").collect(), symbols: &self.symbols, door: None }
     }
 
     /// Identifies the patched module.
@@ -76,11 +76,10 @@ impl Manifest {
     }
 
     fn hash_everything(&self) -> String {
-        let versions = format!("{} {} {PRICES}", self.code_id(), fuelbox_wasi::BEHAVIOUR_VERSION);
+        let code_id = self.code_id();
         let sources = [python_files("runner", "py"), python_files("warm", "py")].concat();
         let sources = sources.into_iter().flat_map(|(name, text)| [name, text]);
-        digest([&versions, source("manifest.toml"), source("boot.py")].into_iter().chain(sources))[..16]
-            .to_owned()
+        runtime_id([&code_id, source("manifest.toml"), source("boot.py")].into_iter().chain(sources))
     }
 
     pub(crate) fn image_named(&self, name: &str) -> Option<usize> {

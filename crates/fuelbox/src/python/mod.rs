@@ -8,18 +8,12 @@ mod images;
 mod job;
 mod library;
 mod manifest;
-mod messages;
-mod pool;
 mod profile;
 #[cfg(test)]
 mod reuse_tests;
 mod runtime;
 mod select;
 mod threads;
-mod worker;
 
-pub(crate) use driver::Sandbox;
-pub(crate) use execute::{Finished, Origin};
-pub(crate) use job::Part;
 pub(crate) use manifest::{ABI, manifest};
-pub(crate) use runtime::{Python, get_or_make};
+pub(crate) use runtime::Python;

@@ -3,9 +3,10 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use super::{Part, Sandbox};
 use crate::memory::Slot;
 use crate::plan::Plan;
+use crate::runtime::{Adapter, Part};
+use crate::sandbox::Sandbox;
 use crate::{Cancel, Control, Engine, Options, Request, Status, verdict};
 
 /// Each writes in another part of the memory. `N` is a random size.
@@ -13,7 +14,7 @@ const MESS: [&str; 7] = [
     "kept = b'x' * N",
     "kept = [str(n) for n in range(N // 200)]",
     "b'y' * (N * 4)",
-    "import json, sys; json.loads('[' * (N % 900) + ']' * (N % 900)); sys.modules['json'].__dict__.clear()",
+    "import json, sys; json.loads('[' * (N % 900) + ']' * (N % 900)); sys.modules['heapq'].__dict__.clear()",
     "import _thread, time; _thread.start_new_thread(lambda: time.sleep(99), ()); time.sleep(0)",
     "import gc; gc.unfreeze(); gc.collect()",
     "import os; held = open('f', 'wb'); held.write(os.urandom(N % 9999)); os.environ['A'] = 'b' * 99",
@@ -49,8 +50,8 @@ fn run(engine: &Engine, sandbox: &mut Sandbox, code: &str, wanted: Status) {
         control = control.on_output(move |_, _| cancel.cancel());
     }
     let (python, plan) = (engine.python().unwrap(), Plan::new(&request, &options).unwrap());
-    let (_, world, origin) = python.start(&plan).unwrap();
-    let (finished, _) = python.run(sandbox, world, origin, &plan, control, Part::Script).unwrap();
+    let (_, scene) = python.start(&plan).unwrap();
+    let (finished, _) = python.run(sandbox, scene, &plan, control, Part::Script).unwrap();
     let outcome = verdict::outcome(&plan, finished);
     assert_eq!(outcome.status, wanted, "{code}\n{:?}", outcome.error);
 }

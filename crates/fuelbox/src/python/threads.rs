@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use fuelbox_wasi::{Stop, World};
 
 use super::cpython::{self, ThreadLocals};
+use crate::memory::words::word as word_at;
 
 /// Live threads, the main one included. Each has a native stack outside the memory limit.
 const MAX_THREADS: usize = 128;
@@ -110,7 +111,7 @@ impl Scheduler {
     }
 
     fn wake(&self, thread: &Thread, memory: &[u8], now: u64) -> Option<Wake> {
-        if thread.wait.word.is_some_and(|word| cpython::word(memory, word) != 0) {
+        if thread.wait.word.is_some_and(|word| word_at(memory, word) != 0) {
             Some(Wake::WordSet)
         } else if thread.wait.until.is_some_and(|until| until <= now) || self.doomed.contains(&thread.id) {
             Some(Wake::TimeUp)

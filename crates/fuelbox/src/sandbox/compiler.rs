@@ -18,13 +18,22 @@ const HOST_STACK: usize = 1 << 20;
 /// The most that live exceptions may take, outside the guest's own memory.
 pub(super) const EXCEPTION_HEAP: usize = 8 << 20;
 
-/// An engine whose guests get `stack` bytes of native stack. Compiled code does not depend on that size.
-pub(crate) fn engine(stack: usize) -> Result<Engine> {
+/// What differs between the engines of two guests.
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    /// Bytes of native stack. Compiled code does not depend on it.
+    pub(crate) stack: usize,
+    /// Whether every NaN that arithmetic makes has the same bits on every architecture, at some cost in speed.
+    pub(crate) canonical_nans: bool,
+}
+
+pub(crate) fn engine(Settings { stack, canonical_nans }: Settings) -> Result<Engine> {
     let mut config = Config::new();
     config
         .consume_fuel(true)
         .wasm_exceptions(true)
         .wasm_relaxed_simd(false)
+        .cranelift_nan_canonicalization(canonical_nans)
         .collector(Collector::DeferredReferenceCounting)
         .gc_heap_reservation(EXCEPTION_HEAP as u64)
         .gc_heap_guard_size(64 << 10)
@@ -73,10 +82,11 @@ pub(crate) fn compile(
         // A pool of our own: the global one has no threads in the child of a fork.
         let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::host)?;
         let step = format!("Compiling {name} for this machine, once");
-        let code =
-            cache.reporter.step(&step, Some(estimate(module.len(), pool.current_num_threads())), || {
-                pool.install(|| engine.precompile_module(&module))
-            });
+        let compile = || pool.install(|| engine.precompile_module(&module));
+        let code = match estimate(module.len(), pool.current_num_threads()) {
+            short if short < Duration::from_secs(1) => compile(),
+            long => cache.reporter.step(&step, Some(long), compile),
+        };
         let code = code.map_err(|error| Error::install(format!("cannot compile {name}: {error:#}")))?;
         entry.write(|mut file| file.write_all(&code))
     })

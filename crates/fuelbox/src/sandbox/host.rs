@@ -5,45 +5,46 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
 use fuelbox_wasi::{Fuel, Stop, World};
-use wasmtime::{AsContextMut, Engine, Memory, ResourceLimiter, Store};
+use wasmtime::{AsContextMut, Caller, Engine, Memory, Store};
 
-use super::Halt;
-use super::compiler::EXCEPTION_HEAP;
-use crate::Error;
-use crate::install::MAX_PAGES;
+use super::{Conversation, Ending, Halt, MemoryBudget};
 use crate::memory::WASM_PAGE;
 use crate::running::Gauge;
+use crate::{Bytes, Error, Result};
 
 /// A guest hands control back after this much fuel, some tens of microseconds, and the deadline is checked then.
 pub(crate) const YIELD_INTERVAL: u64 = 200_000;
 
-/// What a language keeps on the host during a run.
-pub(crate) trait Guest: Send + 'static {
+/// What a language keeps on the host during a run. One that needs nothing uses `()`.
+pub(crate) trait Guest: Sized + Send + 'static {
+    /// Whether its module came from [`prepare`](crate::install::prepare), and so has one memory and fixed tables.
+    const PREPARED: bool = true;
+
     /// Called often, at points that depend only on the guest's own doing. `now` is its monotonic clock.
-    fn tick(&mut self, memory: &mut [u8], fuel: u64, now: u64);
+    fn tick(&mut self, _memory: &mut [u8], _fuel: u64, _now: u64) {}
 
     /// Called when the guest calls the host, where its fuel is known exactly.
-    fn calling(&mut self, memory: &[u8], fuel: u64);
+    fn calling(&mut self, _memory: &[u8], _fuel: u64) {}
 
     /// Called before the memory grows by this many bytes.
-    fn growing(&mut self, bytes: usize);
+    fn growing(&mut self, _bytes: usize) {}
+
+    /// Answers a message of a kind that only this language has.
+    fn answer(_run: &mut Run<Self>, _kind: u32, _message: &[u8]) -> wasmtime::Result<Option<Bytes>> {
+        Ok(None)
+    }
 }
 
-/// How large the linear memory may get, in bytes.
-#[derive(Clone, Copy)]
-pub(crate) struct MemoryBudget {
-    pub(crate) ceiling: usize,
-    /// Whether passing the ceiling merely fails the allocation, and does not end the run.
-    pub(crate) soft: bool,
-}
+impl Guest for () {}
 
 /// One execution, or one turn of a session.
 pub(crate) struct Run<G> {
     pub(crate) world: World,
     pub(crate) fuel: Fuel,
     pub(crate) memory: MemoryBudget,
+    pub(crate) conversation: Conversation,
     pub(crate) guest: G,
-    pub(crate) gauge: Arc<Gauge>,
+    pub(super) gauge: Arc<Gauge>,
 }
 
 impl<G: Guest> Run<G> {
@@ -53,8 +54,15 @@ impl<G: Guest> Run<G> {
 
     pub(crate) fn tick(&mut self, memory: &mut [u8]) {
         let now = self.now();
-        self.gauge.set(self.fuel.used, memory.len());
+        self.gauge.set(self.fuel.used, self.memory.growth());
         self.guest.tick(memory, self.fuel.used, now);
+    }
+
+    /// Notes that the guest has used another interval of fuel. Fails if it is to stop.
+    pub(crate) fn yielded(&mut self) -> Result<(), Stop> {
+        // The store has the exact count, and is out of reach while it runs. This is a little less.
+        self.fuel.used = (self.fuel.used + YIELD_INTERVAL).min(self.fuel.limit);
+        self.world.watch().check()
     }
 }
 
@@ -67,14 +75,14 @@ pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// The data of a store.
 pub(crate) struct Host<G> {
-    pub(crate) run: Option<Shared<G>>,
-    pub(crate) memory: Option<Memory>,
+    pub(super) run: Option<Shared<G>>,
+    pub(super) memory: Option<Memory>,
     /// Whether the store, and not the run, has the current count of fuel.
     holds_fuel: bool,
 }
 
 impl<G: Guest> Host<G> {
-    pub(crate) fn store(engine: &Engine) -> wasmtime::Result<Store<Self>> {
+    pub(super) fn store(engine: &Engine) -> wasmtime::Result<Store<Self>> {
         let mut store = Store::new(engine, Self { run: None, memory: None, holds_fuel: false });
         store.limiter(|host| host);
         store.set_fuel(u64::MAX)?;
@@ -82,30 +90,55 @@ impl<G: Guest> Host<G> {
         Ok(store)
     }
 
-    pub(crate) fn parts(&self) -> wasmtime::Result<(Shared<G>, Memory)> {
-        self.run.clone().zip(self.memory).ok_or_else(|| Halt::Misuse("a host call during start-up").into())
+    pub(crate) fn run(&self) -> wasmtime::Result<Shared<G>> {
+        self.run.clone().ok_or_else(|| Halt::Misuse("a host call during start-up").into())
     }
 
     /// Readies a store for guest code, after another store or a reset may have changed the memory's length.
     pub(crate) fn enter(mut store: impl AsContextMut<Data = Self>) -> wasmtime::Result<()> {
-        let (run, memory) = store.as_context().data().parts()?;
-        // Growing by nothing makes the instance read the length again.
-        let pages = memory.grow(&mut store, 0)?;
-        // A slot that could not be mapped has no pages, and its addresses may be someone else's.
-        if pages == 0 || memory.data_size(&store) != pages as usize * WASM_PAGE {
-            return Err(Error::host("wasmtime did not take up the memory's new length").into());
+        let run = store.as_context().data().run()?;
+        if let Some(memory) = store.as_context().data().memory.filter(|_| G::PREPARED) {
+            // Growing by nothing makes the instance read the length again.
+            let pages = memory.grow(&mut store, 0)?;
+            // A slot that could not be mapped has no pages, and its addresses may be someone else's.
+            if pages == 0 || memory.data_size(&store) != pages as usize * WASM_PAGE {
+                return Err(Error::host("wasmtime did not take up the memory's new length").into());
+            }
         }
         Self::give_fuel(store, &lock(&run).fuel)
     }
 
+    /// Does the work of a host call, with the run's fuel up to date. If that gives no answer, the guest is to wait,
+    /// and [`Host::enter`] resumes it.
+    pub(super) fn visit<T>(
+        caller: &mut Caller<'_, Self>,
+        work: impl FnOnce(&mut Run<G>, &mut [u8]) -> wasmtime::Result<Option<T>>,
+    ) -> wasmtime::Result<Option<T>> {
+        let run = caller.data().run()?;
+        let run = &mut *lock(&run);
+        Self::take_fuel(&mut *caller, &mut run.fuel)?;
+        if caller.data().memory.is_none() {
+            caller.data_mut().memory = caller.get_export("memory").and_then(wasmtime::Extern::into_memory);
+        }
+        let bytes = caller.data().memory.map(|memory| memory.data_mut(&mut *caller)).unwrap_or_default();
+        run.guest.calling(bytes, run.fuel.used);
+        let answer = work(run, bytes)?;
+        if answer.is_some() {
+            // Setting fuel starts the yield interval again, so a loop of host calls would never see a tick otherwise.
+            run.tick(bytes);
+            Self::give_fuel(caller, &run.fuel)?;
+        }
+        Ok(answer)
+    }
+
     /// Gives the store one unit more than is left, since wasmtime traps on reaching zero and not on passing it.
-    pub(crate) fn give_fuel(mut store: impl AsContextMut<Data = Self>, fuel: &Fuel) -> wasmtime::Result<()> {
+    fn give_fuel(mut store: impl AsContextMut<Data = Self>, fuel: &Fuel) -> wasmtime::Result<()> {
         store.as_context_mut().data_mut().holds_fuel = true;
         store.as_context_mut().set_fuel((fuel.limit + 1).saturating_sub(fuel.used))
     }
 
     /// Takes the count back from the store. Fails if the guest has passed its limit.
-    pub(crate) fn take_fuel(
+    pub(super) fn take_fuel(
         mut store: impl AsContextMut<Data = Self>,
         fuel: &mut Fuel,
     ) -> wasmtime::Result<()> {
@@ -120,40 +153,27 @@ impl<G: Guest> Host<G> {
     }
 }
 
-impl<G: Guest> ResourceLimiter for Host<G> {
-    fn memory_growing(
-        &mut self,
-        current: usize,
-        desired: usize,
-        maximum: Option<usize>,
-    ) -> wasmtime::Result<bool> {
-        if maximum != Some(MAX_PAGES * WASM_PAGE) {
-            return Ok(desired <= EXCEPTION_HEAP);
+/// Polls a future of wasmtime's to its end, calling `between` each time that it yields.
+pub(super) fn finish<T>(
+    future: impl Future<Output = wasmtime::Result<T>>,
+    mut between: impl FnMut() -> Result<(), Stop>,
+) -> wasmtime::Result<T> {
+    let mut future = pin!(future);
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(result) => return result,
+            Poll::Pending => between()?,
         }
-        let Some(mut run) = self.run.as_deref().map(lock) else { return Ok(true) };
-        if desired > run.memory.ceiling {
-            return if run.memory.soft { Ok(false) } else { Err(Halt::Memory.into()) };
-        }
-        run.guest.growing(desired - current);
-        Ok(true)
-    }
-
-    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
-        // The limit allowed it, so this is the host's fault and not the program's verdict.
-        Err(Error::no_memory(error).into())
-    }
-
-    fn table_growing(&mut self, current: usize, _: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        if current == 0 { Ok(true) } else { Err(Halt::Misuse("a table cannot grow").into()) }
     }
 }
 
-/// Finishes a future of wasmtime's that waits for nothing outside itself.
-pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
-    let mut future = pin!(future);
-    loop {
-        if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            return value;
-        }
-    }
+/// Runs a guest that has one thread until it ends or a limit stops it.
+pub(crate) fn drive_alone<G: Guest>(
+    run: &Shared<G>,
+    guest: impl Future<Output = wasmtime::Result<()>>,
+) -> Result<Ending> {
+    Ending::of(finish(guest, || {
+        let run = &mut *lock(run);
+        run.yielded().map(|()| run.tick(&mut []))
+    }))
 }

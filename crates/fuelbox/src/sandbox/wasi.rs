@@ -3,12 +3,12 @@
 use fuelbox_wasi::{CALLS, Call, Param};
 use wasmtime::{Caller, FuncType, Linker, Val, ValType};
 
-use super::{Guest, Host, lock};
+use super::{Guest, Host};
 
 /// `path_open` has the most.
 const MAX_PARAMS: usize = 9;
 
-pub(crate) fn link_wasi<G: Guest>(linker: &mut Linker<Host<G>>) -> wasmtime::Result<()> {
+pub(super) fn link_wasi<G: Guest>(linker: &mut Linker<Host<G>>) -> wasmtime::Result<()> {
     for call in CALLS {
         let params = call.params.iter().map(|param| match param {
             Param::I32 => ValType::I32,
@@ -31,14 +31,7 @@ fn dispatch<G: Guest>(call: &Call, mut caller: Caller<'_, Host<G>>, params: &[Va
             .i32()
             .map_or_else(|| param.i64().unwrap_or_default() as u64, |small| u64::from(small as u32));
     }
-    let (run, memory) = caller.data().parts()?;
-    let run = &mut *lock(&run);
-    Host::take_fuel(&mut caller, &mut run.fuel)?;
-    let bytes = memory.data_mut(&mut caller);
-    run.guest.calling(bytes, run.fuel.used);
-    let errno = call.run(&mut run.world, bytes, &mut run.fuel, &args[..params.len()])?;
-    // Setting fuel starts the yield interval again, so a loop of host calls would never see a tick otherwise.
-    run.tick(bytes);
-    Host::give_fuel(&mut caller, &run.fuel)?;
-    Ok(errno)
+    let args = &args[..params.len()];
+    Host::visit(&mut caller, |run, memory| Ok(Some(call.run(&mut run.world, memory, &mut run.fuel, args)?)))
+        .map(Option::unwrap_or_default)
 }

@@ -3,13 +3,12 @@
 //! That is the slot's image plus a copy of the pages that differ from it. When those get many, they are written
 //! into a file of the session's own, which becomes the image. So a turn costs what it touched.
 
-use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::memory::{Image, Slot, ZEROS, fork, write_sparse};
+use crate::memory::{Image, Slot, ZEROS, fork};
 
 const PAGE: usize = 4 << 10;
 /// How much may differ before it is written out: into a file that is the session's alone, and where the whole
@@ -70,7 +69,7 @@ impl Checkpoint {
 
     fn write_out(&self, slot: &Slot, own: bool, dir: &Path) -> io::Result<Image> {
         if !own {
-            return temporary_image(dir, slot.bytes(), slot.len());
+            return Image::temporary(dir, slot.bytes(), slot.len());
         }
         let mut file = slot.image().file().try_clone()?;
         if file.metadata()?.len() != self.len as u64 {
@@ -95,11 +94,4 @@ impl Checkpoint {
         }
         Ok(())
     }
-}
-
-/// An image in a file without a name, which the system removes however the process ends.
-pub(super) fn temporary_image(dir: &Path, memory: impl io::Read, len: usize) -> io::Result<Image> {
-    let file: File = tempfile::tempfile_in(dir).or_else(|_| tempfile::tempfile())?;
-    write_sparse(&file, memory, len)?;
-    Image::new(file)
 }

@@ -11,12 +11,13 @@ use std::sync::Arc;
 use fuelbox_wasi::World;
 use serde::{Deserialize, Serialize};
 
-use super::checkpoint::{Checkpoint, temporary_image};
-use super::{History, Session, State};
+use super::{History, Kept, Session, State};
 use crate::limits::{MAX_IMAGE_BYTES, MB};
-use crate::memory::WASM_PAGE;
+use crate::memory::{Image, WASM_PAGE};
 use crate::plan::Plan;
 use crate::python::{ABI, manifest};
+use crate::runtime::{Adapter, Runtime};
+use crate::sandbox::Scene;
 use crate::{Engine, Error, ErrorKind, Options, Request, Result};
 
 const MAGIC: &[u8; 16] = b"fuelbox session\n";
@@ -46,7 +47,10 @@ impl Session {
     /// data, and nothing of the session's options.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        self.state.iter_mut().try_for_each(State::refresh)?;
+        if self.state.as_ref().is_some_and(|state| state.runtime != Runtime::Python) {
+            return Err(fault(path, "save", "only a Python session can be saved"));
+        }
+        self.state.iter_mut().try_for_each(|state| state.kept.refresh())?;
         let save = || {
             let dir = path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
             let mut file = tempfile::Builder::new().prefix(".fuelbox-").suffix(".part").tempfile_in(dir)?;
@@ -62,8 +66,8 @@ impl Session {
 
 fn write(state: Option<&State>, mut out: impl Write) -> io::Result<()> {
     let mut world = Vec::new();
-    state.map_or(Ok(()), |state| state.world.save(&mut world))?;
-    let memory = state.map_or(&[][..], |state| state.sandbox.slot.bytes());
+    state.map_or(Ok(()), |state| state.kept.scene.world.save(&mut world))?;
+    let memory = state.map_or(&[][..], |state| state.kept.sandbox.slot.bytes());
     let header = serde_json::to_vec(&Header {
         runtime: "python".to_owned(),
         guest: manifest().wheel.pin.sha256.clone(),
@@ -139,19 +143,14 @@ impl Engine {
             return Err(Refusal::Damaged);
         }
         let python = self.python()?;
-        let image = temporary_image(python.cache.dir()?, &mut frame, len)?;
+        let image = Image::temporary(self.cache().dir()?, &mut frame, len)?;
         read_end(frame)?;
 
         python.furnish(&mut world)?;
         plan.grant(&mut world)?;
-        let sandbox = python.sandbox(Arc::new(image))?;
-        Ok(Some(State {
-            checkpoint: Checkpoint::new(&sandbox.slot, true),
-            sandbox,
-            world,
-            history,
-            stale: false,
-        }))
+        let kept =
+            Kept::new(python.clone(), Arc::new(image), Scene::new(world, history.origin.clone()), true)?;
+        Ok(Some(State { kept, runtime: Runtime::Python, history }))
     }
 }
 

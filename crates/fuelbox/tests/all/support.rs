@@ -16,8 +16,18 @@ pub(crate) fn engine() -> &'static Engine {
     &ENGINE
 }
 
-/// A request from JSON. Unless it sets a timeout, it gets one that a busy machine does not reach.
-pub(crate) fn request(keys: Value) -> Request {
+/// The module with these fields, which are WebAssembly text.
+pub(crate) fn module(fields: &str) -> Vec<u8> {
+    wat::parse_str(format!("(module {fields})")).unwrap()
+}
+
+/// A request from JSON, where `wat` may stand for a module's `code`. Unless it sets a timeout, it gets one that a busy
+/// machine does not reach.
+pub(crate) fn request(mut keys: Value) -> Request {
+    if let Some(Value::String(fields)) = keys.as_object_mut().unwrap().remove("wat") {
+        let command = Request::from_file("", &module(&fields)).unwrap();
+        (keys["code"], keys["runtime"]) = (command.code.into(), command.runtime.into());
+    }
     let mut request = Request::from_json(keys).unwrap();
     request.limits.timeout_s.get_or_insert(100.0);
     request

@@ -1,0 +1,86 @@
+//! `fuelbox call`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use fuelbox::{Control, Engine, PluginCall};
+use serde_json::Value;
+
+use super::inputs;
+use super::run::explain_stop;
+use crate::console::for_any_bytes;
+use crate::flags::Grants;
+use crate::terminal::{print_json, say};
+use crate::{INTERRUPTED, STOPPED, interrupt};
+
+/// Load a plugin and call one of its functions
+#[derive(Args)]
+#[command(after_help = "\
+The result goes to stdout as JSON, and what the plugin prints to stderr. The policy is `plugin` unless --policy names
+another, and the exit codes are those of `run`.
+
+Examples:
+  fuelbox call plugins/slug slug '\"Hello, World\"'
+  fuelbox call plugins/maths add '[2, 3]'
+  fuelbox call plugins/report total '{\"year\": 2025}' --mount data::/data")]
+pub(crate) struct Call {
+    /// The plugin's folder, which has a plugin.toml
+    plugin: PathBuf,
+    /// The function's name
+    function: String,
+    /// A list of arguments, an object of keyword arguments, or any other one value; - reads it from stdin
+    #[arg(value_name = "JSON", allow_negative_numbers = true)]
+    arguments: Option<String>,
+    /// The seed of all randomness in the call
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Print the whole outcome as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    grants: Grants,
+}
+
+impl Call {
+    pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
+        let call = self.call()?;
+        let interrupt = interrupt::watch(engine);
+        let plugin = engine.plugin(&self.plugin, self.grants.options("plugin")?)?;
+        let outcome = plugin.call_with(call, Control::new().cancel(&interrupt))?;
+        if self.json {
+            print_json(&outcome)?;
+        } else {
+            let mut stderr = for_any_bytes(io::stderr());
+            for said in [plugin.loading(), &outcome] {
+                stderr.write_all(&[said.stdout_bytes(), said.stderr_bytes()].concat())?;
+            }
+            match &outcome.error {
+                None => print_json(&outcome.result)?,
+                Some(error) if outcome.exit_code.is_some() && error.traceback.is_none() => {
+                    say(format_args!("{}", error.message));
+                }
+                Some(_) => explain_stop(&outcome),
+            }
+        }
+        Ok(outcome.exit_code.unwrap_or(if interrupt.is_cancelled() { INTERRUPTED } else { STOPPED }))
+    }
+
+    fn call(&self) -> Result<PluginCall> {
+        let mut call = PluginCall::new(&self.function, []);
+        call.seed = self.seed;
+        let text = match self.arguments.as_deref() {
+            None => return Ok(call),
+            Some("-") => fuelbox::decode_source(&inputs::whole(io::stdin())?)?,
+            Some(text) => text.to_owned(),
+        };
+        let advice = "the arguments are not JSON; write them as '[1, 2]', '{\"name\": 1}' or '\"text\"'";
+        match serde_json::from_str(&text).context(advice)? {
+            Value::Array(args) => call.args = args,
+            Value::Object(kwargs) if !kwargs.contains_key("$fuelbox") => call.kwargs = kwargs,
+            one => call.args = vec![one],
+        }
+        Ok(call)
+    }
+}

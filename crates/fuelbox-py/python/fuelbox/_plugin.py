@@ -1,0 +1,79 @@
+"""Code that is loaded once and then called."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from . import _follow, _native
+from ._errors import InvalidPluginError
+from ._grants import take_grants
+from ._keywords import CallKeywords, Path, PluginKeywords
+from ._outcome import Outcome
+from ._request import check_keys, prepare
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+class Plugin:
+    """A folder of Python, JavaScript or WebAssembly whose top-level code has run, and whose functions can be called.
+
+    Every call starts from the state that loading left, unless `keep_state` is set. Threads and tasks may share one.
+    """
+
+    def __init__(self, folder: Path, *, keep_state: bool = False, **keywords: Unpack[PluginKeywords]) -> None:
+        """Load it, under the policy `plugin` unless another is named. The limits hold for loading and for each call.
+
+        `mounts` and `functions` must have all that its `plugin.toml` asks for. It gets no others.
+        """
+        check_keys(keywords, PluginKeywords.__optional_keys__)
+        keys: dict[str, Any] = {**keywords, "policy": keywords.get("policy") or "plugin"}
+        grants, self._functions = take_grants(keys)
+        native = _native.Plugin(folder, grants, keep_state)
+        self.loading: Outcome = _follow.run(native, prepare({}, {**keys, "code": ""}), self._functions, None)
+        """The outcome of its top-level code."""
+        self.name: str = native.name or ""
+        self._native: _native.Plugin | None = native
+
+    def call(self, function: str, /, *args: Any, **kwargs: Any) -> Outcome:
+        """Call a function with values. What it returns is the outcome's `result`."""
+        return _follow.run(*self._prepare(function, args, kwargs, {}))
+
+    async def call_async(self, function: str, /, *args: Any, **kwargs: Any) -> Outcome:
+        """As `call`, without blocking the event loop. Cancelling the task stops the call."""
+        return await _follow.run_async(*self._prepare(function, args, kwargs, {}))
+
+    def call_with(
+        self,
+        function: str,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        **keywords: Unpack[CallKeywords],
+    ) -> Outcome:
+        """As `call`, with limits, `seed`, `start_time`, `metadata` or output callbacks of its own."""
+        check_keys(keywords, CallKeywords.__optional_keys__)
+        return _follow.run(*self._prepare(function, args, dict(kwargs or {}), dict(keywords)))
+
+    def _prepare(self, function: str, args: Sequence[Any], kwargs: dict[str, Any], keys: dict[str, Any]) -> Any:
+        if self._native is None:
+            raise InvalidPluginError("the plugin is closed; load it again")
+        listener = _follow.Listener.take(keys)
+        keys.update(code=function, globals={"args": list(args), "kwargs": kwargs})
+        return self._native, prepare({}, keys), self._functions, listener
+
+    def close(self) -> None:
+        """Free its sandboxes, once the calls under way have ended."""
+        self._native = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Plugin cannot be pickled or copied; load it again")
+
+    def __repr__(self) -> str:
+        return f"<fuelbox.Plugin {self.name}>"

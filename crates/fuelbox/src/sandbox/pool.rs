@@ -1,0 +1,52 @@
+//! Sandboxes that have been reset and wait for their next run.
+
+use std::sync::{Arc, LazyLock, Mutex};
+
+use super::{Finished, Sandbox, Scene};
+use crate::memory::Image;
+use crate::memory::fork::lock_unless_orphaned;
+use crate::plan::Plan;
+use crate::runtime::{Adapter, Part};
+use crate::{Control, Result};
+
+#[derive(Default)]
+pub(crate) struct Pool {
+    /// The one that was used last is at the end.
+    idle: Mutex<Vec<Sandbox>>,
+}
+
+impl Pool {
+    /// Runs a job in a sandbox that equals `image`, and keeps nothing of it.
+    pub(crate) fn run(
+        &self,
+        adapter: &dyn Adapter,
+        (image, scene): (Arc<Image>, Scene),
+        plan: &Plan,
+        control: Control,
+        part: Part,
+    ) -> Result<Finished> {
+        let mut sandbox = self.take(&image).map_or_else(|| adapter.sandbox(image), Ok)?;
+        let (finished, _) = adapter.run(&mut sandbox, scene, plan, control, part)?;
+        // A sandbox that cannot be made clean is simply not used again.
+        if sandbox.slot.reset().is_ok() {
+            self.put(sandbox);
+        }
+        Ok(finished)
+    }
+
+    fn take(&self, image: &Arc<Image>) -> Option<Sandbox> {
+        let mut idle = lock_unless_orphaned(&self.idle)?;
+        let at = idle.iter().rposition(|sandbox| Arc::ptr_eq(sandbox.slot.image(), image))?;
+        Some(idle.remove(at))
+    }
+
+    fn put(&self, sandbox: Sandbox) {
+        static CAPACITY: LazyLock<usize> = LazyLock::new(|| 4 + 2 * crate::batch::cores());
+        let Some(mut idle) = lock_unless_orphaned(&self.idle) else { return };
+        idle.push(sandbox);
+        // Counting the cores reads several files, which a process that runs one program need not do.
+        let oldest = (idle.len() > 4 && idle.len() > *CAPACITY).then(|| idle.remove(0));
+        drop(idle);
+        drop(oldest);
+    }
+}

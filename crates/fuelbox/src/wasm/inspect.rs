@@ -1,0 +1,79 @@
+//! Checks a module before it is compiled, so that what cannot run is refused quickly and by name.
+
+use wasmparser::types::{EntityType, Types};
+use wasmparser::{FuncType, Parser, Payload, Validator, WasmFeatures};
+
+use super::{imports, refusal};
+use crate::Result;
+
+const MAX_MODULE_BYTES: usize = 64 << 20;
+/// The compiler's time and memory grow faster than a function's length.
+const MAX_FUNCTION_BYTES: usize = 2 << 20;
+/// Each takes 4 GiB of address space.
+const MAX_MEMORIES: u32 = 16;
+
+/// Left out are threads and relaxed SIMD, which are not deterministic; garbage collection, which fuel does not count;
+/// and 64-bit memories, which preview 1 cannot use.
+const FEATURES: WasmFeatures = WasmFeatures::WASM2
+    .union(WasmFeatures::TAIL_CALL)
+    .union(WasmFeatures::EXTENDED_CONST)
+    .union(WasmFeatures::FUNCTION_REFERENCES)
+    .union(WasmFeatures::MULTI_MEMORY)
+    .union(WasmFeatures::EXCEPTIONS);
+
+const REMEDY: &str = "build it for WASI preview 1 (the target wasm32-wasip1)";
+
+pub(crate) fn check_size(bytes: usize) -> Result<()> {
+    if bytes > MAX_MODULE_BYTES {
+        return Err(refusal(
+            "it is larger than 64 MB; strip its debug information, or move its data to files",
+        ));
+    }
+    Ok(())
+}
+
+/// The types of a module that is valid, and imports only what the host has.
+pub(super) fn inspect(module: &[u8]) -> Result<Types> {
+    check_size(module.len())?;
+    if Parser::is_component(module) {
+        return Err(refusal(format!("it is a component, and only core modules run; {REMEDY}")));
+    }
+    if !module.starts_with(b"\0asm") {
+        return Err(refusal("it is not binary WebAssembly, which starts with the bytes \\0asm"));
+    }
+    let invalid = |error| refusal(format!("it is damaged, or uses a feature that is not supported: {error}"));
+    for payload in Parser::new(0).parse_all(module) {
+        if let Payload::CodeSectionEntry(body) = payload.map_err(invalid)?
+            && body.as_bytes().len() > MAX_FUNCTION_BYTES
+        {
+            return Err(refusal("one of its functions is larger than 2 MB; build it with optimisation"));
+        }
+    }
+    let types = Validator::new_with_features(FEATURES).validate_all(module).map_err(invalid)?;
+    for (from, name, kind) in types.as_ref().core_imports().into_iter().flatten() {
+        match (imports::provided(from, name), function_type(&types, kind)) {
+            (Some(ours), Some(theirs)) if ours == *theirs => {}
+            (Some(ours), _) => return Err(refusal(format!("its import `{from}::{name}` must be {ours}"))),
+            (None, _) => {
+                return Err(refusal(format!("it has the unknown import `{from}::{name}`; {REMEDY}")));
+            }
+        }
+    }
+    if types.as_ref().memory_count() > MAX_MEMORIES {
+        return Err(refusal(format!("it has more than {MAX_MEMORIES} memories")));
+    }
+    Ok(types)
+}
+
+fn function_type(types: &Types, kind: EntityType) -> Option<&FuncType> {
+    match kind {
+        EntityType::Func(id) => Some(types[id].unwrap_func()),
+        _ => None,
+    }
+}
+
+/// Whether it exports a function of this name with neither parameters nor results.
+pub(super) fn has_entry(types: &Types, name: &str) -> bool {
+    let mut exports = types.as_ref().core_exports().into_iter().flatten();
+    exports.any(|(found, kind)| found == name && function_type(types, kind) == Some(&FuncType::new([], [])))
+}

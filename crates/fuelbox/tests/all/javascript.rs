@@ -1,0 +1,64 @@
+//! JavaScript in sessions and with host functions. `tests/cases/javascript.toml` has the rest.
+
+use fuelbox::{FunctionError, Options, Status};
+use serde_json::json;
+
+use crate::support::{engine, request, run, run_with, turn};
+
+#[test]
+fn randomness_is_fresh_unless_the_seed_is_fixed() {
+    let draw = |seed: Option<u64>| {
+        let outcome =
+            run(json!({ "runtime": "javascript", "code": "Math.random()", "result": "_", "seed": seed }));
+        outcome.result.as_f64().unwrap()
+    };
+    assert_eq!(draw(Some(1)), draw(Some(1)));
+    assert_ne!(draw(Some(1)), draw(Some(2)));
+    assert_ne!(draw(None), draw(None));
+}
+
+#[test]
+fn nothing_of_one_run_reaches_the_next() {
+    let code = "console.log(typeof mark, [].mark); globalThis.mark = Array.prototype.mark = 1";
+    let keys =
+        json!({ "runtime": "javascript", "code": code, "seed": 1, "start_time": "2025-01-01T00:00:00Z" });
+    let outcomes = [(); 3].map(|()| run(keys.clone()));
+    for outcome in &outcomes {
+        assert_eq!(
+            (&*outcome.stdout, outcome.metrics.fuel),
+            ("undefined undefined\n", outcomes[0].metrics.fuel)
+        );
+    }
+}
+
+#[test]
+fn it_calls_host_functions() {
+    let options = Options::new()
+        .function("twice", |call| Ok(json!([call.args[0], call.args[0]])))
+        .function("broken", |_| Err(FunctionError::shown("no")));
+    let code = "try { broken() } catch (error) { console.log(error instanceof HostError, error.message) }\ntwice(2n ** 60n)";
+    let outcome = run_with(&options, json!({ "runtime": "javascript", "code": code, "result": "_" }));
+    assert_eq!((&*outcome.stdout, outcome.result), ("true no\n", json!([1u64 << 60, 1u64 << 60])));
+}
+
+#[test]
+fn a_session_survives_a_limit_and_keeps_its_language() {
+    let mut session = engine().session(Options::new());
+    assert!(session.run(&request(json!({ "runtime": "javascript", "code": "let x = 20" }))).unwrap().success);
+    let endless = request(json!({ "code": "x = 0; for (;;);", "limits": { "fuel": "10M" } }));
+    assert_eq!(session.run(&endless).unwrap().status, Status::CpuLimit);
+    assert_eq!(turn(&mut session.fork().unwrap(), "console.log(++x)"), "21\n");
+    assert_eq!(turn(&mut session, "console.log(x)"), "20\n");
+
+    let other = session.run(&request(json!({ "runtime": "python", "code": "x" }))).unwrap_err();
+    assert!(other.to_string().contains("this session runs javascript"), "{other}");
+    let saved = session.save(tempfile::tempdir().unwrap().path().join("s.fbs")).unwrap_err();
+    assert!(saved.to_string().contains("only a Python session"), "{saved}");
+}
+
+#[test]
+fn a_key_of_another_runtime_is_refused() {
+    let error =
+        engine().run(&request(json!({ "runtime": "javascript", "code": "", "profile": true }))).unwrap_err();
+    assert!(error.to_string().contains("`profile` does not apply"), "{error}");
+}

@@ -1,0 +1,32 @@
+// Reports what nothing caught.
+
+import { write } from "./console.js";
+import { describeError, inspect } from "./inspect.js";
+import { ERROR, ask } from "./native.js";
+
+function describe(thrown) {
+  if (!(thrown instanceof Error)) {
+    const message = typeof thrown === "string" ? thrown : inspect(thrown);
+    return ["Error", message, `Uncaught ${inspect(thrown)}`];
+  }
+  const type = thrown.name === "Error" ? thrown.constructor.name : thrown.name;
+  const cause = thrown.cause === undefined ? "" : `\nCaused by: ${inspect(thrown.cause)}`;
+  return [type || "Error", thrown.message, describeError(thrown) + cause];
+}
+
+/** Prints the error, and tells the host. Its line is the innermost one in the program's own file. */
+export function report(thrown, file) {
+  let texts = ["Error", "", "Uncaught error that cannot be shown"];
+  try {
+    texts = describe(thrown).map((text) => String(text).toWellFormed());
+  } catch {
+    // Its own getters throw.
+  }
+  const [type, message, traceback] = texts;
+  // The first frame of a class of errors is that of its constructor.
+  const frames = traceback.split("\n").filter((frame) => /^ +at /.test(frame) && !frame.includes(`at ${type} (`));
+  const frame = frames.find((frame) => frame.includes(`${file}:`));
+  const line = Number(/:(\d{1,9})(?::\d+)?\)?$/.exec(frame)?.[1]) || null;
+  ask(ERROR, { type, message, line, traceback: `${traceback}\n` });
+  write(2, `${traceback}\n`);
+}

@@ -1,0 +1,20 @@
+// The host's functions, as the program sees them.
+
+import { CALL, ask } from "./native.js";
+import { decode, encode } from "./values.js";
+
+class HostError extends Error {
+  name = "HostError";
+}
+
+/** Binds each as a global, unless a session has one of that name. */
+export function grant(names) {
+  for (const name of names) {
+    globalThis.HostError = HostError;
+    globalThis[name] ??= (...args) => {
+      const reply = ask(CALL, { name, args: args.map((value) => encode(value)), kwargs: {} });
+      if ("error" in reply) throw new HostError(reply.error);
+      return decode(reply.value);
+    };
+  }
+}

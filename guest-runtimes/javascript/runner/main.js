@@ -1,0 +1,88 @@
+// Runs once, when the image is built. From then on the host enters through `hook`; `javascript/job.rs` writes the job.
+
+import * as os from "qjs:os";
+import * as std from "qjs:std";
+import { Buffer, TextDecoder, TextEncoder } from "./buffer.js";
+import { console } from "./console.js";
+import { report } from "./errors.js";
+import { grant } from "./functions.js";
+import { inspect } from "./inspect.js";
+import * as loop from "./loop.js";
+import { defineForImport, requireFrom } from "./modules.js";
+import { DONE, JOB, READY, RESULT, ask, listen, runMicrotasks, seedRandom } from "./native.js";
+import { path } from "./path.js";
+import * as plugin from "./plugin.js";
+import { process, start } from "./process.js";
+import * as program from "./program.js";
+import { decode, encode } from "./values.js";
+
+const module = { exports: {} };
+const seed = new Int32Array(2);
+
+function reseed() {
+  const source = os.open("/dev/urandom", os.O_RDONLY);
+  os.read(source, seed.buffer, 0, 8);
+  os.close(source);
+  seedRandom(...seed);
+}
+
+function perform(job) {
+  if (job.kind === "call") return plugin.call(job.source, job.globals);
+  start(job);
+  grant(job.functions);
+  const folder = path.dirname(job.file);
+  const require = Object.assign(requireFrom(folder), { main: job.kind === "load" ? undefined : module });
+  Object.assign(globalThis, { require, __filename: job.file, __dirname: folder }, decode(job.globals));
+  const earlier = job.kind === "load" && new Set(Object.keys(globalThis));
+  const { exports, value } = program.run(job.source, job.file, job.result ?? (job.echo ? "_" : undefined));
+  if (earlier) plugin.adopt(exports, module.exports, earlier);
+  if (job.echo && value !== undefined) console.log(inspect(value));
+  return job.result === null ? undefined : value;
+}
+
+function enter() {
+  const job = ask(JOB);
+  let code = 1;
+  try {
+    if (job.reseed) reseed();
+    const value = perform(job);
+    if (value !== undefined) ask(RESULT, encode(value));
+    if (job.kind === "script") process.emit("exit", process.exitCode ?? 0);
+    code = process.exitCode & 0xff;
+  } catch (error) {
+    report(error, job.file);
+  }
+  process.exitCode = undefined;
+  loop.clear();
+  ask(DONE, code);
+}
+
+process.exit = (code = process.exitCode ?? 0) => {
+  const listeners = process.listeners("exit");
+  process.removeAllListeners("exit");
+  for (const listener of listeners) listener(code);
+  std.exit(code);
+};
+
+/** By the numbers that `patches.wat` gives them. */
+const EVENTS = [
+  enter,
+  loop.noteRejection,
+  (callback, delay, repeats) => loop.schedule(callback, delay, Boolean(repeats)),
+  loop.cancel,
+  (delay) => loop.delay(delay),
+  () => {
+    throw new Error("read and write handlers are not supported; read the descriptor directly");
+  },
+];
+export const hook = (event, a, b, c) => EVENTS[event](a, b, c);
+
+listen(hook);
+os.chdir("/workspace");
+Object.assign(globalThis, loop.timers, { console, process, Buffer, TextEncoder, TextDecoder, std, os, module });
+Object.assign(globalThis, { global: globalThis, exports: module.exports, require: requireFrom("/") });
+start({ file: "", args: [], env: process.env });
+defineForImport();
+runMicrotasks();
+std.gc();
+ask(READY, 0);

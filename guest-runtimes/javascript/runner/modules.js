@@ -1,0 +1,68 @@
+// The built-in modules, for `import` and `require`, and `require` for the CommonJS files of the workspace.
+
+import { assert, isDeepStrictEqual } from "./assert.js";
+import { Buffer, TextDecoder, TextEncoder } from "./buffer.js";
+import { EventEmitter } from "./events.js";
+import { fs } from "./fs.js";
+import { format, inspect } from "./inspect.js";
+import { delay, timers } from "./loop.js";
+import { MODULE, evaluate } from "./native.js";
+import { path } from "./path.js";
+import { process } from "./process.js";
+import { readline } from "./stdin.js";
+
+const BUILT_IN = {
+  __proto__: null,
+  assert,
+  buffer: { Buffer },
+  events: EventEmitter,
+  fs,
+  "fs/promises": fs.promises,
+  path,
+  perf_hooks: { performance },
+  process,
+  readline,
+  "readline/promises": readline,
+  timers,
+  "timers/promises": { setTimeout: delay },
+  util: { format, inspect, isDeepStrictEqual, TextDecoder, TextEncoder },
+};
+const loaded = new Map();
+
+function load(file) {
+  const module = { exports: {} };
+  const text = fs.readFileSync(file, "utf8").replace(/^\ufeff/, "");
+  loaded.set(file, module);
+  try {
+    if (file.endsWith(".json")) module.exports = JSON.parse(text);
+    else {
+      const body = evaluate(`(function (exports, require, module, __filename, __dirname) {${text}\n})`, file, 0);
+      body.call(module.exports, module.exports, requireFrom(path.dirname(file)), module, file, path.dirname(file));
+    }
+  } catch (error) {
+    loaded.delete(file);
+    throw error;
+  }
+  return module;
+}
+
+export function requireFrom(folder) {
+  return function require(name) {
+    const builtIn = BUILT_IN[name.replace(/^node:/, "")];
+    if (builtIn) return builtIn;
+    const candidates = /^[./]/.test(name) ? ["", ".js", ".cjs", ".json", "/index.js"] : [];
+    const files = candidates.map((ending) => path.resolve(folder, name + ending));
+    const file = files.find((file) => fs.existsSync(file) && fs.statSync(file).isFile());
+    if (file) return (loaded.get(file) ?? load(file)).exports;
+    const others = `there are files of the workspace, as ./name.js, and ${Object.keys(BUILT_IN).join(", ")}`;
+    throw Object.assign(new Error(`Cannot find module '${name}'; ${others}`), { code: "MODULE_NOT_FOUND" });
+  };
+}
+
+/** QuickJS looks for a module among those that it has before it looks for a file. Needs the global `require`. */
+export function defineForImport() {
+  for (const [name, exported] of Object.entries(BUILT_IN)) {
+    const source = `const all = require("${name}"); export default all; export const { ${Object.keys(exported)} } = all;`;
+    for (const alias of [name, `node:${name}`]) evaluate(source, alias, MODULE);
+  }
+}

@@ -1,0 +1,32 @@
+// The operations that `patches.wat` adds to QuickJS, and the messages to the host that `sandbox/door.rs` answers.
+
+import { exePath as native } from "qjs:os";
+
+export const [JOB, READY, DONE, ERROR, RESULT, CALL] = [0, 2, 3, 4, 5, 12];
+/** Flags for `evaluate`. */
+export const [MODULE, HIDE_CALLER, ASYNC, MAIN] = [1, 64, 128, 256];
+export const [PENDING, FULFILLED, REJECTED] = [0, 1, 2];
+
+// Bound now, so that a program that replaces them does not change the runner.
+const { parse, stringify } = JSON;
+
+/** An integer that a number cannot hold exactly becomes a BigInt. */
+function exactly(_key, value, { source }) {
+  return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+}
+
+/** Sends JSON, and returns the JSON of the reply if there is one. */
+export function ask(kind, message = null) {
+  const reply = native(0, kind, stringify(message), 0);
+  return reply && (/[:,[]-?\d{16}/.test(reply) ? parse(reply, exactly) : parse(reply));
+}
+
+export const evaluate = (source, file, flags) => native(1, source, file, flags);
+/** The caller must keep `hook` alive. */
+export const listen = (hook) => native(2, hook, 0, 0);
+export const runMicrotasks = () => native(3, 0, 0, 0);
+export const promiseState = (promise) => native(4, promise, 0, 0);
+export const promiseResult = (promise) => native(5, promise, 0, 0);
+export const seedRandom = (low, high) => native(6, low | 1, high | 0, 0);
+export const toUtf8 = (text) => native(7, text.toWellFormed(), 0, 0);
+export const fromUtf8 = (bytes) => (bytes.length ? native(8, bytes.buffer, bytes.byteOffset | 0, bytes.length | 0) : "");

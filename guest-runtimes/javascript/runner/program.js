@@ -1,0 +1,56 @@
+// Evaluates the user's source, as a script if it can be one and else as a module.
+
+import * as loop from "./loop.js";
+import { ASYNC, HIDE_CALLER, MAIN, MODULE, PENDING, evaluate, promiseResult, promiseState } from "./native.js";
+
+const IDENTIFIER = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
+const MODULE_SYNTAX = /(?:^|[;}])\s*(?:import\b\s*[^\s(]|export\b)|\bimport\.meta\b/m;
+/** A last line that is an expression statement, if it is an expression and the lines before it are complete. */
+const LAST_LINE = /^(?!(?:function|class|async function)\b|\{)(.+?);?\s*(?![^])/m;
+
+/** Runs the event loop to its end, and returns what the promise came to. */
+export function settle(value) {
+  const promise = Promise.resolve(value);
+  loop.run();
+  if (promiseState(promise) === PENDING) throw new Error("the program waits for a promise that nothing will settle");
+  return promiseResult(promise);
+}
+
+/** An expression for the first of the variables in `a|b` that is set. */
+function firstSet(wanted) {
+  const names = wanted.split("|").filter((name) => IDENTIFIER.test(name));
+  return names.map((name) => `typeof ${name} !== "undefined" ? ${name} : `).join("") + "undefined";
+}
+
+/** Runs the program to its end. Returns a module's exports, and the value that `wanted` names. */
+export function run(source, file, wanted) {
+  let started;
+  try {
+    started = evaluate(source, file, ASYNC | HIDE_CALLER | MAIN);
+  } catch (error) {
+    if (!MODULE_SYNTAX.test(source)) throw error;
+    return runModule(source, file, wanted);
+  }
+  const { value } = settle(started);
+  return { value: wanted === "_" ? settle(value) : wanted && evaluate(firstSet(wanted), "/fuelbox/result", 0) };
+}
+
+/** A module keeps its variables and its last value to itself, so it is given one more export. */
+function runModule(source, file, wanted) {
+  const start = (text) => evaluate(text, file, MODULE | MAIN);
+  let started;
+  try {
+    const last = wanted === "_" && LAST_LINE.exec(source);
+    const head = last && source.slice(0, last.index);
+    if (last && (/^[\w$"']/.test(last[1]) || /;\s*$/.test(head))) {
+      started = start(`${head}const $last = (${last[1]}\n); export const $result = () => $last;`);
+    } else if (wanted && wanted !== "_") {
+      started = start(`${source}\n;export const $result = () => ${firstSet(wanted)};`);
+    }
+  } catch {
+    // The last line is no expression, or the source itself is wrong.
+  }
+  settle(started ?? start(source));
+  const exports = settle(import(file));
+  return { exports, value: settle(exports.$result?.()) };
+}
