@@ -86,38 +86,18 @@ impl Refusal {
 
 impl From<fuelbox::Error> for Refusal {
     fn from(error: fuelbox::Error) -> Self {
-        let message = error.to_string();
-        match (error.kind(), key_named_in(&message)) {
-            (ErrorKind::InvalidRequest, Some(key)) if is_conflict(key, &message) => {
-                Kind::Conflict.because(&message).field(key)
-            }
-            (ErrorKind::InvalidRequest, Some(key)) => Kind::InvalidRequest.because(&message).field(key),
-            (ErrorKind::InvalidRequest, None) => Kind::InvalidRequest.because(message),
-            (ErrorKind::InvalidPolicy, _) => Kind::InvalidPolicy.because(message).field("policy"),
-            (kind, _) => {
-                tracing::error!("{message}");
-                if kind == ErrorKind::InstallFailed { Kind::InstallFailed } else { Kind::HostFault }
-                    .because(message)
-            }
+        let (kind, field) = match error.kind() {
+            ErrorKind::InvalidRequest if error.is_conflict() => (Kind::Conflict, error.key()),
+            ErrorKind::InvalidRequest => (Kind::InvalidRequest, error.key()),
+            ErrorKind::InvalidPolicy => (Kind::InvalidPolicy, Some("policy")),
+            ErrorKind::InstallFailed => (Kind::InstallFailed, None),
+            _ => (Kind::HostFault, None),
+        };
+        if kind.status().is_server_error() {
+            tracing::error!("{error}");
         }
+        field.into_iter().fold(kind.because(&error), Self::field)
     }
-}
-
-/// The engine's messages about a key start with it, in backquotes.
-fn key_named_in(message: &str) -> Option<&str> {
-    let rest =
-        ["`", "unknown key `", "missing key `"].iter().find_map(|start| message.strip_prefix(start))?;
-    Some(rest.split_once('`')?.0)
-}
-
-/// Whether a key is valid in itself, and fails only on what the sandbox already holds.
-fn is_conflict(key: &str, message: &str) -> bool {
-    let endings: &[&str] = match key {
-        "files" => &["raise the limit", "one of its parents is a file", "a folder has that name"],
-        "start_time" => &["first turn"],
-        _ => &[],
-    };
-    endings.iter().any(|ending| message.ends_with(ending))
 }
 
 impl IntoResponse for Refusal {

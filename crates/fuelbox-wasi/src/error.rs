@@ -38,6 +38,14 @@ pub enum Error {
         /// What is wrong with it.
         reason: &'static str,
     },
+    /// A name is sound, but the workspace has a file where it needs a folder, or the reverse.
+    #[error("cannot use the path {name:?}: {reason}")]
+    InTheWay {
+        /// The name as given.
+        name: String,
+        /// What is in its way.
+        reason: &'static str,
+    },
     /// The workspace has no such file.
     #[error("/workspace has no file named {0:?}")]
     NotFound(String),
@@ -68,8 +76,16 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn bad_name(name: &str, reason: &'static str) -> Error {
-        Error::BadName { name: name.chars().take(200).collect(), reason }
+        Error::BadName { name: quotable(name), reason }
     }
+
+    pub(crate) fn in_the_way(name: &str, reason: &'static str) -> Error {
+        Error::InTheWay { name: quotable(name), reason }
+    }
+}
+
+fn quotable(name: &str) -> String {
+    name.chars().take(200).collect()
 }
 
 fn refusals(refused: &[(String, String)]) -> String {

@@ -105,8 +105,8 @@ fn write(fs: &mut FileSystem, parents: &[&str], name: &str, data: &[u8], meter: 
 fn explain(name: &str, fail: Fail) -> Error {
     let reason = match fail {
         Fail::Stop(Stop::Disk) => return Error::DiskFull,
-        Fail::Errno(Errno::Notdir) => "one of its parents is a file",
-        Fail::Errno(Errno::Isdir) => "a folder has that name",
+        Fail::Errno(Errno::Notdir) => return Error::in_the_way(name, "one of its parents is a file"),
+        Fail::Errno(Errno::Isdir) => return Error::in_the_way(name, "a folder has that name"),
         Fail::Errno(Errno::Rofs) => "that part of /workspace is read-only; mount it writable, or elsewhere",
         Fail::Errno(Errno::Nametoolong) => "it is too long",
         Fail::Errno(Errno::Loop) => "a symbolic link is in the way",

@@ -171,7 +171,7 @@ impl Engine {
         let (None, Some(request)) = (&audit.obstacle, audit.request) else {
             return Err(cannot(audit.obstacle.as_deref().unwrap_or("its audit has no request")));
         };
-        let (then, now) = (&record.runtime_id, request.runtime().map_err(|why| cannot(&why))?.id());
+        let (then, now) = (&record.runtime_id, request.runtime().map_err(|flaw| cannot(&flaw.message))?.id());
         if then != now {
             return Err(cannot(&format!(
                 "it ran on the runtime {then}, and this is {now}; use the Fuelbox that ran it"

@@ -9,6 +9,40 @@ pub struct Error {
     #[serde(rename = "type")]
     kind: ErrorKind,
     message: String,
+    #[serde(skip)]
+    key: Option<String>,
+    #[serde(skip)]
+    conflict: bool,
+}
+
+/// What is wrong with one key of a request, a policy or a manifest. The message names the key too.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Flaw {
+    pub(crate) key: Option<String>,
+    pub(crate) message: String,
+}
+
+impl Flaw {
+    pub(crate) fn at(key: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), message: message.into() }
+    }
+
+    /// As the error of a request that is valid in itself, and fails only on what its sandbox holds.
+    pub(crate) fn conflict(self) -> Error {
+        Error { conflict: true, ..self.into() }
+    }
+}
+
+impl From<Flaw> for Error {
+    fn from(flaw: Flaw) -> Self {
+        Self { key: flaw.key, ..Self::request(flaw.message) }
+    }
+}
+
+impl From<Flaw> for String {
+    fn from(flaw: Flaw) -> Self {
+        flaw.message
+    }
 }
 
 /// Whose fault an [`Error`] is. In JSON this is its `type`.
@@ -35,12 +69,22 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// An error of this kind. The message should name the cause and the remedy.
     pub fn new(kind: ErrorKind, message: impl ToString) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, message: message.to_string(), key: None, conflict: false }
     }
 
     /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// The request's key that is at fault, such as `limits.timeout_s`, if it is one key.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
+    /// Whether the request is valid in itself, and failed only on what its session or workspace holds.
+    pub fn is_conflict(&self) -> bool {
+        self.conflict
     }
 
     pub(crate) fn request(message: impl ToString) -> Self {

@@ -9,6 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
+use crate::error::Flaw;
 use crate::{Error, Result};
 
 /// Centuries of work, with room left for sums that do not overflow.
@@ -93,20 +94,24 @@ impl Limits {
     }
 
     /// Checks that each limit that is set can be enforced. `table` is their place, for the message.
-    pub(crate) fn check(&self, table: &str) -> Result<(), String> {
+    pub(crate) fn check(&self, table: &str) -> Result<(), Flaw> {
         for (value, (key, zero, most)) in self.numbers().into_iter().zip(NUMBERS) {
             if let Some(value) =
                 value.filter(|&value| !(value <= most && (value > 0.0 || zero && value == 0.0)))
             {
                 let least = if zero { "at least 0" } else { "above 0" };
-                return Err(format!("`{table}.{key}` is {value}; it must be {least} and at most {most}"));
+                let key = format!("{table}.{key}");
+                return Err(Flaw::at(
+                    &key,
+                    format!("`{key}` is {value}; it must be {least} and at most {most}"),
+                ));
             }
         }
         Ok(())
     }
 
     /// Checks that no limit is above its ceiling in the policy with this name.
-    pub(crate) fn check_under(&self, ceilings: &Self, policy: &str) -> Result<(), String> {
+    pub(crate) fn check_under(&self, ceilings: &Self, policy: &str) -> Result<(), Flaw> {
         let numbers = self.numbers().into_iter().zip(ceilings.numbers()).zip(NUMBERS);
         let above = numbers.filter_map(|((value, most), (key, ..))| {
             value
@@ -117,9 +122,12 @@ impl Limits {
         let fuel = self.fuel.zip(ceilings.fuel).filter(|(value, most)| value > most);
         match above.chain(fuel.map(|(a, b)| ("fuel", a.to_string(), b.to_string()))).next() {
             None => Ok(()),
-            Some((key, value, most)) => Err(format!(
-                "`limits.{key}` is {value}, but the policy `{policy}` allows at most {most}; ask for less, or use \
+            Some((key, value, most)) => Err(Flaw::at(
+                format!("limits.{key}"),
+                format!(
+                    "`limits.{key}` is {value}, but the policy `{policy}` allows at most {most}; ask for less, or use \
                  a policy with higher `max_limits`"
+                ),
             )),
         }
     }

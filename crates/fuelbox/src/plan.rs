@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::audit::Tape;
 use crate::bytes::inline_buffers;
 use crate::control::Courier;
+use crate::error::Flaw;
 use crate::install::sha256;
 use crate::request::MAX_SEED;
 use crate::running::Gauge;
@@ -41,12 +42,11 @@ pub(crate) struct Plan<'a> {
 
 /// Checks a request, and finds the policy and the limits that it runs under.
 pub(crate) fn settle(request: &Request, options: &Options) -> Result<(Policy, Limits)> {
-    request.check().map_err(Error::request)?;
+    request.check()?;
     if options.ceiling && request.runtime() == Ok(Runtime::Wasm) {
-        return Err(Error::request(
-            "the runtime `wasm` is not for sessions or servers, since no limit covers compiling a module; use \
-             `fuelbox run` or `batch`, or load it as a plugin",
-        ));
+        let why = "the runtime `wasm` is not for sessions or servers, since no limit covers compiling a module; use \
+             `fuelbox run` or `batch`, or load it as a plugin";
+        return Err(Flaw::at("runtime", why).into());
     }
     let policy = match request.policy.as_deref().filter(|name| *name != options.policy.name()) {
         None => options.policy.clone(),
@@ -55,10 +55,8 @@ pub(crate) fn settle(request: &Request, options: &Options) -> Result<(Policy, Li
     };
     let terms = &policy.0;
     let limits = request.limits.or(options.limits).or(terms.limits);
-    limits
-        .check_under(&terms.max_limits, &terms.name)
-        .and_then(|()| limits.check("limits"))
-        .map_err(Error::request)?;
+    limits.check_under(&terms.max_limits, &terms.name)?;
+    limits.check("limits")?;
     Ok((policy, limits))
 }
 
@@ -76,7 +74,7 @@ impl<'a> Plan<'a> {
             .or(terms.start_time)
             .or(request.profile.then_some(PROFILE_TIME))
             .unwrap_or_else(now);
-        let runtime = request.runtime().map_err(Error::request)?;
+        let runtime = request.runtime()?;
         let module = (runtime == Runtime::Wasm).then(|| request.module()).transpose()?;
         Ok(Self {
             request,
@@ -182,7 +180,13 @@ impl<'a> Plan<'a> {
             real_sleep: !self.policy.0.instant_sleep,
         });
         for (name, content) in &self.request.files {
-            world.put_file(name, content).map_err(|error| Error::request(format!("`files`: {error}")))?;
+            world.put_file(name, content).map_err(|error| {
+                let flaw = Flaw::at("files", format!("`files`: {error}"));
+                match error {
+                    fuelbox_wasi::Error::InTheWay { .. } | fuelbox_wasi::Error::DiskFull => flaw.conflict(),
+                    _ => flaw.into(),
+                }
+            })?;
         }
         Ok((started, courier))
     }

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::error::Flaw;
 use crate::runtime::Runtime;
 use crate::strict::{self, shorten};
 use crate::{Bytes, Error, Limits, Result, decode_source, wasm};
@@ -110,17 +111,17 @@ impl Request {
         keys.retain(|_, value| !value.is_null());
         // serde would read a list as the five limits in order.
         if keys.get("limits").is_some_and(Value::is_array) {
-            return Err(Error::request("`limits`: give an object such as {\"timeout_s\": 2}"));
+            return Err(Flaw::at("limits", "`limits`: give an object such as {\"timeout_s\": 2}").into());
         }
         // JSON has one type of number, and some writers give 7 as 7.0.
         let whole = |seed: &f64| seed.fract() == 0.0 && (0.0..=MAX_SEED as f64).contains(seed);
         if let Some(seed) = keys.get("seed").and_then(Value::as_f64).filter(whole) {
             keys["seed"] = (seed as u64).into();
         }
-        strict::from_value(keys.into()).map_err(Error::request)
+        Ok(strict::from_value(keys.into())?)
     }
 
-    pub(crate) fn runtime(&self) -> Result<Runtime, String> {
+    pub(crate) fn runtime(&self) -> Result<Runtime, Flaw> {
         Runtime::named(self.runtime.as_deref())
     }
 
@@ -130,10 +131,10 @@ impl Request {
         wasm::check_size((text.len() / 4 * 3).saturating_sub(2))?;
         STANDARD
             .decode(text)
-            .map_err(|_| Error::request("`code`: the runtime `wasm` takes a module in base64"))
+            .map_err(|_| Flaw::at("code", "`code`: the runtime `wasm` takes a module in base64").into())
     }
 
-    pub(crate) fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self) -> Result<(), Flaw> {
         let runtime = self.runtime()?;
         let named = self.result.as_ref().is_some_and(|name| name != "_");
         let foreign = match runtime {
@@ -143,29 +144,38 @@ impl Request {
             _ => (runtime == Runtime::Wasm && named).then_some("result"),
         };
         if let Some(key) = foreign {
-            return Err(format!("`{key}` does not apply to the runtime `{}`; leave it out", runtime.name()));
+            let why = format!("`{key}` does not apply to the runtime `{}`; leave it out", runtime.name());
+            return Err(Flaw::at(key, why));
         }
         if self.code.len() > MAX_CODE_BYTES && runtime != Runtime::Wasm {
-            return Err("`code` is longer than 16 MB; pass data in `files` or `stdin`".to_owned());
+            return Err(Flaw::at("code", "`code` is longer than 16 MB; pass data in `files` or `stdin`"));
         }
-        if self.args.iter().chain(self.env.keys()).chain(self.env.values()).any(|text| text.contains('\0')) {
-            return Err(
-                "`args` and `env` cannot hold a NUL character; pass binary data in `stdin`".to_owned()
-            );
+        let (args, env) = (self.args.iter(), self.env.keys().chain(self.env.values()));
+        let mut texts = args.map(|text| ("args", text)).chain(env.map(|text| ("env", text)));
+        if let Some((key, _)) = texts.find(|(_, text)| text.contains('\0')) {
+            return Err(Flaw::at(
+                key,
+                format!("`{key}` cannot hold a NUL character; pass binary data in `stdin`"),
+            ));
         }
         if let Some(name) = self.env.keys().find(|name| name.is_empty() || name.contains('=')) {
-            return Err(format!("`env`: {:?} is not a name; one is not empty and has no `=`", shorten(name)));
+            let why = format!("`env`: {:?} is not a name; one is not empty and has no `=`", shorten(name));
+            return Err(Flaw::at("env", why));
         }
         if !self.globals.values().all(|value| nests_within(value, MAX_DEPTH)) {
-            return Err(format!("`globals` is nested more than {MAX_DEPTH} deep; flatten it"));
+            return Err(Flaw::at(
+                "globals",
+                format!("`globals` is nested more than {MAX_DEPTH} deep; flatten it"),
+            ));
         }
         if let Some((name, _)) =
             self.globals.iter().find(|(_, value)| lacks_buffer(value, self.buffers.len()))
         {
-            return Err(format!(
+            let why = format!(
                 "`globals`: {:?} refers to a `buffer` that the request does not have; give the bytes as `base64`",
                 shorten(name)
-            ));
+            );
+            return Err(Flaw::at("globals", why));
         }
         check_small("id", std::iter::once(("", &self.id)), MAX_ID_BYTES)?;
         check_small(
@@ -177,13 +187,13 @@ impl Request {
     }
 }
 
-pub(crate) fn check_start(seed: Option<u64>, time: Option<Timestamp>) -> Result<(), String> {
+pub(crate) fn check_start(seed: Option<u64>, time: Option<Timestamp>) -> Result<(), Flaw> {
     if seed.is_some_and(|seed| seed > MAX_SEED) {
-        return Err("`seed` must be below 2^53".to_owned());
+        return Err(Flaw::at("seed", "`seed` must be below 2^53"));
     }
     // CPython keeps time as signed 64-bit nanoseconds, which end in 2262.
     if time.is_some_and(|time| !(0..9_000_000_000_000_000_000).contains(&time.as_nanosecond())) {
-        return Err("`start_time` must be between 1970 and 2254".to_owned());
+        return Err(Flaw::at("start_time", "`start_time` must be between 1970 and 2254"));
     }
     Ok(())
 }
@@ -192,15 +202,21 @@ fn check_small<'a>(
     key: &str,
     entries: impl Iterator<Item = (&'a str, &'a Value)>,
     most: usize,
-) -> Result<(), String> {
+) -> Result<(), Flaw> {
     let mut bytes = 0;
     for (name, value) in entries {
         if !nests_within(value, MAX_METADATA_DEPTH) {
-            return Err(format!("`{key}` is nested more than {MAX_METADATA_DEPTH} deep; flatten it"));
+            return Err(Flaw::at(
+                key,
+                format!("`{key}` is nested more than {MAX_METADATA_DEPTH} deep; flatten it"),
+            ));
         }
         bytes += name.len() + value.to_string().len();
     }
-    if bytes > most { Err(format!("`{key}` is longer than {} kB; shorten it", most >> 10)) } else { Ok(()) }
+    if bytes > most {
+        return Err(Flaw::at(key, format!("`{key}` is longer than {} kB; shorten it", most >> 10)));
+    }
+    Ok(())
 }
 
 fn lacks_buffer(value: &Value, buffers: usize) -> bool {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use fuelbox_wasi::World;
 
+use crate::error::Flaw;
 use crate::memory::Image;
 use crate::plan::Plan;
 use crate::sandbox::{Finished, Origin, Sandbox, Scene};
@@ -35,14 +36,11 @@ impl Runtime {
     }
 
     /// The runtime that a request's key names.
-    pub(crate) fn named(name: Option<&str>) -> Result<Self, String> {
+    pub(crate) fn named(name: Option<&str>) -> Result<Self, Flaw> {
         let Some(name) = name else { return Ok(Self::default()) };
         Self::ALL.into_iter().find(|runtime| runtime.name() == name).ok_or_else(|| {
-            format!(
-                "`runtime`: there is no `{}`; {}",
-                shorten(name),
-                suggest(name, Self::ALL.map(Self::name))
-            )
+            let advice = suggest(name, Self::ALL.map(Self::name));
+            Flaw::at("runtime", format!("`runtime`: there is no `{}`; {advice}", shorten(name)))
         })
     }
 

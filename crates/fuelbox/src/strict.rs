@@ -3,22 +3,25 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub(crate) fn from_value<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+use crate::error::Flaw;
+
+pub(crate) fn from_value<T: DeserializeOwned>(value: Value) -> Result<T, Flaw> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let (path, message) = (error.path().to_string(), error.inner().to_string());
-        let message =
-            match message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected")) {
-                Some((key, known)) => {
-                    format!(
-                        "unknown key `{}`; {}",
-                        shorten(&path),
-                        suggest(key, known.split('`').skip(1).step_by(2))
-                    )
-                }
-                None if path == "." => message.replace("missing field", "missing key"),
-                None => format!("`{}`: {message}", shorten(&path)),
-            };
-        shorten(&message).into_owned()
+        let path = shorten(&path);
+        let unknown =
+            message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected"));
+        let missing = message.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`'));
+        let (key, message) = match (unknown, missing) {
+            (Some((key, known)), _) => {
+                let advice = suggest(key, known.split('`').skip(1).step_by(2));
+                (Some(&*path), format!("unknown key `{path}`; {advice}"))
+            }
+            _ if path != "." => (Some(&*path), format!("`{path}`: {message}")),
+            (None, Some(key)) => (Some(key), format!("missing key `{key}`")),
+            (None, None) => (None, message.clone()),
+        };
+        Flaw { key: key.map(str::to_owned), message: shorten(&message).into_owned() }
     })
 }
 

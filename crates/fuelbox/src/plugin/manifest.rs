@@ -40,7 +40,7 @@ impl Manifest {
             if let Some(format) = keys["format"].as_i64().filter(|format| *format > FORMAT) {
                 return Err(format!("it is of format {format}, which needs a newer Fuelbox"));
             }
-            strict::from_value(keys)
+            Ok(strict::from_value(keys)?)
         };
         let mut manifest: Self = parse().map_err(|why| format!("{FILE}: {}", shorten(&why)))?;
         manifest.entry = manifest.entry.replace('\\', "/").trim_start_matches("./").to_owned();

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 pub(crate) use kept::Kept;
 use serde::{Deserialize, Serialize};
 
+use crate::error::Flaw;
 use crate::plan::Plan;
 use crate::runtime::{Part, Runtime};
 use crate::sandbox::{Finished, Origin};
@@ -86,10 +87,13 @@ impl Session {
             plan.runtime = state.runtime;
         } else if !Arc::ptr_eq(&self.engine.adapter(plan.runtime)?, &state.kept.adapter) {
             let (own, other) = (state.runtime.name(), plan.runtime.name());
-            return Err(Error::request(format!("this session runs {own}; start another for {other}")));
+            let why = format!("this session runs {own}; start another for {other}");
+            return Err(Flaw::at("runtime", why).conflict());
         }
         if request.start_time.is_some_and(|time| time != state.history.start_time) {
-            return Err(Error::request("`start_time` can be set only in a session's first turn"));
+            return Err(
+                Flaw::at("start_time", "`start_time` can be set only in a session's first turn").conflict()
+            );
         }
         (plan.seed, plan.start_time) = (request.seed.unwrap_or(state.history.seed), state.history.start_time);
         plan.session = Some(&self.id);

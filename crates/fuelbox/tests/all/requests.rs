@@ -1,6 +1,6 @@
 //! A bad request is an error that names the key and the remedy.
 
-use fuelbox::{ErrorKind, Fuel, Request};
+use fuelbox::{ErrorKind, Fuel, Options, Request};
 use serde_json::{Value, json};
 
 use crate::support::{engine, run};
@@ -83,4 +83,24 @@ fn an_outcome_has_the_fixed_keys() {
     assert_eq!(keys(&outcome["error"]), "type message line traceback");
     assert_eq!(outcome["id"], 5);
     assert_eq!(outcome["code_hash"], "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+#[test]
+fn an_error_gives_its_key_and_whether_it_is_a_conflict() {
+    let mut session = engine().session(Options::new());
+    session.run(&Request::new("open('file', 'w').close()")).unwrap();
+    for (keys, key, conflict) in [
+        (json!([]), None, false),
+        (json!({}), Some("code"), false),
+        (json!({"code": "", "a`b": 1}), Some("a`b"), false),
+        (json!({"code": "", "limits": {"disk_mb": -1}}), Some("limits.disk_mb"), false),
+        (json!({"code": "", "env": {"A": "\0"}}), Some("env"), false),
+        (json!({"code": "", "runtime": "wasm"}), Some("runtime"), false),
+        (json!({"code": "", "files": {"../up": ""}}), Some("files"), false),
+        (json!({"code": "", "files": {"file/below": ""}}), Some("files"), true),
+        (json!({"code": "", "runtime": "javascript"}), Some("runtime"), true),
+    ] {
+        let error = Request::from_json(keys).and_then(|request| session.run(&request)).unwrap_err();
+        assert_eq!((error.key(), error.is_conflict()), (key, conflict), "{error}");
+    }
 }
