@@ -52,11 +52,12 @@ pub(super) fn request(options: &Options) -> Value {
             "then": {"properties": {"limits": {"properties": maxima(&other)}}},
         })
     };
-    let conditions: Vec<_> =
-        others.filter(|other| other.max_limits() != policy.max_limits()).map(under).collect();
-    if !conditions.is_empty() {
-        schema["allOf"] = conditions.into();
-    }
+    let ceilings = others.filter(|other| other.max_limits() != policy.max_limits()).map(under);
+    let python_only = json!({
+        "if": {"properties": {"runtime": {"const": "javascript"}}, "required": ["runtime"]},
+        "then": {"properties": {"profile": {"enum": [false, null]}, "preload": {"maxItems": 0}}},
+    });
+    schema["allOf"] = ceilings.chain([python_only]).collect();
     schema["examples"] = json!([{"code": "print(2 + 2)"}]);
     schema
 }
