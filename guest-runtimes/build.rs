@@ -3,4 +3,5 @@
 fn main() {
     println!("cargo::rerun-if-changed=python");
     println!("cargo::rerun-if-changed=javascript");
+    println!("cargo::rerun-if-changed=shell");
 }

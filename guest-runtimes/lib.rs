@@ -5,6 +5,7 @@ use include_dir::{Dir, include_dir};
 
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python");
 static JAVASCRIPT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/javascript");
+static SHELL: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/shell");
 
 /// The functions that every guest gets in place of long copies and fills.
 pub const BULK: &str = include_str!("common/bulk.wat");
@@ -27,6 +28,15 @@ pub fn javascript_file(path: &str) -> Option<&'static str> {
 /// As [`python_files`], for `javascript/`.
 pub fn javascript_files(folder: &str, extension: &str) -> Vec<(&'static str, &'static str)> {
     files(JAVASCRIPT.get_dir(folder), extension)
+}
+
+/// The shell's Python modules, by names such as `shell.commands.ls`.
+pub fn shell_modules() -> Vec<(String, &'static str)> {
+    let packages = [("shell", Some(&SHELL)), ("shell.commands", SHELL.get_dir("commands"))];
+    let modules = packages.into_iter().flat_map(|(package, folder)| {
+        files(folder, "py").into_iter().map(move |(stem, text)| (format!("{package}.{stem}"), text))
+    });
+    modules.collect()
 }
 
 fn files(folder: Option<&'static Dir<'static>>, extension: &str) -> Vec<(&'static str, &'static str)> {

@@ -15,7 +15,7 @@ const MB: f64 = KB * KB;
 pub(crate) struct Grants {
     /// default, agent, judge, analysis, plugin, or a policy file
     #[arg(long, value_name = "NAME|FILE", value_hint = ValueHint::FilePath)]
-    policy: Option<String>,
+    pub(crate) policy: Option<String>,
     /// Wall time, in seconds or as 500ms or 2m
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     pub(crate) timeout: Option<f64>,
@@ -33,7 +33,7 @@ pub(crate) struct Grants {
     disk: Option<f64>,
     /// Show a host folder or file to the program, read-only unless ::rw follows
     #[arg(long, value_name = "HOST::GUEST[::rw]", value_hint = ValueHint::AnyPath)]
-    mount: Vec<Mount>,
+    pub(crate) mount: Vec<Mount>,
     /// Make a pure-Python wheel or folder importable
     #[arg(long, value_name = "WHEEL|DIR")]
     package: Vec<PathBuf>,

@@ -40,6 +40,7 @@ const INTERRUPTED: i32 = 130;
 Examples:
   fuelbox run -c 'print(2 + 2)'
   fuelbox run report.py --file sales.csv --out-dir results --timeout 30
+  fuelbox sh 'grep -rn TODO . | head'
   fuelbox batch requests.jsonl > outcomes.jsonl
   fuelbox history
 
@@ -79,9 +80,9 @@ fn finish(cli: Cli, engine: &Engine) -> anyhow::Result<i32> {
 }
 
 fn start_logging(command: &commands::Command) {
-    use commands::Command::{Eval, Judge, Repl, Run};
+    use commands::Command::{Eval, Judge, Repl, Run, Sh};
     // These share stderr with the program, or expect failures. Their alerts are left to `fuelbox alerts`.
-    let quiet = matches!(command, Run(_) | Repl(_) | Judge(_) | Eval(_));
+    let quiet = matches!(command, Run(_) | Sh(_) | Repl(_) | Judge(_) | Eval(_));
     let default = if quiet { "warn,fuelbox_metrics::alert=off" } else { "warn" };
     let filter = EnvFilter::try_from_env("FUELBOX_LOG").unwrap_or_else(|_| EnvFilter::new(default));
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);

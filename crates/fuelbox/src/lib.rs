@@ -71,7 +71,7 @@ pub use options::Options;
 pub use outcome::{Figure, LineProfile, Metrics, Outcome, ProgramError};
 pub use package::Package;
 pub use plugin::{Plugin, PluginCall};
-pub use policy::Policy;
+pub use policy::{Finding, Policy, SafetyReport};
 pub use request::Request;
 pub use running::Running;
 pub use session::Session;

@@ -88,7 +88,7 @@ impl Request {
     }
 
     /// A request to run the program in a file's bytes. A WebAssembly module is known by its first bytes, and
-    /// JavaScript by the extension of `name`; anything else is Python. Text is read as [`decode_source`] reads it.
+    /// JavaScript and shell by the extension of `name`; anything else is Python. Text is read as [`decode_source`] reads it.
     pub fn from_file(name: impl AsRef<Path>, bytes: &[u8]) -> Result<Self> {
         let runtime = Runtime::of_file(name.as_ref());
         let (runtime, code) = if runtime == Some(Runtime::Wasm) || bytes.starts_with(b"\0asm") {
@@ -138,7 +138,9 @@ impl Request {
         let runtime = self.runtime()?;
         let named = self.result.as_ref().is_some_and(|name| name != "_");
         let foreign = match runtime {
-            Runtime::Python | Runtime::Shell => None,
+            Runtime::Python => None,
+            Runtime::Shell if !self.globals.is_empty() => Some("globals"),
+            Runtime::Shell => named.then_some("result"),
             _ if self.profile => Some("profile"),
             _ if !self.preload.is_empty() => Some("preload"),
             _ => (runtime == Runtime::Wasm && named).then_some("result"),

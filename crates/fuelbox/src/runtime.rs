@@ -49,6 +49,7 @@ impl Runtime {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "py" => Some(Self::Python),
             "js" | "mjs" | "cjs" => Some(Self::JavaScript),
+            "sh" => Some(Self::Shell),
             "wasm" => Some(Self::Wasm),
             _ => None,
         }

@@ -2,21 +2,26 @@
 
 import sys
 import traceback
+from collections.abc import Callable
+from functools import partial
 from types import TracebackType
 
 from . import door
 from .origin import is_runners, is_users_file
 
+type Tell = Callable[[dict[str, object]], object]
+
 _default_hook = sys.__excepthook__
+_tell_host = partial(door.ask, door.ERROR)
 
 
-def report(error: BaseException, file: str) -> int:
+def report(error: BaseException, file: str, tell: Tell = _tell_host) -> int:
     """Print the error, tell the host, and return the exit code."""
     if isinstance(error, SystemExit):
-        return _exit(error, file)
+        return _exit(error, file, tell)
     hide_runner(error)
     text = "".join(traceback.format_exception(error))
-    _tell_host(error, file, text)
+    tell(_summary(error, file, text))
     sys.last_exc = error
     hook = getattr(sys, "excepthook", _default_hook)
     try:
@@ -25,7 +30,7 @@ def report(error: BaseException, file: str) -> int:
         else:
             hook(type(error), error, error.__traceback__)
     except SystemExit as leaving:
-        return _exit(leaving, file)
+        return _exit(leaving, file, tell)
     except BaseException as second:
         hide_runner(second)
         second.__suppress_context__ = True
@@ -34,7 +39,7 @@ def report(error: BaseException, file: str) -> int:
     return 1
 
 
-def _exit(error: SystemExit, file: str) -> int:
+def _exit(error: SystemExit, file: str, tell: Tell) -> int:
     code = error.code
     if code is None:
         return 0
@@ -44,14 +49,13 @@ def _exit(error: SystemExit, file: str) -> int:
         number, message = 1, _text(code)
         _print(message + "\n")
     if number:
-        door.ask(door.ERROR, {"type": "SystemExit", "message": message, "line": _line(error, file)})
+        tell({"type": "SystemExit", "message": message, "line": _line(error, file)})
     return number
 
 
-def _tell_host(error: BaseException, file: str, text: str) -> None:
+def _summary(error: BaseException, file: str, text: str) -> dict[str, object]:
     message = error.msg if isinstance(error, SyntaxError) and isinstance(error.msg, str) else _text(error)
-    summary = {"type": type(error).__name__, "message": message, "line": _line(error, file), "traceback": text}
-    door.ask(door.ERROR, summary)
+    return {"type": type(error).__name__, "message": message, "line": _line(error, file), "traceback": text}
 
 
 def _text(value: object) -> str:

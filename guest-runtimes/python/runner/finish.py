@@ -5,6 +5,7 @@ import gc
 import sys
 import time
 from _io import BufferedRandom, BufferedWriter, FileIO, TextIOWrapper, _IOBase
+from collections.abc import Callable
 from contextlib import suppress
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from . import door, errors
 from .origin import is_users_file
 
-_is_file = type.__instancecheck__.__get__(_IOBase)
+is_file = type.__instancecheck__.__get__(_IOBase)
 _run_exit_functions = atexit._run_exitfuncs
 _sleep = time.sleep
 _LAYERS: dict[type, int] = {TextIOWrapper: 0, BufferedWriter: 2, BufferedRandom: 2, FileIO: 3}
@@ -52,12 +53,13 @@ def _join_for_turn(threading: Any) -> None:
         others[0].join()
 
 
-def script() -> None:
+def script(spare: Callable[[Any], bool] | None = None) -> None:
+    """Files are flushed and closed, but for those that `spare` picks, or else stdin."""
     _run_exit_functions()
     _flush_streams()
     made = gc.get_objects()
     finalized = [kind for kind in set(map(type, made)) if hasattr(kind, "__del__")]
-    files = [file for file in filter(_is_file, made) if not _is_stdin(file)] if finalized else []
+    files = [file for file in filter(is_file, made) if not (spare or _is_stdin)(file)] if finalized else []
     if not files and all(issubclass(kind, _IOBase) for kind in finalized):
         return
     del made, finalized

@@ -34,6 +34,8 @@ def enter() -> None:
     job = door.parse(door.send(door.JOB))
     if "warm" in job:
         image.warm(job["warm"])
+    elif "shell" in job:
+        door.send(door.DONE, b"%d" % sys.modules["_fuelbox.shell.main"].run(job))
     else:
         door.send(door.DONE, b"%d" % (plugin.call(job) if "call" in job else _run(job)))
 

@@ -26,6 +26,8 @@ _rules: dict[str, Any] = {}
 def impose(rules: dict[str, Any] | None, names: dict[str, Any]) -> None:
     """Apply `rules`, or none, from now on to the program with these globals."""
     if (rules or {}) == _rules:
+        if rules:
+            names["__builtins__"] = _guarded
         return
     _rules.clear()
     _rules.update(rules or {})
@@ -58,21 +60,26 @@ def _is_own(module: str) -> bool:
     return os.path.isdir(path) and getattr(importlib.util.find_spec(top), "origin", "") is None
 
 
-def _refusal(module: str, members: Iterable[str] = ()) -> str | None:
+def _refusal(module: str, members: Iterable[str] = (), rules: dict[str, Any] = _rules) -> str | None:
     """Why `import module`, or `from module import members`, is forbidden."""
-    allowed = _rules.get("allow_imports")
+    allowed = rules.get("allow_imports")
     for name in [f"{module}.{member}" for member in members] or [module]:
-        if _covers(_rules.get("deny_imports", ()), name):
-            return f"the policy forbids importing {module if _covers(_rules['deny_imports'], module) else name}"
+        if _covers(rules.get("deny_imports", ()), name):
+            return f"the policy forbids importing {module if _covers(rules['deny_imports'], module) else name}"
         if allowed is not None and not _covers(allowed, name) and not _is_own(name):
             return f"the policy does not allow importing {module}; it allows {', '.join(allowed) or 'no imports'}"
     return None
 
 
-def import_for_user(module: str) -> ModuleType:
-    """Import a module as the user's code would."""
+def permit(module: str) -> None:
+    """Stop the program if it may not import this module."""
     if refusal := _refusal(module):
         _violation(refusal)
+
+
+def import_for_user(module: str) -> ModuleType:
+    """Import a module as the user's code would."""
+    permit(module)
     return _import_module(module)
 
 
@@ -81,28 +88,33 @@ def _forbidden_builtin(name: str) -> str:
 
 
 def check(tree: ast.AST, bound: set[str], file: str | None = None) -> None:
-    """Stop at the first forbidden import or builtin in a file. A name that the file binds is not the builtin."""
-    found: list[tuple[int, str | None]] = []
+    """Stop at the first forbidden import or builtin in a file."""
+    if found := offences(tree, bound, _rules):
+        line, _, message = found[0]
+        _violation(f"{message} (line {line} of {file})" if file else message, None if file else line)
+
+
+def offences(tree: ast.AST, bound: set[str], rules: dict[str, Any]) -> list[tuple[int, str, str]]:
+    """The line, kind and message of each forbidden import and builtin. A name that the file binds is no builtin."""
+    found: list[tuple[int, str, str | None]] = []
     used: list[ast.Name] = []
     for node in ast.walk(tree):
         match node:
             case ast.Name(ctx=ast.Load()):
                 used.append(node)
             case ast.Import():
-                found += [(node.lineno, _refusal(alias.name)) for alias in node.names]
+                found += [(node.lineno, "import", _refusal(alias.name, (), rules)) for alias in node.names]
             case ast.ImportFrom(module=str(module), level=0):
-                found.append((node.lineno, _refusal(module, [alias.name for alias in node.names])))
+                found.append((node.lineno, "import", _refusal(module, [alias.name for alias in node.names], rules)))
             case ast.Name(id=name) | ast.arg(arg=name) | ast.FunctionDef(name=name) | ast.ClassDef(name=name):
                 bound.add(name)
             case ast.AsyncFunctionDef(name=name):
                 bound.add(name)
             case ast.alias():
                 bound.add(node.asname or node.name)
-    denied = set(_rules.get("deny_builtins", ())) - bound
-    found += [(name.lineno, _forbidden_builtin(name.id)) for name in used if name.id in denied]
-    if offences := sorted((line, message) for line, message in found if message):
-        line, message = offences[0]
-        _violation(f"{message} (line {line} of {file})" if file else message, None if file else line)
+    denied = set(rules.get("deny_builtins", ())) - bound
+    found += [(name.lineno, "builtin", _forbidden_builtin(name.id)) for name in used if name.id in denied]
+    return sorted({(line, kind, message) for line, kind, message in found if message})
 
 
 def _denied(name: str) -> Callable[..., None]:
@@ -133,8 +145,7 @@ def _guarded_import(
 def _guarded_import_module(name: str, package: str | None = None) -> ModuleType:
     if not _is_guarded(sys._getframe(1)):
         return _import_module(name, package)
-    if refusal := _refusal(importlib.util.resolve_name(name, package)):
-        _violation(refusal)
+    permit(importlib.util.resolve_name(name, package))
     module = _import_module(name, package)
     return _guarded if module is builtins else module
 

@@ -8,8 +8,8 @@ use clap::Args;
 use fuelbox::{Control, Engine, PluginCall};
 use serde_json::Value;
 
+use super::execution::explain_stop;
 use super::inputs;
-use super::run::explain_stop;
 use crate::console::for_any_bytes;
 use crate::flags::Grants;
 use crate::terminal::{print_json, say};

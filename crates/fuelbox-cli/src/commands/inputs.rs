@@ -34,17 +34,20 @@ pub(crate) fn program(path: &Path) -> Result<Request> {
     read().with_context(|| format!("cannot read the program {}", path.display()))
 }
 
+/// The two parts of `[NAME=]PATH`.
+pub(crate) fn named(flag: &str) -> (String, &Path) {
+    let whole = Path::new(flag);
+    match flag.split_once('=').filter(|_| !whole.exists()) {
+        Some((name, path)) => (name.to_owned(), Path::new(path)),
+        None => (whole.file_name().unwrap_or_default().to_string_lossy().into_owned(), whole),
+    }
+}
+
 /// The files for `--file [NAME=]PATH`. A folder gives all of the files below it.
 pub(crate) fn files(flags: &[String]) -> Result<BTreeMap<String, Bytes>> {
     let (mut files, mut room) = (BTreeMap::new(), MAX_BYTES);
     for flag in flags {
-        let (name, path) = match flag.split_once('=').filter(|_| !Path::new(flag).exists()) {
-            Some((name, path)) => (name.to_owned(), Path::new(path)),
-            None => (
-                Path::new(flag).file_name().unwrap_or_default().to_string_lossy().into_owned(),
-                Path::new(flag),
-            ),
-        };
+        let (name, path) = named(flag);
         add(&mut files, &name, path, &mut room).with_context(|| format!("cannot use --file {flag}"))?;
     }
     Ok(files)

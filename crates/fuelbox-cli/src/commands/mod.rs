@@ -3,9 +3,11 @@
 mod alerts;
 mod batch;
 mod call;
+mod check;
 mod compare;
 mod completions;
 mod eval;
+mod execution;
 mod history;
 mod inputs;
 mod judge;
@@ -18,6 +20,7 @@ mod run;
 mod saved;
 mod serve;
 mod setup;
+mod sh;
 mod show;
 mod stats;
 
@@ -29,6 +32,8 @@ use fuelbox::Engine;
 #[allow(clippy::large_enum_variant, reason = "there is one for the whole process")]
 pub(crate) enum Command {
     Run(run::Run),
+    Sh(sh::Sh),
+    Check(check::Check),
     Batch(batch::Batch),
     Repl(repl::Repl),
     Call(call::Call),
@@ -52,6 +57,8 @@ impl Command {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         match self {
             Self::Run(command) => command.run(engine),
+            Self::Sh(command) => command.run(engine),
+            Self::Check(command) => command.run(engine),
             Self::Batch(command) => command.run(engine),
             Self::Repl(command) => command.run(engine),
             Self::Call(command) => command.run(engine),

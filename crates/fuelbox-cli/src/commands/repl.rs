@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use fuelbox::{Engine, Outcome, Request, Session};
 
-use super::run::{explain_stop, streaming};
+use super::execution::{explain_stop, streaming};
 use super::saved::Saved;
 use crate::flags::Grants;
 use crate::interrupt;

@@ -11,4 +11,5 @@ mod replay;
 mod run;
 #[cfg(unix)]
 mod setup;
+mod sh;
 mod user;

@@ -49,6 +49,7 @@ impl Manifest {
 
     pub(super) fn runtime(&self) -> Result<Runtime, String> {
         Runtime::of_file(Path::new(&self.entry))
+            .filter(|runtime| *runtime != Runtime::Shell)
             .ok_or_else(|| format!("its entry {:?} is not a .py, .js or .wasm file", shorten(&self.entry)))
     }
 

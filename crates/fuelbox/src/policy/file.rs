@@ -30,6 +30,7 @@ struct PolicyFile {
     max_limits: Limits,
     imports: Imports,
     builtins: Builtins,
+    shell: Shell,
 }
 
 #[derive(Deserialize, Default)]
@@ -44,6 +45,21 @@ struct Imports {
 #[serde(default, deny_unknown_fields, expecting = "a table with `deny`")]
 struct Builtins {
     deny: Option<Vec<String>>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `allow`, `also_allow` or `action`")]
+struct Shell {
+    allow: Option<Vec<String>>,
+    also_allow: Vec<String>,
+    action: Option<Action>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Warn,
+    Refuse,
 }
 
 /// Reads a policy on top of the terms that `base` gives for the name in `extends`.
@@ -87,6 +103,10 @@ pub(super) fn read(
     terms.rules.allow_imports = allow;
     terms.rules.deny_imports = file.imports.deny.unwrap_or(terms.rules.deny_imports);
     terms.rules.deny_builtins = file.builtins.deny.unwrap_or(terms.rules.deny_builtins);
+    let shell = &mut terms.rules.shell;
+    shell.allow = file.shell.allow.or(shell.allow.take());
+    shell.also_allow.extend(file.shell.also_allow);
+    shell.refuse = file.shell.action.map_or(shell.refuse, |action| action == Action::Refuse);
 
     for mount in file.mounts {
         let mount: Mount = mount.parse().map_err(|error| format!("`mounts`: {error}"))?;

@@ -1,14 +1,16 @@
 //! Named sets of limits and rules.
 
+mod check;
 mod file;
 mod rules;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+pub use check::{Finding, SafetyReport};
 use fuelbox_policies::POLICIES;
 use jiff::Timestamp;
-pub(crate) use rules::Rules;
+pub(crate) use rules::{Rules, ShellRules};
 
 use crate::strict::{shorten, suggest};
 use crate::{Error, Limits, Mount, Package, Result};

@@ -1,4 +1,4 @@
-//! What a policy forbids the user's code. The runner enforces it; see `runner/rules.py`.
+//! What a policy forbids the user's code. The runner enforces it; see `runner/rules.py` and `shell/safety.py`.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,10 +8,36 @@ pub(crate) struct Rules {
     pub(crate) allow_imports: Option<Vec<String>>,
     pub(crate) deny_imports: Vec<String>,
     pub(crate) deny_builtins: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) shell: ShellRules,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ShellRules {
+    /// If set, the allowlist in place of the shell's own commands.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) allow: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) also_allow: Vec<String>,
+    /// Whether a finding of the safety report stops the command, or only warns.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) refuse: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Rules {
-    /// The rules that forbid whatever either of these does.
+    /// These rules, if they forbid Python anything.
+    pub(crate) fn for_python(&self) -> Option<&Self> {
+        let forbids = !self.deny_imports.is_empty() || !self.deny_builtins.is_empty();
+        (forbids || self.allow_imports.is_some()).then_some(self)
+    }
+
+    /// The rules that forbid whatever either of these does. The allowlist of commands is `other`'s, since a request
+    /// can name only a built-in policy, and none of those has its own.
     pub(super) fn and(&self, other: &Self) -> Self {
         let allow_imports = match (&self.allow_imports, &other.allow_imports) {
             (Some(own), Some(others)) => {
@@ -28,6 +54,7 @@ impl Rules {
             allow_imports,
             deny_imports: [&self.deny_imports[..], &other.deny_imports].concat(),
             deny_builtins: [&self.deny_builtins[..], &other.deny_builtins].concat(),
+            shell: ShellRules { refuse: self.shell.refuse || other.shell.refuse, ..other.shell.clone() },
         }
     }
 }

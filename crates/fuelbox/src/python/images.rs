@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fuelbox_guests::python_files;
+use fuelbox_guests::{python_files, shell_modules};
 use serde_json::{Value, json};
 
 use super::cpython::SYMBOLS;
@@ -53,7 +53,8 @@ impl Python {
     fn boot(&self) -> Result<Sandbox> {
         let memory = initial_memory(&library::module(&self.cache)?).map_err(Error::install)?;
         let mut sandbox = self.sandbox(image_of(&self.cache, &memory)?)?;
-        let (boot, modules) = (source("boot.py"), Value::from_iter(python_files("runner", "py")));
+        let runner = python_files("runner", "py").into_iter().map(|(name, text)| (name.to_owned(), text));
+        let (boot, modules) = (source("boot.py"), Value::from_iter(runner.chain(shell_modules())));
         let entry = self.trusted(&mut sandbox, modules, async |main, run| {
             main.call::<(), ()>(run, "_initialize", ()).await?;
             let address = main.call::<u32, u32>(run, "fuelbox_malloc", boot.len() as u32).await?;

@@ -1,6 +1,6 @@
 //! What the runner is told to do. `runner/main.py` reads it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fuelbox_wasi::World;
 use serde::Serialize;
@@ -8,10 +8,13 @@ use serde_json::{Map, Value};
 
 use super::manifest;
 use crate::plan::Plan;
-use crate::policy::Rules;
-use crate::runtime::Part;
+use crate::policy::{Rules, ShellRules};
+use crate::runtime::{Part, Runtime};
 use crate::text::BOM;
 use crate::{Error, Result};
+
+/// The file name of the frames that tell which line of a shell command is running.
+const SHELL_FILE: &str = "<shell>";
 
 /// Keys that are empty are left out, since reading each one costs the guest time.
 #[derive(Serialize)]
@@ -39,6 +42,9 @@ struct Job<'a> {
     result: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rules: Option<&'a Rules>,
+    /// Set if the source is a shell command, which `shell/main.py` runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shell: Option<&'a ShellRules>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     functions: Vec<&'a str>,
     /// The names at the top of each folder that comes before the guest's own library on `sys.path`.
@@ -76,8 +82,13 @@ impl<'a> Job<'a> {
     fn new(plan: &'a Plan, world: &mut World, part: Part, streamed: bool) -> Self {
         let (request, rules) = (plan.request, &plan.policy.0.rules);
         let source = request.code.trim_start_matches(BOM);
-        let names = world.workspace_names();
+        let shell = (plan.runtime == Runtime::Shell).then_some(&rules.shell);
+        let names = if shell.is_some() { Vec::new() } else { world.workspace_names() };
         let (file, turn, keep_random) = match part {
+            Part::Script if shell.is_some() => (SHELL_FILE.to_owned(), None, false),
+            Part::Turn { number, reseed } if shell.is_some() => {
+                (SHELL_FILE.to_owned(), Some(number), !reseed)
+            }
             Part::Script => (script_file(plan, source, &names, world), None, false),
             Part::Turn { number, reseed } => (format!("<turn {number}>"), Some(number), !reseed),
             Part::Load { file } | Part::Call { file, .. } => (format!("/workspace/{file}"), Some(1), false),
@@ -96,7 +107,8 @@ impl<'a> Job<'a> {
             env: &request.env,
             globals: &request.globals,
             result: request.result.as_deref(),
-            rules: (*rules != Rules::default()).then_some(rules),
+            rules: rules.for_python(),
+            shell,
             functions: plan.options.functions.keys().map(String::as_str).collect(),
             folders: workspace.into_iter().chain(packages).collect(),
         }
@@ -121,7 +133,12 @@ fn script_file(plan: &Plan, source: &str, taken: &[String], world: &mut World) -
 pub(super) fn choose_image(plan: &Plan, world: &World) -> usize {
     let request = plan.request;
     let furnished = plan.mounts().next().is_some() || plan.options.workspace.is_some();
-    let mounted = if furnished { world.workspace_sources(".py") } else { Vec::new() };
+    let is_shell = plan.runtime == Runtime::Shell;
+    if is_shell && !request.code.contains("python") {
+        return manifest().select([], request.preload.iter().map(String::as_str));
+    }
+    let looks = furnished && (!is_shell || reaches_workspace(&request.code, world));
+    let mounted = if looks { world.workspace_sources(".py") } else { Vec::new() };
     let given = request.files.iter().filter(|(name, _)| name.ends_with(".py")).map(|(_, content)| &**content);
     let files: Vec<_> = given.chain(mounted.iter().map(Vec::as_slice)).map(String::from_utf8_lossy).collect();
     let packages = plan.packages().map(|(_, package)| &*package.imports);
@@ -131,6 +148,15 @@ pub(super) fn choose_image(plan: &Plan, world: &World) -> usize {
         request.preload.iter().chain(&plan.policy.0.preload).map(String::as_str).collect();
     request.globals.values().for_each(|value| modules_for(value, &mut preload));
     manifest().select(sources, preload)
+}
+
+/// Whether a shell command may run or import a file of the workspace. Most do not, whatever project lies there.
+fn reaches_workspace(command: &str, world: &World) -> bool {
+    let names_module = || {
+        let words: BTreeSet<_> = command.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        world.workspace_names().iter().any(|name| words.contains(name.trim_end_matches(".py")))
+    };
+    command.contains(".py") || (command.contains("import") || command.contains(" -m")) && names_module()
 }
 
 impl super::Python {

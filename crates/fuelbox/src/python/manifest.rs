@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
-use fuelbox_guests::{BULK, python_file, python_files};
+use fuelbox_guests::{BULK, python_file, python_files, shell_modules};
 use serde::Deserialize;
 
 use crate::install::{Recipe, Wheel, digest};
@@ -78,7 +78,9 @@ impl Manifest {
     fn hash_everything(&self) -> String {
         let code_id = self.code_id();
         let sources = [python_files("runner", "py"), python_files("warm", "py")].concat();
-        let sources = sources.into_iter().flat_map(|(name, text)| [name, text]);
+        let shell = shell_modules();
+        let sources = sources.into_iter().chain(shell.iter().map(|(name, text)| (name.as_str(), *text)));
+        let sources = sources.flat_map(|(name, text)| [name, text]);
         runtime_id([&code_id, source("manifest.toml"), source("boot.py")].into_iter().chain(sources))
     }
 

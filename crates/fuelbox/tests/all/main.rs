@@ -16,8 +16,12 @@ mod profile;
 mod recording;
 mod requests;
 mod result_cache;
+mod safety;
 mod saved_sessions;
 mod sessions;
+mod shell;
+#[cfg(target_os = "linux")]
+mod shell_differential;
 mod sources;
 mod support;
 mod tool;

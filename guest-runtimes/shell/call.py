@@ -1,0 +1,92 @@
+"""What a command is given, and the table of all commands."""
+
+import errno
+from collections.abc import Awaitable, Callable, Iterator
+from typing import NamedTuple, NoReturn
+
+from .state import Shell
+from .streams import File, Stream, encode, os_error
+
+
+class Failure(Exception):
+    """Ends a command with this message."""
+
+
+class Lacking(Failure):
+    """Ends a command that was asked for something that the real one has."""
+
+
+class Call:
+    def __init__(self, args: list[str], shell: Shell, command: Command) -> None:
+        self.name, self.args = args[0], args[1:]
+        self.shell, self.command = shell, command
+        self.stdin, self.stdout = shell.stream(0), shell.stream(1)
+        self.status = 0
+        # Whether `warn` keeps quiet.
+        self.muted = False
+
+    async def print(self, line: str) -> None:
+        await self.stdout.write(encode(line + "\n"))
+
+    async def print_lines(self, lines: list[bytes], end: bytes = b"\n") -> None:
+        for start in range(0, len(lines), 4096):
+            await self.stdout.write(end.join(lines[start : start + 4096]) + end)
+
+    def warn(self, message: str, error: OSError | None = None) -> None:
+        """Report a failure after which the command goes on."""
+        say = self.shell.complain if self.command.builtin else self.shell.say
+        if not self.muted:
+            say(f"{self.name}: {message}: {error.strerror}" if error else f"{self.name}: {message}")
+        self.status = self.command.failure
+
+    def lacks(self, what: str, remedy: str = "") -> NoReturn:
+        raise Lacking(f"{what} is not supported{remedy and '; ' + remedy}")
+
+    def sources(self, names: list[str], absent: str = "{}", folder: str = "{}") -> Iterator[tuple[str, Stream]]:
+        """Each of these files that can be read, or stdin if none is named. The templates start the two complaints."""
+        for name in names or ["-"]:
+            try:
+                stream = self.stdin if name == "-" else self.shell.open(name)
+            except OSError as error:
+                self.warn(absent.format(quoted(name) if absent == "{}" else name), error)
+                continue
+            try:
+                if isinstance(stream, File) and stream.is_folder:
+                    self.warn(folder.format(name), os_error(errno.EISDIR))
+                else:
+                    yield name, stream
+            finally:
+                self.shell.release(stream)
+
+
+def quoted(name: str) -> str:
+    """A file's name as GNU's messages show it where they quote only if need be."""
+    return f"'{name}'" if not name or any(each in ' !"$&()*;<=>?[\\^`|:' for each in name) else name
+
+
+Work = Callable[[Call], Awaitable[int | None]]
+
+
+class Command(NamedTuple):
+    """`work` returns the status, or nothing to leave it to `Call.warn`."""
+
+    work: Work
+    # Whether it is part of a real shell, and no program.
+    builtin: bool
+    # The status after a failure.
+    failure: int
+
+
+COMMANDS: dict[str, Command] = {}
+# Programs that differ from the builtin of their name. `/bin/echo` and `xargs echo` get these.
+PROGRAMS: dict[str, Command] = {}
+# The outcome's `error`, if the last command was a `python` that failed.
+LAST_ERROR: dict[str, object] = {}
+
+
+def command(*names: str, builtin: bool = False, failure: int = 1) -> Callable[[Work], Work]:
+    def register(work: Work) -> Work:
+        COMMANDS.update(dict.fromkeys(names, Command(work, builtin, failure)))
+        return work
+
+    return register

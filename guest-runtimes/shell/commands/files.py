@@ -1,0 +1,254 @@
+"""Commands that make, copy, move and remove files, and that take paths apart."""
+
+import errno
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from ..call import Call, Failure, command
+from ..options import Options
+from ..state import WRITE
+from ..streams import File, os_error
+
+_TARGET = "t,target-directory= T,no-target-directory f,force n,no-clobber u,update v,verbose"
+
+
+@contextmanager
+def _attempt(call: Call, complaint: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        call.warn(complaint, error)
+
+
+def _operands(options: Options, what: str = "operand") -> list[str]:
+    if not options.operands:
+        raise Failure(f"missing {what}")
+    return options.operands
+
+
+def last_name(path: str) -> str:
+    return os.path.basename(path.rstrip("/")) or path[:1]
+
+
+def _is_folder(path: str) -> bool:
+    """Whether it is one itself, and not through a link."""
+    return stat.S_ISDIR(os.lstat(path).st_mode)
+
+
+@command("mkdir")
+async def mkdir(call: Call) -> None:
+    options = Options(call, "p,parents v,verbose")
+    for path in _operands(options):
+        steps = [path[: part.end()] for part in re.finditer("[^/]+", path)] if "p" in options and path else [path]
+        for step in steps:
+            if "p" in options and os.path.isdir(step):
+                continue
+            try:
+                if step != steps[-1] and os.path.exists(step):
+                    raise os_error(errno.ENOTDIR)
+                os.mkdir(step)
+            except OSError as error:
+                call.warn(f"cannot create directory '{step}'", error)
+                break
+            if "v" in options:
+                await call.print(f"mkdir: created directory '{step}'")
+
+
+@command("rmdir")
+async def rmdir(call: Call) -> None:
+    options = Options(call, "p,parents")
+    for path in _operands(options):
+        with _attempt(call, f"failed to remove '{path}'"):
+            os.rmdir(path)
+            while "p" in options and (path := os.path.dirname(path.rstrip("/"))).strip("/"):
+                os.rmdir(path)
+
+
+def _moment(call: Call, options: Options) -> tuple[int, int] | None:
+    """The two times that `touch` is to set, unless they are the present."""
+    if "r" in options:
+        facts = os.stat(options["r"])
+        return facts.st_atime_ns, facts.st_mtime_ns
+    if not (flag := options.last_of("d", "t")):
+        return None
+    forms = {
+        "d": r"(\d{4})-(\d\d)-(\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?Z?)?",
+        "t": r"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(?:\.(\d\d))?",
+    }
+    if not (found := re.fullmatch(forms[flag], options[flag])):
+        call.lacks(f"the date '{options[flag]}'", "write -d '2025-01-31 12:00' or -t 202501311200")
+    year, month, day, hour, minute, second = parts = tuple(map(int, found.groups("0")))
+    seconds = int(time.mktime((year, month, day, hour, minute, second, 0, 0, 0)))
+    if time.gmtime(seconds)[:6] != parts:
+        raise Failure(f"invalid date format '{options[flag]}'")
+    return seconds * 10**9, seconds * 10**9
+
+
+@command("touch")
+async def touch(call: Call) -> None:
+    options = Options(call, "a m c,no-create d,date= t= r,reference=")
+    moment = _moment(call, options)
+    for path in _operands(options, "file operand"):
+        with _attempt(call, f"cannot touch '{path}'"):
+            if not os.path.exists(path):
+                if "c" in options:
+                    continue
+                os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666))
+            (accessed, modified), before = moment or (time.time_ns(),) * 2, os.stat(path)
+            accessed = before.st_atime_ns if "m" in options and "a" not in options else accessed
+            modified = before.st_mtime_ns if "a" in options and "m" not in options else modified
+            os.utime(path, ns=(accessed, modified))
+
+
+async def _remove(call: Call, path: str, recursive: bool, verbose: bool) -> bool:
+    try:
+        if folder := _is_folder(path):
+            names = os.listdir(path) if recursive else []
+            if not all([await _remove(call, os.path.join(path, name), True, verbose) for name in names]):
+                return False
+        (os.rmdir if folder else os.unlink)(path)
+    except OSError as error:
+        call.warn(f"cannot remove '{path}'", error)
+        return False
+    if verbose:
+        await call.print(f"removed {'directory ' * folder}'{path}'")
+    return True
+
+
+@command("rm")
+async def rm(call: Call) -> None:
+    options = Options(call, "r,R,recursive f,force d,dir v,verbose")
+    for path in options.operands if "f" in options else _operands(options):
+        if "f" in options and not os.path.lexists(path):
+            continue
+        if "r" not in options and "d" not in options and os.path.lexists(path) and _is_folder(path):
+            call.warn(f"cannot remove '{path}'", os_error(errno.EISDIR))
+        elif last_name(path) in {".", ".."}:
+            call.warn(f"refusing to remove '.' or '..' directory: skipping '{path}'")
+        elif path and not path.strip("/"):
+            call.warn("it is dangerous to operate recursively on '/'")
+        else:
+            await _remove(call, path, "r" in options, "v" in options)
+
+
+def _pairs(call: Call, options: Options) -> Iterator[tuple[str, str]]:
+    """Each source of `cp` or `mv` that can go ahead, with its new path."""
+    sources = _operands(options, "file operand")
+    if "t" not in options and len(sources) == 1:
+        raise Failure(f"missing destination file operand after '{sources[0]}'")
+    target = options["t"] if "t" in options else sources.pop()
+    into = "T" not in options and os.path.isdir(target)
+    if not into and (sources[1:] or "t" in options):
+        raise Failure(f"target '{target}': {os.strerror(errno.ENOTDIR if os.path.exists(target) else errno.ENOENT)}")
+    for source in sources:
+        path = os.path.join(target, last_name(source)) if into else target
+        try:
+            folder = _is_folder(source)
+        except OSError as error:
+            call.warn(f"cannot stat '{source}'", error)
+            continue
+        old, new = os.path.realpath(source), os.path.realpath(path)
+        if call.name == "cp" and os.path.isdir(source) and "r" not in options and "a" not in options:
+            call.warn(f"-r not specified; omitting directory '{source}'")
+        elif old == new:
+            call.warn(f"'{source}' and '{path}' are the same file")
+        elif folder and new.startswith(old.rstrip("/") + "/"):
+            call.warn(f"cannot {'copy' if call.name == 'cp' else 'move'} '{source}' into itself, '{path}'")
+        else:
+            yield source, path
+
+
+def _is_spared(source: str, path: str, options: Options) -> bool:
+    if not os.path.exists(path):
+        return False
+    return options.last_of("n", "f") == "n" or ("u" in options and os.path.getmtime(path) >= os.path.getmtime(source))
+
+
+async def _copy(call: Call, source: str, path: str, options: Options) -> None:
+    exact, verbose = call.name == "mv" or "a" in options, call.name == "cp" and "v" in options
+    with _attempt(call, f"cannot stat '{source}'"):
+        facts = os.stat(source, follow_symlinks="L" in options or not (exact or "r" in options))
+        folder = stat.S_ISDIR(facts.st_mode)
+        if not folder and _is_spared(source, path, options):
+            return
+        if os.path.exists(path) and folder != os.path.isdir(path):
+            kinds = ("non-directory", "directory")
+            call.warn(f"cannot overwrite {kinds[not folder]} '{path}' with {kinds[folder]} '{source}'")
+            return
+        if verbose and not (folder and os.path.isdir(path)):
+            await call.print(f"'{source}' -> '{path}'")
+        with _attempt(call, f"cannot create {'directory' if folder else 'regular file'} '{path}'"):
+            if stat.S_ISLNK(facts.st_mode):
+                os.symlink(os.readlink(source), path)
+                return
+            if folder:
+                if not os.path.isdir(path):
+                    os.mkdir(path)
+                for name in os.listdir(source):
+                    await _copy(call, os.path.join(source, name), os.path.join(path, name), options)
+            else:
+                with closing(File(os.open(source, os.O_RDONLY))) as old, closing(File(os.open(path, WRITE))) as new:
+                    while data := old.read_now():
+                        new.put(data)
+            if exact or "p" in options:
+                os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+
+
+@command("cp")
+async def cp(call: Call) -> None:
+    options = Options(call, f"r,R,recursive a,archive p L,dereference {_TARGET}")
+    for source, path in _pairs(call, options):
+        await _copy(call, source, path, options)
+
+
+@command("mv")
+async def mv(call: Call) -> None:
+    options = Options(call, _TARGET)
+    for source, path in _pairs(call, options):
+        if _is_spared(source, path, options):
+            continue
+        earlier, call.status = call.status, 0
+        with _attempt(call, f"cannot move '{source}' to '{path}'"):
+            try:
+                os.rename(source, path)
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+                await _copy(call, source, path, options)
+                if not call.status:
+                    await _remove(call, source, recursive=True, verbose=False)
+        if "v" in options and not call.status:
+            await call.print(f"renamed '{source}' -> '{path}'")
+        call.status |= earlier
+
+
+@command("basename")
+async def basename(call: Call) -> None:
+    options = Options(call, "a,multiple s,suffix=", in_order=True)
+    paths, suffix = _operands(options), options.get("s")
+    if not options.given:
+        if paths[2:]:
+            raise Failure(f"extra operand '{paths[2]}'")
+        paths, suffix = paths[:1], "".join(paths[1:])
+    for name in map(last_name, paths):
+        await call.print(name.removesuffix(suffix) or name)
+
+
+@command("dirname")
+async def dirname(call: Call) -> None:
+    for path in _operands(Options(call, "")):
+        await call.print(os.path.dirname(path.rstrip("/")).rstrip("/") or ("/" if path.startswith("/") else "."))
+
+
+@command("realpath")
+async def realpath(call: Call) -> None:
+    for path in _operands(Options(call, "")):
+        with _attempt(call, path):
+            os.stat(os.path.dirname(real := os.path.realpath(path)))
+            await call.print(real)

@@ -1,0 +1,294 @@
+"""`find`. It goes through each folder in the order of the names."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cached_property, partial
+
+from .. import launch, regex
+from ..call import Call, Failure, command
+from ..patterns import matcher
+from ..streams import decode, encode
+from .files import last_name
+from .printing import escaped_byte
+
+_KINDS = {
+    **{stat.S_IFREG: "f", stat.S_IFDIR: "d", stat.S_IFLNK: "l", stat.S_IFCHR: "c"},
+    **{stat.S_IFBLK: "b", stat.S_IFIFO: "p", stat.S_IFSOCK: "s"},
+}
+_UNITS = {"": 512, "b": 512, "c": 1, "w": 2, "k": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+_KNOWN = (
+    "-name -iname -path -ipath -regex -iregex -type -size -empty -mtime -mmin -newer -maxdepth -mindepth -depth "
+    "-prune -quit -print -print0 -printf -delete -exec"
+)
+
+
+class _Found:
+    def __init__(self, path: str, start: str, depth: int, follow: bool, entry: os.DirEntry[str] | None) -> None:
+        self.path, self.start, self.depth, self.follow = path, start, depth, follow
+        self.name = entry.name if entry else last_name(path)
+        self.pruned = False
+        # A listing gives the usual kinds, which saves asking for each file.
+        if entry and entry.is_file(follow_symlinks=False):
+            self.kind = "f"
+        else:
+            self.kind = _KINDS.get(stat.S_IFMT(self.facts.st_mode), "U")
+
+    @cached_property
+    def facts(self) -> os.stat_result:
+        return os.stat(self.path, follow_symlinks=self.follow and os.path.exists(self.path))
+
+
+class _Quit(Exception):
+    pass
+
+
+Test = Callable[[_Found], Awaitable[object]]
+_DIRECTIVES: dict[str, Callable[[_Found], object]] = {
+    "p": lambda found: found.path,
+    "f": lambda found: found.name,
+    "h": lambda found: found.path.rpartition("/")[0] if "/" in found.path else ".",
+    "P": lambda found: found.path.removeprefix(found.start).lstrip("/"),
+    "s": lambda found: found.facts.st_size,
+    "d": lambda found: found.depth,
+    "y": lambda found: found.kind,
+    "T@": lambda found: "{}.{:09}0".format(*divmod(found.facts.st_mtime_ns, 10**9)),
+    "%": lambda found: "%",
+}
+_IN_FORMAT = re.compile(r"\\([0-7]{1,3}|[abfnrtv\\])|%(-?[0-9]*)([ACT]?.?)")
+
+
+def _at_once(test: Callable[[_Found], object]) -> Test:
+    async def ask(found: _Found) -> object:
+        return test(found)
+
+    return ask
+
+
+def _chain(tests: list[Test], stop_at: bool) -> Test:
+    async def ask(found: _Found) -> bool:
+        for test in tests:
+            if bool(await test(found)) == stop_at:
+                return stop_at
+        return not stop_at
+
+    return ask if tests[1:] else tests[0]
+
+
+class _Expression:
+    def __init__(self, call: Call, args: list[str]) -> None:
+        self.call, self.args = call, args
+        self.depths = {"-mindepth": 0, "-maxdepth": 1 << 30}
+        self.children_first = self.acts = self.extended = False
+        # For each `-exec ... +`: the command, and the paths that wait for it.
+        self.batches: list[tuple[list[str], list[str]]] = []
+        tests = [self._either()] if args else []
+        if args:
+            raise Failure(f"unexpected '{args[0]}'")
+        self.test = _chain(tests if self.acts else [*tests, self._action("-print")], False)
+
+    def _take(self, *tokens: str) -> bool:
+        return bool(self.args and self.args[0] in tokens and self.args.pop(0))
+
+    def _value(self, name: str) -> str:
+        if not self.args:
+            raise Failure(f"missing argument to `{name}'")
+        return self.args.pop(0)
+
+    def _either(self) -> Test:
+        tests = [self._both()]
+        while self._take("-o", "-or"):
+            tests.append(self._both())
+        return _chain(tests, True)
+
+    def _both(self) -> Test:
+        tests = [self._primary()]
+        while self._take("-a", "-and") or (self.args and self.args[0] not in {"-o", "-or", ")"}):
+            tests.append(self._primary())
+        return _chain(tests, False)
+
+    def _primary(self) -> Test:
+        if not self.args:
+            raise Failure("invalid expression")
+        name = self.args.pop(0)
+        if name in {"!", "-not"}:
+            inner = self._primary()
+
+            async def negated(found: _Found) -> bool:
+                return not await inner(found)
+
+            return negated
+        if name == "(":
+            inner = self._either()
+            if not self._take(")"):
+                raise Failure("invalid expression; I was expecting to find a ')' somewhere but did not see one.")
+            return inner
+        if name in {"-print", "-print0", "-printf", "-delete", "-exec"}:
+            self.acts = True
+            return self._action(name)
+        return _at_once(self._condition(name))
+
+    def _amount(self, name: str, units: str = "") -> tuple[Callable[[int], bool], str]:
+        """The test for an argument such as `+5`, and its unit."""
+        text = self._value(name)
+        if not (found := re.fullmatch(f"([-+]?)([0-9]+)({units})", text)):
+            raise Failure(f"invalid argument `{text}' to `{name}'")
+        sign, limit = {"+": 1, "-": -1, "": 0}[found[1]], int(found[2])
+        return (lambda amount: (amount > limit) - (amount < limit) == sign), found[3]
+
+    def _condition(self, name: str) -> Callable[[_Found], object]:
+        match name:
+            case "-name" | "-iname" | "-path" | "-ipath" | "-wholename":
+                matches, whole = matcher(self._value(name), name[1] == "i").fullmatch, name not in {"-name", "-iname"}
+                return lambda found: matches(found.path if whole else found.name)
+            case "-regex" | "-iregex":
+                text = regex.as_latin(self._value(name))
+                # The default is Emacs's form: the basic one, but for `+` and `?`.
+                text = text if self.extended else re.sub(r"\[.+?\]|\\.|[+?]", _from_emacs, text)
+                pattern = regex.compiled("|".join(regex.branches(text, self.extended)), re.I * (name[1] == "i"))
+                return lambda found: pattern.fullmatch(encode(found.path))
+            case "-regextype":
+                if (kind := self._value(name)) not in {"posix-extended", "posix-egrep", "egrep"}:
+                    self.call.lacks(f"-regextype {kind}", "it has posix-extended")
+                self.extended = True
+            case "-type":
+                if not (kinds := set(self._value(name).split(","))) <= set(_KINDS.values()):
+                    raise Failure(f"Unknown argument to -type: {min(kinds - set(_KINDS.values()))}")
+                return lambda found: found.kind in kinds
+            case "-size":
+                holds, unit = self._amount(name, "[bcwkMG]?")
+                return lambda found: holds(-(-found.facts.st_size // _UNITS[unit]))
+            case "-mtime" | "-mmin":
+                in_minutes, sign, now = name == "-mmin", "".join(self.args[:1])[:1], time.time()
+                holds, seconds, up = self._amount(name)[0], 60 if in_minutes else 86400, in_minutes and sign != "-"
+                return lambda found: holds(int((now - found.facts.st_mtime) // seconds) + up)
+            case "-newer":
+                moment = os.stat(self._value(name)).st_mtime_ns
+                return lambda found: found.facts.st_mtime_ns > moment
+            case "-empty":
+                return _is_empty
+            case "-prune":
+                return _prune
+            case "-quit":
+                return _quit
+            case "-maxdepth" | "-mindepth":
+                if not (text := self._value(name)).isdecimal():
+                    raise Failure(f"Expected a positive decimal integer argument to {name}, but got '{text}'")
+                self.depths[name] = int(text)
+            case "-depth":
+                self.children_first = True
+            case "-true" | "-false":
+                pass
+            case _ if name.startswith("-") or name == ",":
+                self.call.lacks(f"the predicate {name}", f"it has {_KNOWN}")
+            case _:
+                raise Failure(f"paths must precede expression: `{name}'")
+        return lambda found: name != "-false"
+
+    def _action(self, name: str) -> Test:
+        if name == "-exec":
+            return self._exec()
+        call, template = self.call, self._value(name) if name == "-printf" else ""
+        self.children_first |= name == "-delete"
+        for piece in _IN_FORMAT.finditer(template):
+            if not piece[1] and piece[3] not in _DIRECTIVES:
+                call.lacks(f"the directive {piece[0]}", f"-printf has %{' %'.join(_DIRECTIVES)}")
+
+        async def act(found: _Found) -> bool:
+            if name == "-printf":
+                await call.stdout.write(encode(_IN_FORMAT.sub(lambda piece: _filled(piece, found), template)))
+            elif name != "-delete":
+                await call.stdout.write(encode(found.path) + (b"\n" if name == "-print" else b"\0"))
+            elif found.path != ".":
+                try:
+                    (os.rmdir if found.kind == "d" else os.unlink)(found.path)
+                except OSError as error:
+                    call.warn(f"cannot delete '{found.path}'", error)
+                    return False
+            return True
+
+        return act
+
+    def _exec(self) -> Test:
+        words: list[str] = []
+        while (word := self._value("-exec")) != ";" and (word != "+" or words[-1:] != ["{}"]):
+            words.append(word)
+        if not words:
+            raise Failure("invalid argument `;' to `-exec'")
+        if word == "+":
+            paths: list[str] = []
+            self.batches.append((words[:-1], paths))
+            return _at_once(partial(_collect, paths))
+
+        async def act(found: _Found) -> bool:
+            status = await launch.program([word.replace("{}", found.path) for word in words], self.call.shell)
+            self.call.status |= self.call.shell.refused and status > 0
+            return not status
+
+        return act
+
+
+def _from_emacs(token: re.Match[str]) -> str:
+    return {"+": r"\+", "?": r"\?", r"\+": "+", r"\?": "?"}.get(token[0], token[0])
+
+
+def _filled(piece: re.Match[str], found: _Found) -> str:
+    return decode(escaped_byte(piece[1].encode())) if piece[1] else f"%{piece[2]}s" % _DIRECTIVES[piece[3]](found)
+
+
+def _is_empty(found: _Found) -> bool:
+    return not os.listdir(found.path) if found.kind == "d" else found.kind == "f" and not found.facts.st_size
+
+
+def _prune(found: _Found) -> bool:
+    found.pruned = True
+    return True
+
+
+def _collect(paths: list[str], found: _Found) -> bool:
+    paths.append(found.path)
+    return True
+
+
+def _quit(found: _Found) -> None:
+    raise _Quit
+
+
+async def _visit(found: _Found, expression: _Expression) -> None:
+    wanted = found.depth >= expression.depths["-mindepth"]
+    try:
+        if wanted and not expression.children_first:
+            await expression.test(found)
+        if found.kind == "d" and not found.pruned and found.depth < expression.depths["-maxdepth"]:
+            for entry in list(os.scandir(found.path)):
+                await _visit(_Found(entry.path, found.start, found.depth + 1, found.follow, entry), expression)
+        if wanted and expression.children_first:
+            await expression.test(found)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        expression.call.warn(f"'{error.filename or found.path}'", error)
+
+
+@command("find")
+async def find(call: Call) -> None:
+    args, follow, starts = call.args, False, []
+    while args[:1] in (["-L"], ["-P"]):
+        follow = args.pop(0) == "-L"
+    while args and not args[0].startswith("-") and args[0] not in {"(", "!"}:
+        starts.append(args.pop(0))
+    expression = _Expression(call, args)
+    with suppress(_Quit):
+        for start in starts or ["."]:
+            try:
+                found = _Found(start, start, 0, follow, None)
+            except OSError as error:
+                call.warn(f"'{start}'", error)
+            else:
+                await _visit(found, expression)
+    for words, paths in expression.batches:
+        if paths and await launch.program(words + paths, call.shell):
+            call.status = 1

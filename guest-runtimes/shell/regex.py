@@ -1,0 +1,97 @@
+"""Turns POSIX's basic and extended regular expressions, with GNU's additions, into Python's."""
+
+import re
+import warnings
+
+from .call import Failure
+from .patterns import bracket
+
+BRACKET = r"\[\^?+(?:\[:\w+:\]|.)(?:\[:\w+:\]|[^\]])*+\]"
+_TOKEN = {
+    False: re.compile(rf"{BRACKET}|\\\{{[0-9]*,?[0-9]*\\\}}|\\.|.", re.DOTALL),
+    True: re.compile(rf"{BRACKET}|\{{(?:[0-9]+,?[0-9]*|,[0-9]*)\}}|\\.|.", re.DOTALL),
+}
+_ANCHORS = {"<": r"\b(?=\w)", ">": r"\b(?<=\w)", "b": r"\b", "B": r"\B", "`": "^", "'": r"\Z"}
+
+
+def as_latin(text: str) -> str:
+    """One character for each byte of the text."""
+    return text.encode("utf-8", "surrogateescape").decode("latin-1")
+
+
+def compiled(expression: str, flags: int) -> re.Pattern[bytes]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(expression.encode("latin-1"), flags)
+    except re.error as error:
+        raise Failure(f"invalid regular expression: {error.msg}") from None
+
+
+def branches(pattern: str, extended: bool) -> list[str]:
+    """The alternatives at the top of a pattern. Both are in the form of `as_latin`."""
+    tokens = _TOKEN[extended].findall(pattern)
+    if not extended:
+        # The signs that a backslash makes special are special without one in the extended form.
+        tokens = [_swap(token) for token in tokens]
+    found: list[str] = []
+    # For each open group, the atoms so far. The last can be repeated, unless it is an anchor.
+    groups: list[list[str]] = [[]]
+    repeatable = repeated = False
+    for token, following in zip(tokens, [*tokens[1:], ")"], strict=False):
+        atoms, at_start = groups[-1], groups[-1][-1:] in ([], ["|"])
+        if token[0] in "*+?" or (token[0] == "{" and token[1:]):
+            if repeatable:
+                atoms[-1] = (f"(?:{atoms[-1]})" if repeated else atoms[-1]) + token
+                repeated = True
+                continue
+            if extended:
+                continue
+        repeatable, repeated = True, False
+        if token == "(":
+            groups.append([])
+            repeatable = False
+        elif token == ")" and groups[1:]:
+            groups.pop()
+            groups[-1].append(f"({''.join(atoms)})")
+        elif token == "|":
+            repeatable = False
+            if groups[1:]:
+                atoms.append("|")
+            else:
+                found.append("".join(atoms))
+                atoms.clear()
+        elif (token == "^" and (extended or at_start)) or (token == "$" and (extended or following in {")", "|"})):
+            atoms.append(token)
+            repeatable = False
+        elif token[0] == "\\" and token[1:] in _ANCHORS:
+            atoms.append(_ANCHORS[token[1]])
+            repeatable = False
+        else:
+            atoms.append(_atom(token, extended))
+    if groups[1:]:
+        raise Failure("Unmatched ( or \\(")
+    return [*found, "".join(groups[0])]
+
+
+def _swap(token: str) -> str:
+    if token in "(){}|+?":
+        return "\\" + token
+    return token.replace("\\", "") if token[0] == "\\" and token[1:2] and token[1] in "(){|+?" else token
+
+
+def _atom(token: str, extended: bool) -> str:
+    unmatched = {"[": "Unmatched [, [^, [:, [., or [=", "\\": "Trailing backslash"}
+    if problem := unmatched.get(token) or (not extended and token in {")", "{"} and f"Unmatched \\{token}"):
+        raise Failure(problem)
+    if token[0] == "[":
+        if re.fullmatch(r"\[:\w+:\]", token):
+            raise Failure("character class syntax is [[:space:]], not [:space:]")
+        if re.search(r".\[([=.]).\1\]", token):
+            raise Failure("collating elements and equivalence classes are not supported; name the character itself")
+        try:
+            return bracket(token[1 + (token[1] == "^") : -1], token[1] == "^", escapes=False)
+        except ValueError as error:
+            raise Failure(str(error)) from None
+    if token[0] == "\\" and token[1] in "wWsS123456789":
+        return f"(?:{token})"
+    return token if token == "." else re.escape(token.removeprefix("\\"))

@@ -1,0 +1,173 @@
+"""What a descriptor of the shell can be. The guest has neither `pipe` nor `dup`, so they are objects."""
+
+import errno
+import os
+import stat
+
+# Bound now, since `python` replaces them while it runs.
+from os import read, write
+
+from . import tasks
+
+BLOCK = 1 << 16
+# A pipe is also full after this many writes, so that a slow loop soon learns that nobody reads it.
+_MOST_WRITES = 256
+DEVICES = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2} | {f"/dev/fd/{number}": number for number in range(10)}
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def os_error(number: int) -> OSError:
+    return OSError(number, os.strerror(number))
+
+
+class Stream:
+    """By itself, a closed descriptor."""
+
+    # The size, if it is a regular file.
+    size: int | None = None
+    _identity = 0, 0
+    # Whether `lines` has given a last line that had no newline.
+    unterminated = False
+    _unread = b""
+
+    def _fetch(self) -> bytes:
+        raise os_error(errno.EBADF)
+
+    def put(self, data: bytes) -> None:
+        """Write without waiting."""
+        raise os_error(errno.EBADF)
+
+    def can_fetch(self) -> bool:
+        return True
+
+    def is_drained(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        pass
+
+    def is_same_file(self, other: Stream) -> bool:
+        return None not in (self.size, other.size) and self._identity == other._identity
+
+    async def write(self, data: bytes) -> None:
+        if data:
+            self.put(data)
+
+    async def read(self) -> bytes:
+        """Some bytes, or none at the end."""
+        if not self._unread and self.size is None:
+            await tasks.give_way()
+            await tasks.wait(self.can_fetch)
+        return self.read_now()
+
+    def read_now(self) -> bytes:
+        """`read`, for a caller that cannot yield."""
+        data, self._unread = self._unread, b""
+        if not data:
+            tasks.run_until(self.can_fetch)
+        return data or self._fetch()
+
+    def has_unread(self) -> bool:
+        return bool(self._unread)
+
+    def unread(self, data: bytes) -> None:
+        self._unread = data + self._unread
+
+    async def read_all(self) -> bytes:
+        pieces = []
+        while piece := await self.read():
+            pieces.append(piece)
+        return b"".join(pieces)
+
+    async def lines(self, end: bytes = b"\n") -> list[bytes]:
+        """Some whole lines without their ends, or none at the end."""
+        pieces = []
+        while piece := await self.read():
+            pieces.append(piece)
+            if end in piece:
+                lines = b"".join(pieces).split(end)
+                self._unread = lines.pop()
+                return lines
+        if pieces:
+            self.unterminated = True
+        return [b"".join(pieces)] if pieces else []
+
+
+class File(Stream):
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        facts = os.fstat(descriptor)
+        self.size = facts.st_size if stat.S_ISREG(facts.st_mode) else None
+        self._identity = facts.st_dev, facts.st_ino
+        self.is_folder = stat.S_ISDIR(facts.st_mode)
+
+    def _fetch(self) -> bytes:
+        if self.is_folder:
+            raise os_error(errno.EISDIR)
+        return read(self.descriptor, BLOCK)
+
+    def put(self, data: bytes) -> None:
+        while data:
+            data = data[write(self.descriptor, data) :]
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+
+class Null(Stream):
+    def _fetch(self) -> bytes:
+        return b""
+
+    def put(self, data: bytes) -> None:
+        pass
+
+
+class Buffer(Stream):
+    """A here-document, or the output of `$(...)`."""
+
+    def __init__(self, data: bytes = b"") -> None:
+        self._data = bytearray(data)
+
+    def _fetch(self) -> bytes:
+        data = bytes(self._data)
+        self._data.clear()
+        return data
+
+    def put(self, data: bytes) -> None:
+        self._data += data
+
+
+class Pipe(Buffer):
+    has_reader = has_writer = True
+    _writes = 0
+
+    def _fetch(self) -> bytes:
+        self._writes = 0
+        data = bytes(self._data[: 4 * BLOCK])
+        del self._data[: 4 * BLOCK]
+        return data
+
+    def put(self, data: bytes) -> None:
+        if not self.has_reader:
+            raise os_error(errno.EPIPE)
+        self._data += data
+        self._writes += 1
+
+    def can_fetch(self) -> bool:
+        return bool(self._data) or not self.has_writer
+
+    def is_drained(self) -> bool:
+        return not self._data or not self.has_reader
+
+    async def write(self, data: bytes) -> None:
+        if data:
+            self.put(data)
+            if len(self._data) >= BLOCK or self._writes >= _MOST_WRITES:
+                await tasks.wait(self.is_drained)

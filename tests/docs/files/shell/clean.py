@@ -1,0 +1,3 @@
+import sys
+
+sys.stdout.writelines(line.lower() for line in sys.stdin)  # TODO: drop blank lines
