@@ -7,6 +7,7 @@ mod flags;
 mod help_tests;
 mod interrupt;
 mod logs;
+mod process;
 mod profile;
 mod progress;
 mod prompt;
@@ -60,6 +61,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> i32 {
             return if error.use_stderr() { OWN_ERROR } else { 0 };
         }
     };
+    process::prepare();
     let logs = matches!(cli.command, commands::Command::Serve(_)).then(logs::start);
     start_logging(&cli.command);
     let engine =
@@ -76,7 +78,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> i32 {
 fn finish(cli: Cli, engine: &Engine) -> anyhow::Result<i32> {
     let code = cli.command.run(engine);
     engine.flush();
-    code
+    code.map(|code| if terminal::has_failed() { OWN_ERROR } else { code })
 }
 
 fn start_logging(command: &commands::Command) {

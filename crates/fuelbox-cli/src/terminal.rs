@@ -2,13 +2,27 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use anyhow::Context;
 use serde::Serialize;
+
+static FAILED: AtomicBool = AtomicBool::new(false);
 
 /// Says something to the user. It may quote a guest, so control characters are shown and not obeyed.
 pub(crate) fn say(message: impl Display) {
     let lines: Vec<String> = message.to_string().lines().map(printable).collect();
     let _ = writeln!(io::stderr(), "fuelbox: {}", lines.join("\n"));
+}
+
+/// Says what went wrong where no error can be returned. The command goes on, and exits as after an error.
+pub(crate) fn fail(message: impl Display) {
+    say(message);
+    FAILED.store(true, Relaxed);
+}
+
+pub(crate) fn has_failed() -> bool {
+    FAILED.load(Relaxed)
 }
 
 /// The text on one line, with an escape in place of each character that a terminal would act on.
@@ -20,5 +34,5 @@ pub(crate) fn printable(text: &str) -> String {
 pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     let mut line = serde_json::to_vec(value)?;
     line.push(b'\n');
-    Ok(io::stdout().write_all(&line)?)
+    io::stdout().write_all(&line).context("cannot write to stdout")
 }

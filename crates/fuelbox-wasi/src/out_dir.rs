@@ -1,6 +1,7 @@
 //! Saving a guest's files in a folder of the host.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
@@ -47,11 +48,13 @@ fn save(root: &Dir, parents: &[&str], name: &str, data: &[u8]) -> io::Result<()>
             _ => folder = folder.open_dir_nofollow(parent)?,
         }
     }
-    match folder.symlink_metadata(name) {
-        // Not written in place: the old file may have another name, outside.
-        Ok(old) if old.is_file() => folder.remove_file(name)?,
-        Ok(_) => return Err(io::Error::other("a folder, link or device has that name")),
-        Err(_) => {}
+    if folder.symlink_metadata(name).is_ok_and(|old| !old.is_file()) {
+        return Err(io::Error::other("a folder, link or device has that name"));
     }
-    folder.open_with(name, OpenOptions::new().write(true).create_new(true))?.write_all(data)
+    // Not written in place: the old file may have another name, outside, and must outlast a full disk.
+    let part = format!(".fuelbox-{:016x}.part", RandomState::new().hash_one(()));
+    let written = folder.open_with(&part, OpenOptions::new().write(true).create_new(true))?.write_all(data);
+    written
+        .and_then(|()| folder.rename(&part, &folder, name))
+        .inspect_err(|_| drop(folder.remove_file(&part)))
 }

@@ -19,8 +19,10 @@ pub struct FunctionCall {
     /// The name that the function was registered under.
     pub name: String,
     /// The positional arguments, as values.
+    #[serde(deserialize_with = "crate::guest_json::list")]
     pub args: Vec<Value>,
     /// The keyword arguments, as values.
+    #[serde(deserialize_with = "crate::guest_json::object")]
     pub kwargs: Map<String, Value>,
     /// Cancelled once the program no longer waits for the answer.
     #[serde(skip)]
@@ -133,11 +135,16 @@ impl Calls {
         if message.len() > MAX_BYTES {
             return Err("the arguments of a host function may take at most 16 MB".to_owned());
         }
-        let call: FunctionCall =
-            serde_json::from_slice(message).map_err(|error| format!("a bad call: {error}"))?;
+        // The arguments take much memory once parsed, so only those of a function that is granted are.
+        #[derive(Deserialize)]
+        struct Named {
+            name: String,
+        }
+        let bad = |error| format!("a bad call: {error}");
+        let Named { name } = serde_json::from_slice(message).map_err(bad)?;
         let missing =
-            || format!("the host has not granted a function named {}", crate::strict::shorten(&call.name));
-        Ok((self.functions.get(&call.name).ok_or_else(missing)?, call))
+            || format!("the host has not granted a function named {}", crate::strict::shorten(&name));
+        Ok((self.functions.get(&name).ok_or_else(missing)?, serde_json::from_slice(message).map_err(bad)?))
     }
 }
 

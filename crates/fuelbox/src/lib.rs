@@ -24,6 +24,9 @@ mod engine;
 mod error;
 mod eval;
 mod functions;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
+mod guest_json;
 mod home;
 mod install;
 mod javascript;
@@ -40,6 +43,7 @@ mod policy;
 mod preview;
 mod python;
 mod record;
+mod replace;
 mod request;
 mod results;
 mod running;

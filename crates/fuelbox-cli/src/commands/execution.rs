@@ -12,7 +12,7 @@ use super::inputs;
 use super::saved::Saved;
 use crate::console::for_any_bytes;
 use crate::flags::{Grants, pair};
-use crate::terminal::{print_json, say};
+use crate::terminal::{fail, print_json, say};
 use crate::{INTERRUPTED, STOPPED, interrupt, profile};
 
 #[derive(Args)]
@@ -135,7 +135,7 @@ pub(crate) fn streaming(interrupt: &Cancel) -> Control {
             && !cancel.is_cancelled()
         {
             if error.kind() != io::ErrorKind::BrokenPipe {
-                say(format_args!("cannot write the program's output: {error}"));
+                fail(format_args!("cannot write the program's output: {error}"));
             }
             cancel.cancel();
         }

@@ -10,26 +10,25 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 use super::cache::Entry;
+use crate::replace::replace_file;
 use crate::{Error, Result};
 
 /// The zip's comment, which names the format's version.
 const MARK: &str = "fuelbox cache 1";
 
 pub(crate) fn export(path: &Path, entries: &BTreeSet<PathBuf>) -> Result<()> {
-    let write = || {
-        let mut bundle =
-            ZipWriter::new(tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?);
+    let write = |file: &File| {
+        let mut bundle = ZipWriter::new(file);
         bundle.set_comment(MARK)?;
         for entry in entries {
             let options = SimpleFileOptions::default().compression_level(Some(1));
             bundle.start_file(entry.file_name().unwrap_or_default().to_string_lossy(), options)?;
             io::copy(&mut File::open(entry)?, &mut bundle)?;
         }
-        let file = bundle.finish()?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(io::Error::from)
+        Ok(bundle.finish().map(drop)?)
     };
-    write().map_err(|error| Error::install(format!("cannot export to {}: {error}", path.display())))
+    replace_file(path, write)
+        .map_err(|error| Error::install(format!("cannot export to {}: {error}", path.display())))
 }
 
 fn unusable(path: &Path, why: impl std::fmt::Display) -> Error {

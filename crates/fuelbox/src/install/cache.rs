@@ -55,6 +55,8 @@ impl Cache {
 
     pub(crate) fn fault(&self, error: &io::Error) -> Error {
         let remedy = match error.kind() {
+            io::ErrorKind::OutOfMemory => return Error::no_memory(error),
+            io::ErrorKind::FileTooLarge => "Lift `ulimit -f`, or set",
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free about 2 GB there, or set",
             _ => "Set",
         };

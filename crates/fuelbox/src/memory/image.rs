@@ -52,5 +52,19 @@ pub(crate) fn write_sparse(mut file: &File, mut memory: impl Read, len: usize) -
             file.write_all(&page)?;
         }
     }
+    set_length(file, len)
+}
+
+/// Lengthens a file that will be mapped.
+pub(crate) fn set_length(file: &File, len: usize) -> io::Result<()> {
+    // On tmpfs even reading a hole through a map takes room, and where there is none the process gets SIGBUS.
+    #[cfg(target_os = "linux")]
+    if rustix::fs::fstatfs(file).is_ok_and(|system| system.f_type == libc::TMPFS_MAGIC as rustix::fs::FsWord)
+    {
+        match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, len as u64) {
+            Err(rustix::io::Errno::OPNOTSUPP) => {}
+            reserved => reserved?,
+        }
+    }
     file.set_len(len as u64)
 }

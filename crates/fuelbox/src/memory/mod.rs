@@ -20,7 +20,7 @@ mod os;
 
 pub(crate) use creator::Creator;
 pub(crate) use files::{load_code, map_file};
-pub(crate) use image::{Image, ZEROS, write_sparse};
+pub(crate) use image::{Image, ZEROS, set_length, write_sparse};
 pub(crate) use slot::{Peek, Slot};
 
 /// The size of a WebAssembly page. Every length that is mapped is a multiple of it.

@@ -11,6 +11,9 @@ use super::{GUARD, Image, RESERVATION};
 const KEEP: usize = 8 << 20;
 /// Pages that one odd run wrote would be copied back for ever, so after this many runs the slot starts afresh.
 const REMAP_EVERY: u32 = 500;
+/// Under a cap on address space, a slot must leave this much for stacks, files and output. Those are allocated
+/// where a failure would abort the process.
+const HEADROOM: usize = 1 << 30;
 
 /// A linear memory that starts as a copy-on-write view of an image.
 ///
@@ -25,6 +28,7 @@ pub(crate) struct Slot {
 impl Slot {
     pub(crate) fn new(image: Arc<Image>) -> io::Result<Self> {
         let mut slot = Self { space: Arc::new(Space::reserve(RESERVATION, GUARD)?), image, resets: 0 };
+        Space::reserve(HEADROOM, 0)?;
         slot.remap()?;
         Ok(slot)
     }

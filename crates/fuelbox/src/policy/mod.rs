@@ -70,12 +70,15 @@ impl Policy {
         let read = || {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
             let folder = std::path::absolute(path).map_err(|error| error.to_string())?.with_file_name("");
-            file::read(&name, &crate::text::read_settings(path)?, &folder, |base| {
-                Ok((*Self::named(base).map_err(|error| format!("`extends`: {error}"))?.0).clone())
-            })
+            Self::from_text(&name, &crate::text::read_settings(path)?, &folder)
         };
-        let terms = read().map_err(|why| Error::policy(format!("policy {}: {why}", path.display())))?;
-        Ok(Self(Arc::new(terms)))
+        read().map_err(|why| Error::policy(format!("policy {}: {why}", path.display())))
+    }
+
+    pub(crate) fn from_text(name: &str, text: &str, folder: &Path) -> Result<Self, String> {
+        let base =
+            |base: &str| Ok((*Self::named(base).map_err(|error| format!("`extends`: {error}"))?.0).clone());
+        file::read(name, text, folder, base).map(|terms| Self(Arc::new(terms)))
     }
 
     /// The built-in policy of this name, or else the file at this path. Give it no text from an untrusted caller.

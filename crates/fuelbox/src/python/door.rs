@@ -85,7 +85,7 @@ async fn knock(mut caller: Caller<'_, Host<Door>>, arguments: (u32, u32, u32, u3
 }
 
 /// The answer, or `None` if the thread must wait for it.
-fn operate(
+pub(super) fn operate(
     run: &mut Run<Door>,
     memory: &mut [u8],
     arguments @ (operation, a, b, c): (u32, u32, u32, u32),

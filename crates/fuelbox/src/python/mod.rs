@@ -4,6 +4,8 @@ mod cpython;
 mod door;
 mod driver;
 mod execute;
+#[cfg(any(fuzzing, test))]
+pub(crate) mod fuzzing;
 mod images;
 mod job;
 mod library;

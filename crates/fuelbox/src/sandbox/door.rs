@@ -8,6 +8,7 @@ use wasmtime::{Caller, Linker};
 
 use super::{Guest, Halt, Host, Run};
 use crate::functions::Calls;
+use crate::guest_json::GuestValue;
 use crate::memory::words::slice;
 use crate::{Bytes, ProgramError};
 
@@ -141,7 +142,7 @@ fn answer<G: Guest>(run: &mut Run<G>, kind: u32, message: &[u8]) -> wasmtime::Re
         Message::READY => findings.ready = Some(control(message)?),
         Message::DONE => findings.exit_code = Some(control::<u8>(message)?.into()),
         Message::ERROR => findings.error = Some(parse(output(0)?)?),
-        Message::RESULT => findings.result = parse(output(0)?)?,
+        Message::RESULT => findings.result = parse::<GuestValue>(output(0)?)?.0,
         Message::ATTACH => findings.buffers.push(output(SMALLEST_OUTPUT)?.to_vec().into()),
         Message::FIGURE => findings.figures.push(output(SMALLEST_OUTPUT)?.to_vec().into()),
         Message::VIOLATION => {

@@ -25,7 +25,12 @@ impl Pool {
         control: Control,
         part: Part,
     ) -> Result<Finished> {
-        let mut sandbox = self.take(&image).map_or_else(|| adapter.sandbox(image), Ok)?;
+        let new = || adapter.sandbox(Arc::clone(&image));
+        // Under a cap on address space, the idle ones may be what is in the way.
+        let mut sandbox = self.take(&image).map_or_else(new, Ok).or_else(|_| {
+            drop(lock_unless_orphaned(&self.idle).map(|mut idle| std::mem::take(&mut *idle)));
+            new()
+        })?;
         let (finished, _) = adapter.run(&mut sandbox, scene, plan, control, part)?;
         // A sandbox that cannot be made clean is simply not used again.
         if sandbox.slot.reset().is_ok() {

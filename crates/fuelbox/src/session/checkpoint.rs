@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::memory::{Image, Slot, ZEROS, fork};
+use crate::memory::{Image, Slot, ZEROS, fork, set_length};
 
 const PAGE: usize = 4 << 10;
 /// How much may differ before it is written out: into a file that is the session's alone, and where the whole
@@ -32,31 +32,38 @@ impl Checkpoint {
         Self { len: slot.len(), ranges: Vec::new(), bytes: Vec::new(), own_since: own.then(fork::generation) }
     }
 
-    /// Takes in what the slot holds now. An error means that the slot is no longer usable.
-    pub(super) fn commit(&mut self, slot: &mut Slot, dir: &Path) -> io::Result<()> {
-        self.len = slot.len();
-        self.ranges = slot.private_pages().unwrap_or_else(|| self.compare(slot));
-        self.bytes.clear();
+    /// Takes in what the slot holds now, and returns whether the slot still holds it. After an error the checkpoint
+    /// is as it was.
+    pub(super) fn commit(&mut self, slot: &mut Slot, dir: &Path) -> io::Result<bool> {
+        let (len, ranges) = (slot.len(), slot.private_pages().unwrap_or_else(|| Self::compare(slot)));
+        let differing = ranges.iter().map(Range::len).sum::<usize>();
         let own = self.own_since == Some(fork::generation()) && Arc::strong_count(slot.image()) == 1;
-        if self.ranges.iter().map(Range::len).sum::<usize>()
-            > if own { MAX_OVER_OWN } else { MAX_OVER_SHARED }
-        {
-            match self.write_out(slot, own, dir) {
+        let mut make_room = || self.bytes.try_reserve_exact(differing.saturating_sub(self.bytes.len()));
+        if differing > if own { MAX_OVER_OWN } else { MAX_OVER_SHARED } {
+            // A write in place that fails halfway cannot be taken back, so the copy must then be sure to fit.
+            let written = if own && make_room().is_ok() {
+                write_in_place(slot, &ranges)
+            } else {
+                Image::temporary(dir, slot.bytes(), len)
+            };
+            match written {
                 Ok(image) => {
-                    slot.switch(Arc::new(image))?;
                     *self = Self::new(slot, true);
-                    return Ok(());
+                    return Ok(slot.switch(Arc::new(image)).is_ok());
                 }
                 // The copy below covers every page that the write may have reached.
                 Err(error) => tracing::warn!("keeping a session in memory: {}: {error}", dir.display()),
             }
         }
-        self.ranges.iter().for_each(|range| self.bytes.extend_from_slice(&slot.bytes()[range.clone()]));
-        Ok(())
+        make_room()?;
+        self.bytes.clear();
+        ranges.iter().for_each(|range| self.bytes.extend_from_slice(&slot.bytes()[range.clone()]));
+        (self.len, self.ranges) = (len, ranges);
+        Ok(true)
     }
 
     /// The pages that differ from the image, where the system cannot say which were written.
-    fn compare(&self, slot: &Slot) -> Vec<Range<usize>> {
+    fn compare(slot: &Slot) -> Vec<Range<usize>> {
         let originals = slot.image().bytes().chunks(PAGE).chain(std::iter::repeat(&ZEROS[..PAGE]));
         let pages = slot.bytes().chunks(PAGE).zip(originals).enumerate();
         let mut ranges: Vec<Range<usize>> = Vec::new();
@@ -65,21 +72,6 @@ impl Checkpoint {
             ranges.push(joined..start + PAGE);
         }
         ranges
-    }
-
-    fn write_out(&self, slot: &Slot, own: bool, dir: &Path) -> io::Result<Image> {
-        if !own {
-            return Image::temporary(dir, slot.bytes(), slot.len());
-        }
-        let mut file = slot.image().file().try_clone()?;
-        if file.metadata()?.len() != self.len as u64 {
-            file.set_len(self.len as u64)?;
-        }
-        for range in &self.ranges {
-            file.seek(SeekFrom::Start(range.start as u64))?;
-            file.write_all(&slot.bytes()[range.clone()])?;
-        }
-        Image::new(file)
     }
 
     /// Makes a slot of the same image hold what was committed.
@@ -94,4 +86,16 @@ impl Checkpoint {
         }
         Ok(())
     }
+}
+
+fn write_in_place(slot: &Slot, ranges: &[Range<usize>]) -> io::Result<Image> {
+    let mut file = slot.image().file().try_clone()?;
+    if slot.image().bytes().len() != slot.len() {
+        set_length(&file, slot.len())?;
+    }
+    for range in ranges {
+        file.seek(SeekFrom::Start(range.start as u64))?;
+        file.write_all(&slot.bytes()[range.clone()])?;
+    }
+    Image::new(file)
 }

@@ -4,7 +4,8 @@
 //! frame holds the length of a JSON header as four such bytes, the header, the world, and the whole memory.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,24 +17,26 @@ use crate::limits::{MAX_IMAGE_BYTES, MB};
 use crate::memory::{Image, WASM_PAGE};
 use crate::plan::Plan;
 use crate::python::{ABI, manifest};
+use crate::replace::replace_file;
+use crate::request::check_start;
 use crate::runtime::{Adapter, Runtime};
 use crate::sandbox::Scene;
-use crate::{Engine, Error, ErrorKind, Options, Request, Result};
+use crate::{Engine, Error, ErrorKind, Limits, Options, Request, Result};
 
-const MAGIC: &[u8; 16] = b"fuelbox session\n";
-const VERSION: u32 = 1;
+pub(super) const MAGIC: &[u8; 16] = b"fuelbox session\n";
+pub(super) const VERSION: u32 = 1;
 const MAX_HEADER: u32 = 64 << 10;
 /// The guest's module declares this much memory.
 const MIN_MEMORY: usize = 40 << 20;
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+pub(super) struct Header {
     runtime: String,
     /// The SHA-256 of the guest's wheel.
     guest: String,
     abi: u32,
     /// Nothing for a session that has had no turn.
-    history: Option<History>,
+    pub(super) history: Option<History>,
     world_bytes: u64,
     memory_bytes: usize,
 }
@@ -51,16 +54,8 @@ impl Session {
             return Err(fault(path, "save", "only a Python session can be saved"));
         }
         self.state.iter_mut().try_for_each(|state| state.kept.refresh())?;
-        let save = || {
-            let dir = path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            let mut file = tempfile::Builder::new().prefix(".fuelbox-").suffix(".part").tempfile_in(dir)?;
-            write(self.state.as_ref(), &mut file)?;
-            file.as_file().sync_all()?;
-            file.persist(path).map_err(|failure| failure.error)?;
-            // Makes the rename last, where a folder can be opened.
-            File::open(dir).and_then(|dir| dir.sync_all()).or(io::Result::Ok(()))
-        };
-        save().map_err(|error| fault(path, "save", error))
+        replace_file(path, |file| write(self.state.as_ref(), file))
+            .map_err(|error| fault(path, "save", format_args!("{error}; the file is as it was")))
     }
 }
 
@@ -87,7 +82,7 @@ fn write(state: Option<&State>, mut out: impl Write) -> io::Result<()> {
 }
 
 /// Why a file cannot be loaded.
-enum Refusal {
+pub(super) enum Refusal {
     Damaged,
     Said(String),
     Host(Error),
@@ -120,37 +115,21 @@ impl Engine {
 
     fn read_session(&self, path: &Path, plan: &Plan) -> Result<Option<State>, Refusal> {
         let (header, mut frame) = read_header(BufReader::new(File::open(path)?))?;
-        let Some(history) = header.history else { return read_end(frame).map(|()| None) };
-        let (baseline, len) = (history.origin.baseline, header.memory_bytes);
-        if !(MIN_MEMORY..=MAX_IMAGE_BYTES.min(len)).contains(&baseline) || len % WASM_PAGE != 0 {
-            return Err(Refusal::Damaged);
-        }
-        if len - baseline > plan.limits.memory_bytes() {
-            let (used, limit) =
-                (((len - baseline) as f64 / MB).ceil(), plan.limits.memory_mb.unwrap_or_default());
-            let why = format!(
-                "it uses {used} MB of memory, and the limit is {limit} MB; load it with a higher limit"
-            );
-            return Err(Refusal::Said(why));
-        }
-
-        let mut saved = frame.by_ref().take(header.world_bytes);
-        let mut world = World::load(&mut saved, plan.limits.disk_bytes()).map_err(|error| match error {
-            fuelbox_wasi::Error::DiskFull => Refusal::Said(error.to_string()),
-            _ => Refusal::Damaged,
-        })?;
-        if saved.limit() != 0 {
-            return Err(Refusal::Damaged);
-        }
+        let Some(history) = &header.history else { return read_end(frame).map(|()| None) };
+        let mut world = read_world(&header, history, &mut frame, &plan.limits)?;
         let python = self.python()?;
-        let image = Image::temporary(self.cache().dir()?, &mut frame, len)?;
+        let image = Image::temporary(self.cache().dir()?, &mut frame, header.memory_bytes);
+        let image = image.map_err(|error| match error.kind() {
+            StorageFull | QuotaExceeded | FileTooLarge => Refusal::Host(self.cache().fault(&error)),
+            _ => error.into(),
+        })?;
         read_end(frame)?;
 
         python.furnish(&mut world)?;
         plan.grant(&mut world)?;
         let kept =
             Kept::new(python.clone(), Arc::new(image), Scene::new(world, history.origin.clone()), true)?;
-        Ok(Some(State { kept, runtime: Runtime::Python, history }))
+        Ok(Some(State { kept, runtime: Runtime::Python, history: history.clone() }))
     }
 }
 
@@ -159,7 +138,7 @@ fn read_u32(input: &mut impl Read) -> io::Result<u32> {
     input.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes))
 }
 
-fn read_header(mut file: BufReader<File>) -> Result<(Header, impl Read), Refusal> {
+pub(super) fn read_header(mut file: impl BufRead) -> Result<(Header, impl Read), Refusal> {
     let mut magic = Vec::new();
     file.by_ref().take(MAGIC.len() as u64).read_to_end(&mut magic)?;
     if !MAGIC.starts_with(&magic) {
@@ -179,6 +158,32 @@ fn read_header(mut file: BufReader<File>) -> Result<(Header, impl Read), Refusal
         return Err(newer(format!("session ABI {}, or another guest", header.abi)));
     }
     Ok((header, frame))
+}
+
+/// Checks what the header claims, and reads the world that follows it.
+pub(super) fn read_world(
+    header: &Header,
+    history: &History,
+    frame: impl Read,
+    limits: &Limits,
+) -> Result<World, Refusal> {
+    let (baseline, len) = (history.origin.baseline, header.memory_bytes);
+    if !(MIN_MEMORY..=MAX_IMAGE_BYTES.min(len)).contains(&baseline) || len % WASM_PAGE != 0 {
+        return Err(Refusal::Damaged);
+    }
+    check_start(Some(history.seed), Some(history.start_time)).map_err(|_| Refusal::Damaged)?;
+    if len - baseline > limits.memory_bytes() {
+        let (used, limit) = (((len - baseline) as f64 / MB).ceil(), limits.memory_mb.unwrap_or_default());
+        let why =
+            format!("it uses {used} MB of memory, and the limit is {limit} MB; load it with a higher limit");
+        return Err(Refusal::Said(why));
+    }
+    let mut saved = frame.take(header.world_bytes);
+    let world = World::load(&mut saved, limits.disk_bytes()).map_err(|error| match error {
+        fuelbox_wasi::Error::DiskFull => Refusal::Said(error.to_string()),
+        _ => Refusal::Damaged,
+    })?;
+    if saved.limit() == 0 { Ok(world) } else { Err(Refusal::Damaged) }
 }
 
 /// Reads to the end of the frame, where its checksum is tested.

@@ -59,8 +59,8 @@ impl Kept {
         self.stale = true;
         let (mut finished, scene) = self.adapter.run(&mut self.sandbox, scene, plan, control, part)?;
         if finished.at_rest {
-            self.checkpoint.commit(&mut self.sandbox.slot, dir).map_err(Error::no_memory)?;
-            (self.scene, self.stale) = (scene, false);
+            let held = self.checkpoint.commit(&mut self.sandbox.slot, dir).map_err(Error::no_memory)?;
+            (self.scene, self.stale) = (scene, !held);
         } else {
             if matches!(finished.ending, Ending::Returned) && finished.findings.exit_code.is_some() {
                 finished.ending = Ending::Trapped("a daemon thread would not end with its turn".to_owned());

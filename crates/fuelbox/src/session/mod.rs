@@ -2,6 +2,8 @@
 
 mod checkpoint;
 mod file;
+#[cfg(any(fuzzing, test))]
+pub(crate) mod fuzzing;
 mod kept;
 
 use std::path::Path;

@@ -1,0 +1,66 @@
+//! The ways in for the targets of `fuzz/`. Each takes any bytes, and panics only if it finds a fault.
+
+use std::path::Path;
+
+pub use crate::python::fuzzing::guest_messages;
+pub use crate::session::fuzzing::session_file;
+
+use crate::batch::lines::Lines;
+use crate::plan::Plan;
+use crate::{Control, Error, Options, Policy, Request, decode_source, text};
+
+/// However long the input, an error that quotes it stays this short.
+const MAX_MESSAGE: usize = 2000;
+
+/// Reads the bytes as a batch, and as a source file. Returns whether a request could have run.
+pub fn request(bytes: &[u8]) -> bool {
+    let _ = decode_source(bytes);
+    let lines = Lines::new(bytes).into_iter().flatten().take(20);
+    let requests = lines.map(|line| line.json().map_err(Error::request).and_then(Request::from_json));
+    let explained = |error: &Error| assert!(error.to_string().len() <= MAX_MESSAGE, "{error}");
+    requests.filter_map(|request| request.and_then(begin).inspect_err(explained).ok()).count() > 0
+}
+
+/// All that is done for a request before its guest starts. Once settled, it must be the same after an audit.
+fn begin(request: Request) -> crate::Result<()> {
+    let options = Options::new();
+    let plan = Plan::new(&request, &options)?;
+    let mut world = plan.new_world();
+    plan.begin(&mut world, Control::new())?;
+    crate::python::fuzzing::prepare(&plan, &mut world);
+    let settled = plan.settled_request();
+    assert_eq!(serde_json::from_slice::<Request>(&serde_json::to_vec(&settled).unwrap()).unwrap(), settled);
+    Ok(())
+}
+
+/// Returns whether the bytes are a policy. If so, a request can run under it, and no other policy lifts it.
+pub fn policy_file(bytes: &[u8]) -> bool {
+    let Ok(text) = text::decode_unicode(bytes) else { return false };
+    // Those would be read from this machine.
+    if text.parse::<toml::Table>().is_ok_and(|table| table.contains_key("packages")) {
+        return false;
+    }
+    let Ok(policy) = Policy::from_text("fuzzed", &text, Path::new("")) else { return false };
+    let options = Options::new().policy(policy.clone()).ceiling(true);
+    for name in Policy::names().map(Some).chain([None]) {
+        let request = Request { policy: name.map(str::to_owned), ..Request::default() };
+        let plan = Plan::new(&request, &options).unwrap();
+        plan.limits.check_under(&policy.max_limits(), "fuzzed").unwrap();
+        plan.begin(&mut plan.new_world(), Control::new()).unwrap();
+    }
+    true
+}
+
+/// If no seed got far, a target would find nothing and say nothing.
+#[test]
+fn the_seeds_get_through() {
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let seed = |path: &str| std::fs::read(repository.join("fuzz/seeds").join(path)).unwrap();
+    let world = std::fs::read(repository.join("crates/fuelbox-wasi/tests/data/world-v1.bin")).unwrap();
+    assert!(request(&seed("request/every-key")));
+    assert!(policy_file(&seed("policy_file/every-key")));
+    assert!(guest_messages(&seed("guest_messages/every-kind")));
+    let header = String::from_utf8(seed("session_file/header")).unwrap();
+    assert!(session_file(&[header.as_bytes(), &world].concat()).is_some());
+    assert!(session_file(&[header.replace("2025-", "1925-").as_bytes(), &world].concat()).is_none());
+}
