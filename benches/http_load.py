@@ -110,11 +110,11 @@ def environment(database: Path) -> dict[str, str]:
 
 
 @contextmanager
-def serving(fuelbox: str, database: Path) -> Iterator[tuple[int, int]]:
+def serving(fuelbox: str, database: Path, *flags: str) -> Iterator[tuple[int, int]]:
     """The port and the process id of a server that logs and records as it does by default."""
     log = database.with_suffix(".log")
     with log.open("wb") as stderr:
-        command = [fuelbox, "serve", "--listen", "127.0.0.1:0"]
+        command = [fuelbox, "serve", "--listen", "127.0.0.1:0", *flags]
         server = subprocess.Popen(command, env=environment(database), stderr=stderr)
     try:
         while '"ready"' not in (text := log.read_text()):
