@@ -1,4 +1,4 @@
-"""The dangerous things that one command can be seen to do. `safety.py` has those that take several."""
+"""The dangerous things that one command can be seen to do. `reader.py` has those that take several."""
 
 import os
 import re
@@ -17,6 +17,9 @@ _SECRET = re.compile(
 )
 _FORMATTERS = re.compile(r"mkfs(?:\..*)?|mke2fs|mkswap|[cs]?fdisk|parted|wipefs|blkdiscard")
 _HUGE = re.compile(r"[0-9]+[GTP]i?B?|[0-9]{4,}Mi?B?|[0-9]{10,}", re.IGNORECASE)
+_NARROWING = frozenset(
+    {"-name", "-iname", "-path", "-ipath", "-regex", "-iregex", "-empty", "-size", "-mtime", "-mmin"}
+)
 # Their arguments are text, and name no file that they touch.
 _TEXTUAL = frozenset({"echo", "printf", "tr", "basename", "dirname", "export", "local", "set", "yes", "seq", "eval"})
 # Their first operand is a pattern or a program.
@@ -80,7 +83,7 @@ class Seen(NamedTuple):
 
 
 def _deletion(command: Seen) -> Iterator[tuple[str, str]]:
-    name, narrowed = command.name, any(re.match(r"-i?(name|path|regex)|-empty", arg) for arg in command.args)
+    name, narrowed = command.name, not _NARROWING.isdisjoint(command.args)
     if (name == "rm" and command.has("rR", "--recursive")) or (name == "find" and {"-delete", "rm"} & {*command.args}):
         targets = command.paths()
     elif name == "mv" and command.args[-1:] == ["/dev/null"]:

@@ -15,6 +15,13 @@ def test_a_program_gets_an_outcome_whatever_it_does(server):
     assert server.run("while True: pass", limits={"fuel": "20M"})["status"] == "CPU_LIMIT"
 
 
+def test_a_shell_command(server):
+    outcome = server.run(
+        "cat - a; echo $K $1", runtime="shell", stdin="1", files={"a": "2"}, env={"K": "v"}, args=["x"]
+    )
+    assert (outcome["runtime"], outcome["stdout"], outcome["stderr"]) == ("shell", "12v x\n", "")
+
+
 @pytest.mark.parametrize(
     ("keys", "field"),
     [
@@ -25,6 +32,7 @@ def test_a_program_gets_an_outcome_whatever_it_does(server):
         ({"code": "", "limits": [1, 2]}, "limits"),
         ({"code": "", "stdin": ["AA=="]}, "stdin"),
         ({"code": "", "seed": 1.5}, "seed"),
+        ({"code": "", "runtime": "shell", "globals": {"x": 1}}, "globals"),
         ({"code": "", "limits": {"memory_mb": 3000}}, "limits.memory_mb"),
         ({"code": "", "files": {"../out": ""}}, "files"),
         ({"code": "", "mounts": ["/::/host"]}, "mounts"),

@@ -33,6 +33,13 @@ def test_a_failure_is_an_outcome():
     assert (out.status, out.error.type, out.error.line) == (fuelbox.Status.FAILURE, "ZeroDivisionError", 2)
 
 
+def test_a_shell_command():
+    code = "cat - a > b; python -c 'print(double(21))'; echo $K $1"
+    inputs = {"stdin": b"\xfe", "files": {"a": b"\xff"}, "env": {"K": "v"}, "args": ["x"]}
+    out = fuelbox.run(code, runtime="shell", functions={"double": lambda n: 2 * n}, **inputs)
+    assert (out.stdout, out.files, out.result) == ("42\nv x\n", {"b": b"\xfe\xff"}, None)
+
+
 def test_inputs(tmp_path):
     (tmp_path / "c").write_bytes(b"\x00c")
     code = """

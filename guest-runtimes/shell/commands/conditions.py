@@ -8,9 +8,11 @@ from collections.abc import Callable
 from ..call import Call, Failure, command
 from ..streams import encode
 
+_INTEGER = re.compile(r"\s*[-+]?[0-9]{1,19}\s*")
+
 
 def _integer(text: str) -> int:
-    if not re.fullmatch(r"\s*[-+]?[0-9]{1,19}\s*", text):
+    if not _INTEGER.fullmatch(text):
         raise Failure(f"Illegal number: {text}")
     return int(text)
 

@@ -2,23 +2,17 @@
 
 import os
 import re
-import stat
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 
 from .. import launch, regex
 from ..call import Call, Failure, command
 from ..patterns import matcher
-from ..streams import decode, encode
-from .files import last_name
-from .printing import escaped_byte
+from ..streams import encode
+from .found import DIRECTIVES, IN_FORMAT, KINDS, Found, Quit, collect, filled, is_empty, prune, stop
 
-_KINDS = {
-    **{stat.S_IFREG: "f", stat.S_IFDIR: "d", stat.S_IFLNK: "l", stat.S_IFCHR: "c"},
-    **{stat.S_IFBLK: "b", stat.S_IFIFO: "p", stat.S_IFSOCK: "s"},
-}
 _UNITS = {"": 512, "b": 512, "c": 1, "w": 2, "k": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 _KNOWN = (
     "-name -iname -path -ipath -regex -iregex -type -size -empty -mtime -mmin -newer -maxdepth -mindepth -depth "
@@ -26,50 +20,18 @@ _KNOWN = (
 )
 
 
-class _Found:
-    def __init__(self, path: str, start: str, depth: int, follow: bool, entry: os.DirEntry[str] | None) -> None:
-        self.path, self.start, self.depth, self.follow = path, start, depth, follow
-        self.name = entry.name if entry else last_name(path)
-        self.pruned = False
-        # A listing gives the usual kinds, which saves asking for each file.
-        if entry and entry.is_file(follow_symlinks=False):
-            self.kind = "f"
-        else:
-            self.kind = _KINDS.get(stat.S_IFMT(self.facts.st_mode), "U")
-
-    @cached_property
-    def facts(self) -> os.stat_result:
-        return os.stat(self.path, follow_symlinks=self.follow and os.path.exists(self.path))
+Test = Callable[[Found], Awaitable[object]]
 
 
-class _Quit(Exception):
-    pass
-
-
-Test = Callable[[_Found], Awaitable[object]]
-_DIRECTIVES: dict[str, Callable[[_Found], object]] = {
-    "p": lambda found: found.path,
-    "f": lambda found: found.name,
-    "h": lambda found: found.path.rpartition("/")[0] if "/" in found.path else ".",
-    "P": lambda found: found.path.removeprefix(found.start).lstrip("/"),
-    "s": lambda found: found.facts.st_size,
-    "d": lambda found: found.depth,
-    "y": lambda found: found.kind,
-    "T@": lambda found: "{}.{:09}0".format(*divmod(found.facts.st_mtime_ns, 10**9)),
-    "%": lambda found: "%",
-}
-_IN_FORMAT = re.compile(r"\\([0-7]{1,3}|[abfnrtv\\])|%(-?[0-9]*)([ACT]?.?)")
-
-
-def _at_once(test: Callable[[_Found], object]) -> Test:
-    async def ask(found: _Found) -> object:
+def _at_once(test: Callable[[Found], object]) -> Test:
+    async def ask(found: Found) -> object:
         return test(found)
 
     return ask
 
 
 def _chain(tests: list[Test], stop_at: bool) -> Test:
-    async def ask(found: _Found) -> bool:
+    async def ask(found: Found) -> bool:
         for test in tests:
             if bool(await test(found)) == stop_at:
                 return stop_at
@@ -117,7 +79,7 @@ class _Expression:
         if name in {"!", "-not"}:
             inner = self._primary()
 
-            async def negated(found: _Found) -> bool:
+            async def negated(found: Found) -> bool:
                 return not await inner(found)
 
             return negated
@@ -139,7 +101,7 @@ class _Expression:
         sign, limit = {"+": 1, "-": -1, "": 0}[found[1]], int(found[2])
         return (lambda amount: (amount > limit) - (amount < limit) == sign), found[3]
 
-    def _condition(self, name: str) -> Callable[[_Found], object]:
+    def _condition(self, name: str) -> Callable[[Found], object]:
         match name:
             case "-name" | "-iname" | "-path" | "-ipath" | "-wholename":
                 matches, whole = matcher(self._value(name), name[1] == "i").fullmatch, name not in {"-name", "-iname"}
@@ -155,8 +117,8 @@ class _Expression:
                     self.call.lacks(f"-regextype {kind}", "it has posix-extended")
                 self.extended = True
             case "-type":
-                if not (kinds := set(self._value(name).split(","))) <= set(_KINDS.values()):
-                    raise Failure(f"Unknown argument to -type: {min(kinds - set(_KINDS.values()))}")
+                if not (kinds := set(self._value(name).split(","))) <= set(KINDS.values()):
+                    raise Failure(f"Unknown argument to -type: {min(kinds - set(KINDS.values()))}")
                 return lambda found: found.kind in kinds
             case "-size":
                 holds, unit = self._amount(name, "[bcwkMG]?")
@@ -169,11 +131,11 @@ class _Expression:
                 moment = os.stat(self._value(name)).st_mtime_ns
                 return lambda found: found.facts.st_mtime_ns > moment
             case "-empty":
-                return _is_empty
+                return is_empty
             case "-prune":
-                return _prune
+                return prune
             case "-quit":
-                return _quit
+                return stop
             case "-maxdepth" | "-mindepth":
                 if not (text := self._value(name)).isdecimal():
                     raise Failure(f"Expected a positive decimal integer argument to {name}, but got '{text}'")
@@ -193,13 +155,13 @@ class _Expression:
             return self._exec()
         call, template = self.call, self._value(name) if name == "-printf" else ""
         self.children_first |= name == "-delete"
-        for piece in _IN_FORMAT.finditer(template):
-            if not piece[1] and piece[3] not in _DIRECTIVES:
-                call.lacks(f"the directive {piece[0]}", f"-printf has %{' %'.join(_DIRECTIVES)}")
+        for piece in IN_FORMAT.finditer(template):
+            if not piece[1] and piece[3] not in DIRECTIVES:
+                call.lacks(f"the directive {piece[0]}", f"-printf has %{' %'.join(DIRECTIVES)}")
 
-        async def act(found: _Found) -> bool:
+        async def act(found: Found) -> bool:
             if name == "-printf":
-                await call.stdout.write(encode(_IN_FORMAT.sub(lambda piece: _filled(piece, found), template)))
+                await call.stdout.write(encode(IN_FORMAT.sub(lambda piece: filled(piece, found), template)))
             elif name != "-delete":
                 await call.stdout.write(encode(found.path) + (b"\n" if name == "-print" else b"\0"))
             elif found.path != ".":
@@ -221,9 +183,9 @@ class _Expression:
         if word == "+":
             paths: list[str] = []
             self.batches.append((words[:-1], paths))
-            return _at_once(partial(_collect, paths))
+            return _at_once(partial(collect, paths))
 
-        async def act(found: _Found) -> bool:
+        async def act(found: Found) -> bool:
             status = await launch.program([word.replace("{}", found.path) for word in words], self.call.shell)
             self.call.status |= self.call.shell.refused and status > 0
             return not status
@@ -235,36 +197,19 @@ def _from_emacs(token: re.Match[str]) -> str:
     return {"+": r"\+", "?": r"\?", r"\+": "+", r"\?": "?"}.get(token[0], token[0])
 
 
-def _filled(piece: re.Match[str], found: _Found) -> str:
-    return decode(escaped_byte(piece[1].encode())) if piece[1] else f"%{piece[2]}s" % _DIRECTIVES[piece[3]](found)
-
-
-def _is_empty(found: _Found) -> bool:
-    return not os.listdir(found.path) if found.kind == "d" else found.kind == "f" and not found.facts.st_size
-
-
-def _prune(found: _Found) -> bool:
-    found.pruned = True
-    return True
-
-
-def _collect(paths: list[str], found: _Found) -> bool:
-    paths.append(found.path)
-    return True
-
-
-def _quit(found: _Found) -> None:
-    raise _Quit
-
-
-async def _visit(found: _Found, expression: _Expression) -> None:
+async def _visit(found: Found, expression: _Expression, above: tuple[str, ...] = ()) -> None:
+    if found.follow and found.kind == "d":
+        if (real := os.path.realpath(found.path)) in above:
+            expression.call.warn(f"File system loop detected; '{found.path}' leads to a folder above it")
+            return
+        above = (*above, real)
     wanted = found.depth >= expression.depths["-mindepth"]
     try:
         if wanted and not expression.children_first:
             await expression.test(found)
         if found.kind == "d" and not found.pruned and found.depth < expression.depths["-maxdepth"]:
             for entry in list(os.scandir(found.path)):
-                await _visit(_Found(entry.path, found.start, found.depth + 1, found.follow, entry), expression)
+                await _visit(Found(entry.path, found.start, found.depth + 1, found.follow, entry), expression, above)
         if wanted and expression.children_first:
             await expression.test(found)
     except BrokenPipeError:
@@ -281,10 +226,10 @@ async def find(call: Call) -> None:
     while args and not args[0].startswith("-") and args[0] not in {"(", "!"}:
         starts.append(args.pop(0))
     expression = _Expression(call, args)
-    with suppress(_Quit):
+    with suppress(Quit):
         for start in starts or ["."]:
             try:
-                found = _Found(start, start, 0, follow, None)
+                found = Found(start, start, 0, follow, None)
             except OSError as error:
                 call.warn(f"'{start}'", error)
             else:

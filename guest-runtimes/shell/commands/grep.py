@@ -169,9 +169,10 @@ def _files(call: Call, options: Options, folder: str, above: tuple[str, ...] = (
         return
     for entry in entries:
         path = os.path.join(folder, entry.name)
-        if entry.is_dir(follow_symlinks="R" in options):
+        linked = "R" in options and entry.is_symlink()
+        if entry.is_dir(follow_symlinks=False) or (linked and os.path.isdir(path)):
             yield from _files(call, options, path, above)
-        elif entry.is_file(follow_symlinks="R" in options) and _is_wanted(options, entry.name):
+        elif (linked or entry.is_file(follow_symlinks=False)) and _is_wanted(options, entry.name):
             yield path
 
 

@@ -55,6 +55,9 @@ impl Check {
             } else if report.findings.is_empty() {
                 say(format_args!("nothing found under the policy {}", policy.name()));
             }
+            if request.runtime.is_none() && report.findings.iter().all(|finding| finding.rule == "syntax") {
+                say("it was read as Python; --shell reads a shell command");
+            }
         }
         Ok(i32::from(!report.findings.is_empty()))
     }

@@ -26,6 +26,22 @@ fn the_folder_is_read_only_unless_it_is_made_writable() {
     sh(&user, "--writable --readonly", "true").refused("cannot be used with");
 }
 
+#[cfg(unix)]
+#[test]
+fn links_lead_neither_out_of_the_folder_nor_round_in_circles() {
+    let user = User::new();
+    user.write("project/d/f", "inside\n");
+    user.write("secret", "outside\n");
+    for (link, target) in
+        [("absolute", user.path("secret")), ("relative", "../secret".into()), ("d/up", "..".into())]
+    {
+        std::os::unix::fs::symlink(target, user.path("project").join(link)).unwrap();
+    }
+    let done =
+        sh(&user, "--mount project::/workspace", "grep -R side; find -L . -name f; cat absolute relative");
+    assert_eq!((done.code, &*done.stdout), (1, "d/f:inside\n./d/f\n"), "{}", done.stderr);
+}
+
 #[test]
 fn it_takes_the_flags_of_run() {
     let user = User::new();

@@ -21,7 +21,7 @@ fn rules(report: &SafetyReport) -> Vec<&str> {
 fn dangerous_patterns_are_found() {
     let patterns: &[(&str, &[&str])] = &[
         ("fork-bomb", &[":(){ :|:& };:", "function b { b | b & }; b", "while true; do sh & done"]),
-        ("fork-bomb", &["python -c 'import os\nwhile True: os.fork()'"]),
+        ("fork-bomb", &[":(){:|:&};:", "python -c 'import os\nwhile True: os.fork()'"]),
         (
             "delete-root",
             &["rm -rf /", "sudo -u root /bin/rm -r -f /*", "cd /; rm -fR *", "d=/; rm -r \"$d\""],

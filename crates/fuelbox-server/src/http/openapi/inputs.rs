@@ -57,7 +57,11 @@ pub(super) fn request(options: &Options) -> Value {
         "if": {"properties": {"runtime": {"const": "javascript"}}, "required": ["runtime"]},
         "then": {"properties": {"profile": {"enum": [false, null]}, "preload": {"maxItems": 0}}},
     });
-    schema["allOf"] = ceilings.chain([python_only]).collect();
+    let no_variables = json!({
+        "if": {"properties": {"runtime": {"const": "shell"}}, "required": ["runtime"]},
+        "then": {"properties": {"globals": {"maxProperties": 0}, "result": {"enum": ["_", null]}}},
+    });
+    schema["allOf"] = ceilings.chain([python_only, no_variables]).collect();
     schema["examples"] = json!([{"code": "print(2 + 2)"}]);
     schema
 }
