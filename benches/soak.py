@@ -11,7 +11,6 @@ import argparse
 import json
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -53,7 +52,8 @@ class Footprint(NamedTuple):
         return cls(private_mb, len(os.listdir(process / "fd")), mappings, int(status["Threads"]))
 
 
-# How far the last quarter's median may be above the second's, 50,000 executions earlier.
+# How far the last quarter's lowest figure may be above the second's. The lowest, since the allocator keeps a varying
+# amount of freed memory, and a leak lifts every figure.
 SLACK = Footprint(private_mb=8, descriptors=2, mappings=20, threads=1)
 
 
@@ -90,7 +90,7 @@ def soak(fuelbox: str, folder: Path, executions: int) -> bool:
     print(f"  wrong outcome or fuel: {wrong}; exit code: {batch.returncode}")
     flat = True
     for name, slack, series in zip(Footprint._fields, SLACK, zip(*footprints, strict=True), strict=True):
-        early, late = statistics.median(series[ROUNDS // 4 : ROUNDS // 2]), statistics.median(series[-ROUNDS // 4 :])
+        early, late = min(series[ROUNDS // 4 : ROUNDS // 2]), min(series[-ROUNDS // 4 :])
         flat &= late - early <= slack
         print(f"  {name}: {' '.join(f'{value:.0f}' for value in series)}")
         print(f"    growth {late - early:+.1f} (target: at most {slack})")
