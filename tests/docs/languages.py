@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from desk import Desk
+from pages import ROOT
 
 import fuelbox
 
@@ -104,7 +105,8 @@ def rust(desk: Desk, text: str) -> None:
     built = Path(os.environ["FUELBOX"]).parent
     desk.write("example.md", f"```\n{text}Ok::<(), Box<dyn std::error::Error>>(())\n```\n")
     libraries = "--extern", f"fuelbox={built / 'libfuelbox.rlib'}", "-L", f"dependency={built / 'deps'}"
-    assert "1 passed" in desk.shell(shlex.join(["rustdoc", "--test", "--edition=2024", "example.md", *libraries]))
+    rustdoc = "env", f"CARGO_MANIFEST_DIR={ROOT / 'crates' / 'fuelbox'}", "rustdoc", "--test", "--edition=2024"
+    assert "1 passed" in desk.shell(shlex.join([*rustdoc, "example.md", *libraries]))
 
 
 LANGUAGES: dict[str, Callable[[Desk, str], None]] = {
