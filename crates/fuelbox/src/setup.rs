@@ -18,7 +18,7 @@ impl Engine {
         manifest().images.iter().map(|image| image.name.as_str()).chain([JAVASCRIPT]).collect()
     }
 
-    /// Installs the guests of the images with these names, one of them from `wheel`, and builds the images. Whatever of that
+    /// Builds the images with these names, and installs their guests; or, given a `wheel`, just that guest. Whatever of that
     /// the cache already holds is read in full, and replaced if it is damaged.
     pub fn setup(&self, wheel: Option<&Path>, images: &[&str]) -> Result<()> {
         self.install(self.cache().clone(), wheel, images)
@@ -53,14 +53,15 @@ impl Engine {
         let images = images.collect::<Result<Vec<_>>>()?;
         cache.thorough = true;
         let given_javascript = wheel.filter(|path| javascript::wheel().names(path));
-        if with_javascript || given_javascript.is_some() {
+        // Whoever brings one wheel may be unable to download the other.
+        if given_javascript.is_some() || with_javascript && wheel.is_none() {
             fetch_wheel(&cache, javascript::wheel(), given_javascript)?;
             JavaScript::load(&cache)?;
-            if images.is_empty() {
+            if images.is_empty() || given_javascript.is_some() {
                 return Ok(());
             }
         }
-        fetch_wheel(&cache, &manifest().wheel.pin, wheel.filter(|_| given_javascript.is_none()))?;
+        fetch_wheel(&cache, &manifest().wheel.pin, wheel)?;
         let python = Python::load(cache)?;
         images.into_iter().try_for_each(|image| python.image(image).map(drop))
     }

@@ -9,6 +9,7 @@ mod mounts;
 mod postgres;
 mod replay;
 mod run;
+mod runtimes;
 #[cfg(unix)]
 mod setup;
 mod sh;
