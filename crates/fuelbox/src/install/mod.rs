@@ -4,6 +4,7 @@ mod assemble;
 pub(crate) mod bundle;
 mod cache;
 mod fetch;
+mod optimise;
 mod patch;
 mod prepare;
 mod progress;

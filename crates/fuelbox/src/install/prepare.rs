@@ -11,6 +11,7 @@ use wasmparser::{BinaryReader, DataKind, Import, KnownCustom, Name, Operator, Pa
 use wasmtime::{Result, bail, ensure};
 
 use super::assemble::{Function, Names, function_names};
+use super::optimise::optimise;
 use super::patch::{Patch, redirect_bulk_memory};
 use crate::memory::WASM_PAGE;
 
@@ -29,6 +30,8 @@ pub(crate) struct Recipe<'a> {
     pub(crate) symbols: &'a BTreeMap<String, u32>,
     /// For a guest that imports only WASI: the import that it can do without, which becomes `host.call`.
     pub(crate) door: Option<&'a str>,
+    /// Where the guest spends its time. Without it, the code is not optimised.
+    pub(crate) tuning: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
@@ -147,7 +150,11 @@ pub(crate) fn prepare<'a>(module: &'a [u8], recipe: &Recipe<'a>) -> Result<Vec<u
             }
         }
     }
-    encode(module, &code, &added, recipe.door)
+    let patched = encode(module, &code, &added, recipe.door)?;
+    match recipe.tuning {
+        Some(tuning) => optimise(&patched, tuning, &names),
+        None => Ok(patched),
+    }
 }
 
 fn encode(original: &[u8], code: &Code, added: &[Function], door: Option<&str>) -> Result<Vec<u8>> {

@@ -63,7 +63,13 @@ pub(super) fn code(cache: &Cache) -> Result<Linked<()>> {
     let engine = sandbox::engine(SETTINGS)?;
     let code = sandbox::compile(cache, &engine, "JavaScript", &code_id(), || {
         let (functions, patches) = (vec![BULK, source("patches.wat")], vec![source("patches.toml")]);
-        let recipe = Recipe { functions, patches, symbols: &MANIFEST.symbols, door: Some("environ_get") };
+        let recipe = Recipe {
+            functions,
+            patches,
+            symbols: &MANIFEST.symbols,
+            door: Some("environ_get"),
+            tuning: None,
+        };
         prepare(&module(cache)?, &recipe)
             .map_err(|error| Error::install(format!("cannot patch the JavaScript guest: {error:#}")))
     })?;

@@ -1,4 +1,4 @@
-//! The requests and messages that only Python has: threads, timers and CPU time. `abi1/door.wat` lists the
+//! The requests and messages that only Python has: threads, timers, CPU time and kernels. `abi1/door.wat` lists the
 //! operations, and `runner/door.py` the messages.
 
 use std::task::Poll;
@@ -7,6 +7,7 @@ use fuelbox_wasi::FUEL_PER_NS;
 use serde_json::json;
 use wasmtime::{Caller, Linker};
 
+use super::kernels;
 use super::profile::Profiler;
 use super::threads::{Scheduler, Timer, Wait};
 use crate::Bytes;
@@ -90,15 +91,17 @@ pub(super) fn operate(
     memory: &mut [u8],
     arguments @ (operation, a, b, c): (u32, u32, u32, u32),
 ) -> wasmtime::Result<Option<u32>> {
-    let time = u64::from(c) << 32 | u64::from(b);
+    let long = u64::from(c) << 32 | u64::from(b);
     let wait = match operation {
-        4 => Wait { word: Some(a), until: (time as i64 >= 0).then(|| run.now().saturating_add(time)) },
-        5 => Wait { word: None, until: Some(time) },
+        4 => Wait { word: Some(a), until: (long as i64 >= 0).then(|| run.now().saturating_add(long)) },
+        5 => Wait { word: None, until: Some(long) },
         6 => {
             run.fuel.charge(SPAWN_FUEL)?;
             return Ok(Some(run.guest.scheduler.spawn(a).unwrap_or(0)));
         }
         7 => Wait::YIELD,
+        8 => return Ok(Some(kernels::multiply(run, memory, a, f64::from_bits(long))?.into())),
+        9 => return Ok(Some(kernels::sort(run, memory, a, b, c != 0)?.into())),
         _ => return sandbox::operate(run, memory, arguments).map(Some),
     };
     run.fuel.charge(FUEL_PER_THREAD_SEEN * run.guest.scheduler.others() as u64)?;

@@ -52,22 +52,45 @@ pub(super) fn source(path: &str) -> &'static str {
     python_file(path).unwrap_or_else(|| panic!("{path} is built in"))
 }
 
+fn texts(folder: &str, extension: &str) -> impl Iterator<Item = &'static str> + use<> {
+    python_files(folder, extension).into_iter().map(|(_, text)| text)
+}
+
 impl Manifest {
     pub(super) fn symbol(&self, name: &str) -> u32 {
         self.symbols[name]
     }
 
-    pub(super) fn recipe(&self) -> Recipe<'_> {
-        let texts = |extension| python_files(&format!("abi{ABI}"), extension).into_iter().map(|file| file.1);
-        let functions = [BULK].into_iter().chain(texts("wat")).collect();
-        Recipe { functions, patches: texts("toml").collect(), symbols: &self.symbols, door: None }
+    /// The patches that a saved session's memory depends on.
+    fn abi(&self) -> Recipe<'_> {
+        let folder = format!("abi{ABI}");
+        let functions = [BULK].into_iter().chain(texts(&folder, "wat")).collect();
+        Recipe {
+            functions,
+            patches: texts(&folder, "toml").collect(),
+            symbols: &self.symbols,
+            door: None,
+            tuning: None,
+        }
     }
 
-    /// Identifies the patched module.
-    pub(crate) fn code_id(&self) -> String {
-        let recipe = self.recipe();
+    /// Those, and the ones that only make the guest faster.
+    pub(super) fn recipe(&self) -> Recipe<'_> {
+        let mut recipe = Recipe { tuning: Some(source("speed/optimise.toml")), ..self.abi() };
+        recipe.functions.push(source("speed/kernels.wat"));
+        recipe.patches.push(source("speed/kernels.toml"));
+        recipe
+    }
+
+    fn identify(&self, recipe: Recipe) -> String {
         let symbols = format!("{:?}", self.symbols);
-        digest([&*self.wheel.pin.sha256, &symbols].into_iter().chain(recipe.functions).chain(recipe.patches))
+        let texts = recipe.functions.into_iter().chain(recipe.patches).chain(recipe.tuning);
+        digest([&*self.wheel.pin.sha256, &symbols].into_iter().chain(texts))
+    }
+
+    /// Identifies the module that is compiled.
+    pub(crate) fn code_id(&self) -> String {
+        self.identify(self.recipe())
     }
 
     /// Identifies everything that a program's fuel depends on.
@@ -99,6 +122,7 @@ mod tests {
     /// `abi1` to `abi2`, raise `ABI`, and go on loading sessions of ABI 1 with the old folder.
     #[test]
     fn the_code_of_abi_1_has_not_changed() {
-        assert_eq!((super::ABI, &super::manifest().code_id()[..16]), (1, "49749462f6c5deed"));
+        let manifest = super::manifest();
+        assert_eq!((super::ABI, &manifest.identify(manifest.abi())[..16]), (1, "49749462f6c5deed"));
     }
 }

@@ -8,6 +8,7 @@ mod execute;
 pub(crate) mod fuzzing;
 mod images;
 mod job;
+mod kernels;
 mod library;
 mod manifest;
 mod profile;

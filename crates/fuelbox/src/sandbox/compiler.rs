@@ -33,6 +33,7 @@ pub(crate) fn engine(Settings { stack, canonical_nans }: Settings) -> Result<Eng
         .consume_fuel(true)
         .wasm_exceptions(true)
         .wasm_relaxed_simd(false)
+        .wasm_branch_hinting(true)
         .cranelift_nan_canonicalization(canonical_nans)
         .collector(Collector::DeferredReferenceCounting)
         .gc_heap_reservation(EXCEPTION_HEAP as u64)

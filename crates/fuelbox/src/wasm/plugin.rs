@@ -40,8 +40,13 @@ impl WasmPlugin {
             )));
         }
         let (module, symbols) = (&rewritten.module[..], BTreeMap::new());
-        let recipe =
-            Recipe { functions: vec![fuelbox_guests::BULK], patches: vec![], symbols: &symbols, door: None };
+        let recipe = Recipe {
+            functions: vec![fuelbox_guests::BULK],
+            patches: vec![],
+            symbols: &symbols,
+            door: None,
+            tuning: None,
+        };
         let image = image_of(cache, &initial_memory(module).map_err(refusal)?)?;
         let key = digest([module, super::runtime_id().as_bytes()]);
         let linked = load(cache, &key, || prepare(module, &recipe).map_err(refusal))?;
