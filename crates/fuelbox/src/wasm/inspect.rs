@@ -1,7 +1,7 @@
 //! Checks a module before it is compiled, so that what cannot run is refused quickly and by name.
 
 use wasmparser::types::{EntityType, Types};
-use wasmparser::{FuncType, Parser, Payload, Validator, WasmFeatures};
+use wasmparser::{FuncType, FunctionBody, Operator, Parser, Payload, Validator, WasmFeatures};
 
 use super::{imports, refusal};
 use crate::Result;
@@ -9,6 +9,8 @@ use crate::Result;
 const MAX_MODULE_BYTES: usize = 64 << 20;
 /// The compiler's time and memory grow faster than a function's length.
 const MAX_FUNCTION_BYTES: usize = 2 << 20;
+/// The most [`weight`] of a function. All together may have a hundred times as much.
+const MAX_WEIGHT: u64 = 20_000_000;
 /// Each takes 4 GiB of address space.
 const MAX_MEMORIES: u32 = 16;
 
@@ -42,11 +44,18 @@ pub(super) fn inspect(module: &[u8]) -> Result<Types> {
         return Err(refusal("it is not binary WebAssembly, which starts with the bytes \\0asm"));
     }
     let invalid = |error| refusal(format!("it is damaged, or uses a feature that is not supported: {error}"));
+    let mut total = 0;
     for payload in Parser::new(0).parse_all(module) {
-        if let Payload::CodeSectionEntry(body) = payload.map_err(invalid)?
-            && body.as_bytes().len() > MAX_FUNCTION_BYTES
-        {
+        let Payload::CodeSectionEntry(body) = payload.map_err(invalid)? else { continue };
+        if body.as_bytes().len() > MAX_FUNCTION_BYTES {
             return Err(refusal("one of its functions is larger than 2 MB; build it with optimisation"));
+        }
+        let weight = weight(&body).map_err(invalid)?;
+        total += weight;
+        if weight > MAX_WEIGHT || total > 100 * MAX_WEIGHT {
+            return Err(refusal(
+                "it has too many locals and branches to compile; build it with optimisation",
+            ));
         }
     }
     let types = Validator::new_with_features(FEATURES).validate_all(module).map_err(invalid)?;
@@ -63,6 +72,22 @@ pub(super) fn inspect(module: &[u8]) -> Result<Types> {
         return Err(refusal(format!("it has more than {MAX_MEMORIES} memories")));
     }
     Ok(types)
+}
+
+/// Its locals times its branches. The compiler may have to track each local across each branch.
+fn weight(body: &FunctionBody) -> wasmparser::Result<u64> {
+    let (mut locals, mut branches) = (16, 16);
+    for group in body.get_locals_reader()? {
+        locals += u64::from(group?.0);
+    }
+    for operator in body.get_operators_reader()? {
+        branches += match operator? {
+            Operator::BrTable { targets } => targets.len().into(),
+            Operator::End | Operator::Else | Operator::BrIf { .. } | Operator::Loop { .. } => 1,
+            _ => 0,
+        };
+    }
+    Ok(locals.saturating_mul(branches).min(u32::MAX.into()))
 }
 
 fn function_type(types: &Types, kind: EntityType) -> Option<&FuncType> {

@@ -29,6 +29,10 @@ fn what_cannot_run_is_refused_by_name() {
             "fd_close` must be (func (param i32) (result i32))",
         ),
         (with(r#"(import "env" "memory" (memory 1))"#), "unknown import `env::memory`"),
+        (
+            with(&format!("(func {} {})", "(local i32)".repeat(9000), "(block)".repeat(9000))),
+            "too many locals and branches",
+        ),
         (with("(memory 1 1 shared)"), "threads"),
         (with("(memory i64 1)"), "memory64"),
         (with(&"(memory 0)".repeat(17)), "more than 16 memories"),
