@@ -134,8 +134,8 @@ impl Request {
             .map_err(|_| Flaw::at("code", "`code`: the runtime `wasm` takes a module in base64").into())
     }
 
-    pub(crate) fn check(&self) -> Result<(), Flaw> {
-        let runtime = self.runtime()?;
+    /// Checks that every key that is set applies to this runtime.
+    pub(crate) fn check_keys_for(&self, runtime: Runtime) -> Result<(), Flaw> {
         let named = self.result.as_ref().is_some_and(|name| name != "_");
         let foreign = match runtime {
             Runtime::Python => None,
@@ -145,10 +145,16 @@ impl Request {
             _ if !self.preload.is_empty() => Some("preload"),
             _ => (runtime == Runtime::Wasm && named).then_some("result"),
         };
-        if let Some(key) = foreign {
-            let why = format!("`{key}` does not apply to the runtime `{}`; leave it out", runtime.name());
-            return Err(Flaw::at(key, why));
-        }
+        let Some(key) = foreign else { return Ok(()) };
+        Err(Flaw::at(
+            key,
+            format!("`{key}` does not apply to the runtime `{}`; leave it out", runtime.name()),
+        ))
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Flaw> {
+        let runtime = self.runtime()?;
+        self.check_keys_for(runtime)?;
         if self.code.len() > MAX_CODE_BYTES && runtime != Runtime::Wasm {
             return Err(Flaw::at("code", "`code` is longer than 16 MB; pass data in `files` or `stdin`"));
         }

@@ -23,6 +23,7 @@ from . import (
 
 _CO_COROUTINE = 0x80
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+_STATEMENT_MARKS = frozenset("\n;=:")
 _compile, _eval = compile, eval
 
 # The globals of `__main__`, from the first turn of a session on.
@@ -96,8 +97,27 @@ def _prepare(job: dict[str, Any], script: bool) -> dict[str, Any]:
 
 def _execute(job: dict[str, Any], names: dict[str, Any]) -> object:
     """Run the program, and return the value of its last expression if that is wanted."""
+    codes = _compile_job(job, names)
+    if "globals" in job:
+        names.update(values.decode_globals(job.pop("globals")))
+
+    if (codes[0].co_flags | codes[-1].co_flags) & _CO_COROUTINE:
+        return _await(codes, names, keep_loop="turn" in job)
+    for code in codes:
+        value = _eval(code, names)
+    return value
+
+
+def _compile_job(job: dict[str, Any], names: dict[str, Any]) -> list[CodeType]:
+    """The program's code, with its last expression apart if the value of that is wanted."""
     source, file = job["source"], job["file"]
     last, wants_last = None, job.get("result") == "_" or "echo" in job
+    if wants_last and "rules" not in job and _STATEMENT_MARKS.isdisjoint(source) and not source.startswith("import "):
+        # A lone expression needs no syntax tree, which would cost as much as the rest of a short run.
+        try:
+            return [_compile(source, file, "eval", _FLAGS, dont_inherit=True)]
+        except SyntaxError:
+            pass
     if wants_last or "rules" in job:
         source = _compile(source, file, "exec", _FLAGS | ast.PyCF_ONLY_AST, dont_inherit=True)
         if "rules" in job:
@@ -105,14 +125,7 @@ def _execute(job: dict[str, Any], names: dict[str, Any]) -> object:
         if wants_last and source.body and isinstance(source.body[-1], ast.Expr):
             last = ast.Expression(source.body.pop().value)
     code = _compile(source, file, "exec", _FLAGS, dont_inherit=True)
-    last_code = last and _compile(last, file, "eval", _FLAGS, dont_inherit=True)
-    if "globals" in job:
-        names.update(values.decode_globals(job.pop("globals")))
-
-    if code.co_flags & _CO_COROUTINE or (last_code and last_code.co_flags & _CO_COROUTINE):
-        return _await([code, last_code] if last_code else [code], names, keep_loop="turn" in job)
-    _eval(code, names)
-    return _eval(last_code, names) if last_code else None
+    return [code, _compile(last, file, "eval", _FLAGS, dont_inherit=True)] if last else [code]
 
 
 def _await(codes: list[CodeType], names: dict[str, Any], keep_loop: bool) -> object:

@@ -1,5 +1,6 @@
-//! Sandboxes that have been reset and wait for their next run.
+//! Sandboxes that wait for their next run.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use super::{Finished, Sandbox, Scene};
@@ -12,7 +13,14 @@ use crate::{Control, Result};
 #[derive(Default)]
 pub(crate) struct Pool {
     /// The one that was used last is at the end.
-    idle: Mutex<Vec<Sandbox>>,
+    idle: Mutex<Vec<Idle>>,
+    has_run: AtomicBool,
+}
+
+struct Idle {
+    sandbox: Sandbox,
+    /// Whether it has been reset.
+    clean: bool,
 }
 
 impl Pool {
@@ -32,20 +40,24 @@ impl Pool {
             new()
         })?;
         let (finished, _) = adapter.run(&mut sandbox, scene, plan, control, part)?;
-        // A sandbox that cannot be made clean is simply not used again.
-        if sandbox.slot.reset().is_ok() {
-            self.put(sandbox);
+        // Many processes run one program and exit, so the first sandbox is reset only if it is needed again.
+        let clean = self.has_run.swap(true, Relaxed) || finished.memory.growth() > 0;
+        // One that cannot be made clean is simply not used again.
+        if !clean || sandbox.slot.reset().is_ok() {
+            self.put(Idle { sandbox, clean });
         }
         Ok(finished)
     }
 
     fn take(&self, image: &Arc<Image>) -> Option<Sandbox> {
         let mut idle = lock_unless_orphaned(&self.idle)?;
-        let at = idle.iter().rposition(|sandbox| Arc::ptr_eq(sandbox.slot.image(), image))?;
-        Some(idle.remove(at))
+        let at = idle.iter().rposition(|idle| Arc::ptr_eq(idle.sandbox.slot.image(), image))?;
+        let Idle { mut sandbox, clean } = idle.remove(at);
+        drop(idle);
+        (clean || sandbox.slot.reset().is_ok()).then_some(sandbox)
     }
 
-    fn put(&self, sandbox: Sandbox) {
+    fn put(&self, sandbox: Idle) {
         static CAPACITY: LazyLock<usize> = LazyLock::new(|| 4 + 2 * crate::batch::cores());
         let Some(mut idle) = lock_unless_orphaned(&self.idle) else { return };
         idle.push(sandbox);

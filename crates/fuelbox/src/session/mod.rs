@@ -86,6 +86,7 @@ impl Session {
             empty => empty.insert(State::new(&self.engine, &plan)?),
         };
         if request.runtime.is_none() {
+            request.check_keys_for(state.runtime)?;
             plan.runtime = state.runtime;
         } else if !Arc::ptr_eq(&self.engine.adapter(plan.runtime)?, &state.kept.adapter) {
             let (own, other) = (state.runtime.name(), plan.runtime.name());

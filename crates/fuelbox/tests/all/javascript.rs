@@ -52,6 +52,7 @@ fn a_session_survives_a_limit_and_keeps_its_language() {
 
     let other = session.run(&request(json!({ "runtime": "python", "code": "x" }))).unwrap_err();
     assert!(other.to_string().contains("this session runs javascript"), "{other}");
+    assert!(session.run(&request(json!({ "code": "x", "profile": true }))).is_err());
     let saved = session.save(tempfile::tempdir().unwrap().path().join("s.fbs")).unwrap_err();
     assert!(saved.to_string().contains("only a Python session"), "{saved}");
 }
