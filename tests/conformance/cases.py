@@ -6,6 +6,7 @@
 """
 
 import base64
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -27,6 +28,9 @@ def read(path: Path) -> Json:
     tables = tomllib.loads(path.read_text("utf-8"))
     if isinstance(tables.get("case"), list):
         tables = {case.pop("name"): case for case in tables["case"]}
+    if any("wat" in case for case in tables.values()) and not shutil.which("wat2wasm"):
+        print(f"{path.name} is skipped: it needs wat2wasm, from wabt")
+        return {}
     return {f"{path.stem}/{name}": assembled(case) for name, case in tables.items()}
 
 

@@ -3,6 +3,7 @@
 import * as os from "qjs:os";
 import * as std from "qjs:std";
 import { Buffer, TextDecoder, TextEncoder } from "./buffer.js";
+import { structuredClone } from "./clone.js";
 import { console } from "./console.js";
 import { report } from "./errors.js";
 import { grant } from "./functions.js";
@@ -80,7 +81,7 @@ export const hook = (event, a, b, c) => EVENTS[event](a, b, c);
 listen(hook);
 os.chdir("/workspace");
 Object.assign(globalThis, loop.timers, { console, process, Buffer, TextEncoder, TextDecoder, std, os, module });
-Object.assign(globalThis, { global: globalThis, exports: module.exports, require: requireFrom("/") });
+Object.assign(globalThis, { structuredClone, global: globalThis, exports: module.exports, require: requireFrom("/") });
 start({ file: "", args: [], env: process.env });
 defineForImport();
 runMicrotasks();
