@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 
 from build import User
@@ -79,6 +80,8 @@ def a_console_takes_any_text(user: User) -> Seen:
     """Wine makes a Windows console of a terminal. Windows itself has none to lend."""
     if sys.platform == "win32":
         return None, None
+    import termios
+
     code = (
         "import os\nfor byte in 'caf\xe9\u20ac'.encode() + b'\\xff!': os.write(1, bytes([byte]))\nprint(ascii(input()))"
     )
@@ -89,6 +92,9 @@ def a_console_takes_any_text(user: User) -> Seen:
         with contextlib.suppress(OSError):
             while b"!" not in shown and (more := os.read(ours, 4096)):
                 shown += more
+            # Wine takes over the terminal at the first read. Until then, the terminal itself would handle Enter.
+            while user.build.under_wine and termios.tcgetattr(ours)[3] & termios.ICANON and process.poll() is None:
+                time.sleep(0.01)
             os.write(ours, "n\xe9\r".encode())
             while more := os.read(ours, 4096):
                 shown += more

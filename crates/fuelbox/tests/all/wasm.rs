@@ -57,6 +57,7 @@ fn each_runtime_can_be_cancelled() {
     for keys in [
         json!({ "wat": r#"(func (export "_start") (loop (br 0)))"# }),
         json!({ "runtime": "javascript", "code": "for (;;);" }),
+        json!({ "runtime": "shell", "code": "while true; do :; done" }),
     ] {
         let (request, cancel) = (request(keys), Cancel::new());
         std::thread::scope(|scope| {
