@@ -44,6 +44,14 @@ fn what_cannot_run_is_refused_by_name() {
     }
 }
 
+/// Not among the cases, which must use the same fuel on every system: the depth depends on the native stack.
+#[test]
+fn endless_recursion_is_a_crash() {
+    let outcome =
+        engine().run(&request(json!({ "wat": r#"(func $f (export "_start") (call $f))"# }))).unwrap();
+    assert!(outcome.status == Status::Crash && outcome.error.unwrap().message.contains("stack"));
+}
+
 #[test]
 fn a_server_does_not_compile_modules() {
     let request = request(json!({ "wat": r#"(func (export "_start"))"# }));
