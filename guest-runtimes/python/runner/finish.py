@@ -22,10 +22,14 @@ _LASTING = (type, ModuleType, FunctionType, BuiltinFunctionType, str, int, float
 _ATTEMPTS = 200
 
 
+def _has_threads() -> bool:
+    return door.send(door.END_THREADS, b"null") != b"0"
+
+
 def join_threads(script: bool) -> None:
     """Wait for the threads that are not daemons."""
     threading: Any = sys.modules.get("threading")
-    if threading is None or not door.ask(door.END_THREADS):
+    if threading is None or not _has_threads():
         return
     try:
         if script:
@@ -119,7 +123,7 @@ def _empty_if_kept(main: int) -> None:
 def turn() -> None:
     """A thread has a native stack, which cannot be kept with the session, so the daemons are made to exit."""
     _flush_streams()
-    if door.ask(door.END_THREADS):
+    if _has_threads():
         for _ in range(_ATTEMPTS):
             if not door.ask(door.END_THREADS, [None, True]):
                 break

@@ -25,6 +25,7 @@ def new_module(file: str) -> dict[str, Any]:
 
 def settle() -> None:
     """As for an image: the collector passes over what loading made, so a call does not pay for it."""
+    randomness.seed_in_place()
     gc.collect()
     gc.freeze()
 

@@ -3,10 +3,14 @@
 A test scans the heap of the largest image for generators that are missing here.
 """
 
+import struct
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 from os import urandom
+from types import SimpleNamespace
 from typing import Any
 
 from .hooks import after_import
@@ -61,6 +65,35 @@ def _seed_pcg(generator: Any) -> None:
     state = generator.bit_generator.state
     state["state"]["state"] = int.from_bytes(urandom(16))
     generator.bit_generator.state = state
+
+
+def seed_in_place() -> None:
+    """For a plugin, whose calls can cost less than seeding does: keep only the generators that programs use, and fill
+    their states with random bytes directly. Only numpy can give a view of an object's memory.
+    """
+    for name in _seeders.keys() - {"random._inst", "numpy", "tempfile"}:
+        del _seeders[name]
+    for name, seeder in _seeders.items():
+        if "numpy" in sys.modules and isinstance(seeder, partial):
+            # This also drops a normal variate that is waiting to be used.
+            seeder()
+            with suppress(Exception):
+                _seeders[name] = partial(_fill, _state_of(seeder.args[0]), seeder.args[0])
+
+
+def _state_of(generator: Any) -> memoryview:
+    if hasattr(generator, "getstate"):
+        owner, words = generator, generator.getstate()[1][:-1]
+    else:
+        owner, words = generator._bit_generator, generator.get_state()[1]
+    place = {"version": 3, "typestr": "|u1", "shape": (type(owner).__basicsize__,), "data": (id(owner), False)}
+    whole = memoryview(sys.modules["numpy"].asarray(SimpleNamespace(__array_interface__=place)))
+    state = struct.pack("624I", *words)
+    return whole[bytes(whole).index(state) :][: len(state)]
+
+
+def _fill(state: memoryview, _kept_alive: object) -> None:
+    state[:] = urandom(len(state))
 
 
 @after_import("tempfile")

@@ -7,12 +7,16 @@ from typing import Any
 from . import codec, door, rules
 from .codec_forms import TAG, field
 
+_PLAIN = frozenset({str, int, float, bool, type(None)})
+
 
 def encode(value: object) -> Any:
     return codec.Encoder().encode(value)
 
 
 def decode(form: Any) -> Any:
+    if type(form) is list and _PLAIN.issuperset(map(type, form)):
+        return form
     return codec.Decoder(_fetch, trusted=True).decode(form)
 
 
@@ -40,6 +44,9 @@ def first_set(wanted: str, names: dict[str, Any]) -> object:
 
 def send_result(value: object) -> None:
     if value is None:
+        return
+    if type(value) is int and -(1 << 63) <= value < 1 << 63:
+        door.send(door.RESULT, b"%d" % value)
         return
     numbers = count()
 

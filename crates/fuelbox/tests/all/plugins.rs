@@ -153,8 +153,10 @@ fn a_missing_function_is_named_with_the_others() {
 #[test]
 fn each_call_has_its_own_time_and_randomness() {
     let python = "import random, time\ndef draw(): return [random.random(), int(time.time())]";
+    let with_numpy = &*format!("import numpy\n{python}");
+    let numpy = "import numpy, time\ndef draw(): return [numpy.random.normal(), int(time.time())]";
     let javascript = "function draw() { return [Math.random(), Math.floor(Date.now() / 1000)] }";
-    for (entry, code) in [("a.py", python), ("a.js", javascript)] {
+    for (entry, code) in [("a.py", python), ("b.py", with_numpy), ("c.py", numpy), ("a.js", javascript)] {
         let plugin = load(entry, code.as_bytes(), "", options()).unwrap();
         let draw = |seed| {
             let mut call = PluginCall::new("draw", []);
