@@ -20,7 +20,7 @@ def report(error: BaseException, file: str, tell: Tell = _tell_host) -> int:
     if isinstance(error, SystemExit):
         return _exit(error, file, tell)
     hide_runner(error)
-    text = "".join(traceback.format_exception(error))
+    text = _format(error)
     tell(_summary(error, file, text))
     sys.last_exc = error
     hook = getattr(sys, "excepthook", _default_hook)
@@ -37,6 +37,22 @@ def report(error: BaseException, file: str, tell: Tell = _tell_host) -> int:
         failure = "".join(traceback.format_exception(second))
         _print(f"Error in sys.excepthook:\n{failure}\nOriginal exception was:\n{text}")
     return 1
+
+
+def _format(error: BaseException) -> str:
+    """As `traceback.format_exception`, but a frame that a deep recursion repeats is formatted only once."""
+    summary: Any = traceback.TracebackException.from_exception(error, compact=True)
+    format_frame = summary.stack.format_frame_summary
+    texts: dict[object, str] = {}
+
+    def format_once(frame: Any, **options: object) -> str:
+        place = frame.filename, frame.name, frame.lineno, frame.end_lineno, frame.colno, frame.end_colno
+        if place not in texts:
+            texts[place] = format_frame(frame, **options)
+        return texts[place]
+
+    summary.stack.format_frame_summary = format_once
+    return "".join(summary.format())
 
 
 def _exit(error: SystemExit, file: str, tell: Tell) -> int:
