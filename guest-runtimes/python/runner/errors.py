@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 from types import TracebackType
+from typing import Any
 
 from . import door
 from .origin import is_runners, is_users_file
