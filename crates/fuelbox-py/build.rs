@@ -1,4 +1,4 @@
-//! Hands maturin the guest's codec for the wheel, so that both ends of a value have one source.
+//! Copies the guest's codec to where maturin adds it to the wheel, so that guest and host share one codec.
 
 use std::path::PathBuf;
 use std::{env, fs, io};
@@ -7,10 +7,14 @@ fn main() -> io::Result<()> {
     pyo3_build_config::add_extension_module_link_args();
     println!("cargo::rerun-if-changed=build.rs");
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
-    for (name, source) in fuelbox_guests::python_files("runner", "py") {
-        if name.starts_with("codec") {
-            fs::write(out.join(name).with_extension("py"), source)?;
-        }
+    let codec = out.join("codec");
+    // A module that an earlier build wrote, and that has since been removed, must not reach the wheel.
+    if codec.exists() {
+        fs::remove_dir_all(&codec)?;
+    }
+    fs::create_dir(&codec)?;
+    for (name, source) in fuelbox_guests::files_in("python/_fuelbox/codec", "py") {
+        fs::write(codec.join(name), source)?;
     }
     Ok(())
 }

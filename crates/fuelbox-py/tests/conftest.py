@@ -41,5 +41,9 @@ def host(tmp_path):
 @pytest.fixture
 def forge():
     """Runs a program that sends this JSON as its result, with one buffer."""
-    code = "from _fuelbox import door\ndoor.send(door.ATTACH, b'data')\ndoor.ask(door.RESULT, form)"
+    code = (
+        "from _fuelbox import hostcall, protocol\n"
+        "hostcall.send(protocol.ATTACH, b'data')\n"
+        "hostcall.ask(protocol.RESULT, form)"
+    )
     return lambda form: fuelbox.run(code, globals={"form": form}, result=None)

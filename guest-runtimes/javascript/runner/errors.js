@@ -2,7 +2,8 @@
 
 import { write } from "./console.js";
 import { describeError, inspect } from "./inspect.js";
-import { ERROR, ask } from "./native.js";
+import { ask } from "./native.js";
+import { ERROR } from "./protocol.js";
 
 function describe(thrown) {
   if (!(thrown instanceof Error)) {

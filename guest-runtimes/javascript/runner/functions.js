@@ -1,6 +1,7 @@
 // The host's functions, as the program sees them.
 
-import { CALL, ask } from "./native.js";
+import { ask } from "./native.js";
+import { CALL } from "./protocol.js";
 import { decode, encode } from "./values.js";
 
 class HostError extends Error {

@@ -10,11 +10,12 @@ import { grant } from "./functions.js";
 import { inspect } from "./inspect.js";
 import * as loop from "./loop.js";
 import { defineForImport, requireFrom } from "./modules.js";
-import { DONE, JOB, READY, RESULT, ask, listen, runMicrotasks, seedRandom } from "./native.js";
+import { ask, listen, runMicrotasks, seedRandom } from "./native.js";
 import { path } from "./path.js";
 import * as plugin from "./plugin.js";
 import { process, start } from "./process.js";
 import * as program from "./program.js";
+import { DONE, JOB, READY, RESULT } from "./protocol.js";
 import { decode, encode } from "./values.js";
 
 const module = { exports: {} };

@@ -1,8 +1,8 @@
-// The operations that `patches.wat` adds to QuickJS, and the messages to the host that `sandbox/door.rs` answers.
+// The operations that `patches.wat` adds to QuickJS, among them the host call that `vm/hostcall.rs` answers.
+// The host generates `protocol.js`, which numbers the messages, from `guest-runtimes/protocol.toml`.
 
 import { exePath as native } from "qjs:os";
 
-export const [JOB, READY, DONE, ERROR, RESULT, CALL] = [0, 2, 3, 4, 5, 12];
 /** Flags for `evaluate`. */
 export const [MODULE, HIDE_CALLER, ASYNC, MAIN] = [1, 64, 128, 256];
 export const [PENDING, FULFILLED, REJECTED] = [0, 1, 2];

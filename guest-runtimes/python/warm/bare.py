@@ -10,6 +10,9 @@ for name in (
 ):
     importlib.import_module(name)
 
+# `typing.NamedTuple` imports this when a program, or the shell, first defines one.
+importlib.import_module("annotationlib")
+
 # Printing an error imports more modules, and a program that has used up its descriptors could not load them.
 for source in "1 / 0", "pritn", "[].apend", "from math import sqr", "x = = 1", "fro x in y: pass":
     try:

@@ -5,6 +5,8 @@ import importlib
 
 import numpy as np
 
+from _fuelbox.lifecycle import randomness
+
 SKLEARN = (
     *("calibration", "cluster", "compose", "covariance", "cross_decomposition", "datasets", "decomposition"),
     *("discriminant_analysis", "dummy", "ensemble", "feature_extraction.text", "feature_selection"),
@@ -27,4 +29,4 @@ for name in (
 # scikit-learn has generators as default arguments. The list leaves out what the parent image holds.
 for made in gc.get_objects():
     if type(made) in (np.random.RandomState, np.random.Generator):
-        importlib.import_module("_fuelbox.randomness").adopt(made)
+        randomness.register_generator(made)

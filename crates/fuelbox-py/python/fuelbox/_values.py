@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from ._shared.codec import Decoder, Encoder, Repr, Unreadable
+from ._shared.codec import Decoder, Encoder
+from ._shared.codec_forms import Repr, Unreadable
 
 __all__ = ["Repr", "Unreadable", "decode", "encode", "encode_globals", "inline_buffers"]
 

@@ -1,1 +1,1 @@
-"""The wheel puts the guest's `codec*` modules here, from guest-runtimes/python/runner."""
+"""Code that is shared with the guest. The wheel's build adds `codec` from guest-runtimes/python/_fuelbox."""

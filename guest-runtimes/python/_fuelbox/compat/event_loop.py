@@ -1,0 +1,47 @@
+"""asyncio without sockets: its loop waits on a lock, which timers and other threads can end."""
+
+import _thread
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from ..hooks import after_import
+
+
+@after_import("asyncio.selector_events")
+def _wait_on_a_lock(module: Any) -> None:
+    class Selector(module.selectors._BaseSelectorImpl):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.asleep = _thread.allocate_lock()
+            self.asleep.acquire()
+
+        def select(self, timeout: float | None = None) -> list[tuple[Any, int]]:
+            # The only descriptors are files and standard streams, which count as always ready.
+            ready = [(key, key.events) for key in self._fd_to_key.values()]
+            self.asleep.acquire(timeout=0 if ready else -1 if timeout is None else max(timeout, 0))
+            return ready
+
+    def make_self_pipe(loop: Any) -> None:
+        loop._selector = Selector()
+
+    def write_to_self(loop: Any) -> None:
+        # It may be awake already, or closed.
+        with suppress(RuntimeError, AttributeError):
+            loop._selector.asleep.release()
+
+    loops = module.BaseSelectorEventLoop
+    loops._make_self_pipe, loops._write_to_self = make_self_pipe, write_to_self
+    loops._close_self_pipe = lambda loop: None
+
+
+@after_import("asyncio.unix_events")
+def _handle_signals_directly(module: Any) -> None:
+    def add_signal_handler(loop: Any, number: int, callback: Callable[..., object], *args: object) -> None:
+        module.signal.signal(number, lambda *_: loop.call_soon_threadsafe(callback, *args))
+
+    def remove_signal_handler(loop: Any, number: int) -> bool:
+        return callable(module.signal.signal(number, module.signal.SIG_DFL))
+
+    loops = module._UnixSelectorEventLoop
+    loops.add_signal_handler, loops.remove_signal_handler = add_signal_handler, remove_signal_handler

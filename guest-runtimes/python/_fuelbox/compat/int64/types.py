@@ -1,0 +1,16 @@
+"""Makes numpy's names for the default integer mean int64. `abi1/int64.toml` does the same for its compiled code."""
+
+from typing import Any
+
+from ...hooks import after_import
+
+_ALIASES = {"int": "int64", "int_": "int64", "uint": "uint64"}
+
+
+@after_import("numpy._core.numerictypes")
+def _rename(module: Any) -> None:
+    """The rest of numpy, from the printing of arrays to `genfromtxt`, then takes the names from here."""
+    for alias, name in _ALIASES.items():
+        for names in module.sctypeDict, module.allTypes, vars(module):
+            if alias in names:
+                names[alias] = module.sctypeDict[name]

@@ -1,0 +1,1 @@
+"""Implements `multiprocessing` with threads, because the sandbox has only one process."""

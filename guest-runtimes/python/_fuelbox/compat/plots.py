@@ -1,0 +1,122 @@
+"""Sends figures to the host as PNGs: those that the program shows, and those that it leaves open."""
+
+import io
+import sys
+import time
+import warnings
+from contextlib import suppress
+from functools import wraps
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
+
+from .. import hostcall, protocol
+from ..hooks import after_import
+
+# pyplot's open figures, from its import on. It is the mapping itself, so that looking at it costs next to nothing.
+_managers: dict[int, Any] = {}
+_pyplot: Any = None
+# What was last sent of each figure.
+_sent: WeakKeyDictionary[Any, bytes] = WeakKeyDictionary()
+# Figures that `pause` would have put on the screen. Only their last frame is sent.
+_animated: WeakSet[Any] = WeakSet()
+
+
+def capture_open_figures() -> None:
+    """Send each open figure and close it, as a notebook does after a cell."""
+    if not _managers:
+        return
+    with warnings.catch_warnings(action="ignore"):
+        for figure in _open_figures():
+            try:
+                _send(figure)
+            except Exception as error:
+                # The program never asked for it to be drawn, so it has not failed.
+                with suppress(Exception):
+                    print(f"A figure that was left open could not be drawn: {error}", file=sys.stderr)
+    _close_all()
+
+
+def _open_figures() -> list[Any]:
+    """Those that have more in them than their background, by number."""
+    figures = [_managers[number].canvas.figure for number in sorted(_managers)]
+    return [figure for figure in figures if len(figure.get_children()) > 1]
+
+
+def _close_all() -> None:
+    _animated.clear()
+    _pyplot.close("all")
+
+
+def _send(figure: Any) -> None:
+    """Send a figure, unless it looks as it did when it was last sent."""
+    _animated.discard(figure)
+    if figure in _sent and not figure.stale:
+        return
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi="figure")
+    figure.stale = False
+    if (png := file.getvalue()) != _sent.get(figure):
+        _sent[figure] = png
+        hostcall.send(protocol.FIGURE, png)
+
+
+@after_import("matplotlib.figure")
+def _patch_figure(module: Any) -> None:
+    @wraps(module.Figure.show)
+    def show(self: Any, warn: bool = True) -> None:
+        _send(self)
+
+    module.Figure.show = show
+
+
+@after_import("matplotlib.backend_bases")
+def _patch_manager(module: Any) -> None:
+    destroy = module.FigureManagerBase.destroy
+
+    def send_and_destroy(self: Any) -> None:
+        if self.canvas.figure in _animated:
+            _send(self.canvas.figure)
+        destroy(self)
+
+    module.FigureManagerBase.destroy = send_and_destroy
+
+
+@after_import("matplotlib.pyplot")
+def _patch_pyplot(pyplot: Any) -> None:
+    global _managers, _pyplot
+    _managers, _pyplot = pyplot._pylab_helpers.Gcf.figs, pyplot
+    switch = pyplot.switch_backend
+
+    @wraps(pyplot.show)
+    def show(block: bool | None = None) -> None:
+        # On a desktop, a call that blocks returns when the windows have been closed.
+        blocks = not pyplot.isinteractive() if block is None else block
+        try:
+            for figure in _open_figures():
+                _send(figure)
+        finally:
+            if blocks:
+                _close_all()
+
+    @wraps(pyplot.pause)
+    def pause(interval: float) -> None:
+        _animated.update(_open_figures())
+        time.sleep(max(interval, 0))
+
+    @wraps(switch)
+    def switch_backend(newbackend: Any) -> None:
+        with_windows = pyplot.backend_registry.list_builtin(pyplot.matplotlib.backends.BackendFilter.INTERACTIVE)
+        switch("agg" if str(newbackend).lower() in with_windows else newbackend)
+
+    vars(pyplot).update(show=show, pause=pause, switch_backend=switch_backend)
+
+
+@after_import("PIL.Image")
+def _patch_pillow(module: Any) -> None:
+    @wraps(module.Image.show)
+    def show(self: Any, title: str | None = None) -> None:
+        file = io.BytesIO()
+        (self if self.mode in {"1", "L", "LA", "P", "RGB", "RGBA"} else self.convert("RGB")).save(file, "PNG")
+        hostcall.send(protocol.FIGURE, file.getvalue())
+
+    module.Image.show = show

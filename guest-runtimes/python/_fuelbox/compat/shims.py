@@ -1,0 +1,66 @@
+"""Parts of the standard library that this build of CPython leaves out, and ordinary programs use."""
+
+import sys
+from collections.abc import Buffer
+from types import ModuleType
+from typing import Any
+
+from ..hooks import after_import
+from ..origin import LIBRARY
+
+
+def pbkdf2_hmac(hash_name: str, password: Buffer, salt: Buffer, iterations: int, dklen: int | None = None) -> bytes:
+    """Password-based key derivation function 2 (RFC 8018), with HMAC."""
+    import hashlib
+
+    key, salt = bytes(memoryview(password)), bytes(memoryview(salt))
+    inner, outer = hashlib.new(hash_name), hashlib.new(hash_name)
+    if iterations < 1:
+        raise ValueError("iteration value must be greater than 0.")
+    if dklen is not None and dklen < 1:
+        raise ValueError("key length must be greater than 0.")
+    if len(key) > inner.block_size:
+        key = hashlib.new(hash_name, key).digest()
+    key = key.ljust(inner.block_size, b"\0")
+    inner.update(bytes(byte ^ 0x36 for byte in key))
+    outer.update(bytes(byte ^ 0x5C for byte in key))
+
+    length, derived = dklen or inner.digest_size, b""
+    while len(derived) < length:
+        block, mixed = salt + (len(derived) // inner.digest_size + 1).to_bytes(4), 0
+        for _ in range(iterations):
+            first, second = inner.copy(), outer.copy()
+            first.update(block)
+            second.update(first.digest())
+            block = second.digest()
+            mixed ^= int.from_bytes(block)
+        derived += mixed.to_bytes(inner.digest_size)
+    return derived[:length]
+
+
+@after_import("hashlib")
+def _add_pbkdf2(module: Any) -> None:
+    module.pbkdf2_hmac = pbkdf2_hmac
+    module.__all__ += ("pbkdf2_hmac",)
+
+
+def _resource() -> ModuleType:
+    """For the idiom that raises RLIMIT_STACK before deep recursion. The values are kept, and limit nothing."""
+    limits: dict[int, tuple[int, int]] = {}
+
+    def getrlimit(resource: int, /) -> tuple[int, int]:
+        return limits.get(resource, (-1, -1))
+
+    def setrlimit(resource: int, pair: tuple[int, int], /) -> None:
+        soft, hard = pair
+        limits[resource] = soft, hard
+
+    module = ModuleType("resource", "Limits are remembered and not enforced: the sandbox has its own.")
+    names = "CPU", "FSIZE", "DATA", "STACK", "CORE", "RSS", "NPROC", "NOFILE", "MEMLOCK", "AS"
+    vars(module).update({f"RLIMIT_{name}": number for number, name in enumerate(names)})
+    vars(module).update(RLIM_INFINITY=-1, error=OSError, getrlimit=getrlimit, setrlimit=setrlimit)
+    module.__file__ = f"{LIBRARY}/resource.pyc"
+    return module
+
+
+sys.modules["resource"] = _resource()

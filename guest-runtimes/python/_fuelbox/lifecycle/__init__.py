@@ -1,0 +1,1 @@
+"""Starts, runs and ends a job. Read `main` first."""

@@ -1,0 +1,37 @@
+"""What is done once, when an image is built."""
+
+import builtins
+import gc
+import os
+import sys
+from _sitebuiltins import Quitter, _Helper
+
+from .. import hooks
+from ..origin import LIBRARY
+from . import process, shell_loader
+from .patch_order import PATCH_ORDER
+
+ENVIRONMENT = {"HOME": "/tmp", "LANG": "C.UTF-8", "PYTHONTZPATH": "", "TMPDIR": "/tmp"}
+
+
+def boot() -> None:
+    """Make the interpreter that has just started into one that runs scripts."""
+    sys.dont_write_bytecode = True
+    sys.path[:] = [LIBRARY]
+    os.environ.clear()
+    os.environ.update(ENVIRONMENT)
+    os.chdir(process.WORKSPACE)
+    vars(builtins).update(exit=Quitter("exit", "Ctrl-D"), quit=Quitter("quit", "Ctrl-D"), help=_Helper())
+    process.open_streams()
+    hooks.install(PATCH_ORDER)
+    shell_loader.remember_import_state()
+
+
+def warm(source: str) -> None:
+    """Run an image's script, and leave the memory ready to be saved."""
+    exec(compile(source, "<fuelbox warm>", "exec"), {"__name__": "warm"})
+    sys.path_importer_cache.pop(process.WORKSPACE, None)
+    shell_loader.remember_import_state()
+    gc.collect()
+    # The collector now passes over all that the image holds, so a run neither pays for it nor dirties its pages.
+    gc.freeze()

@@ -1,0 +1,30 @@
+"""The order in which import hooks apply to a library that has more than one."""
+
+from ..compat import array_files, event_loop, maxsize, plots, shims, timers, unavailable
+from ..compat.int64 import libraries as int64_libraries
+from ..compat.int64 import random as int64_random
+from ..compat.int64 import results as int64_results
+from ..compat.int64 import types as int64_types
+from ..compat.multiprocessing import pipes, processes, shared
+from . import randomness, stale_state
+
+# Every module that uses `hooks.after_import`; booting fails if one is missing. The hooks of one module apply in the
+# order of its source. The comments name the libraries that several modules patch.
+PATCH_ORDER = (
+    unavailable,  # os
+    array_files,  # numpy
+    event_loop,
+    stale_state,
+    int64_libraries,  # numpy
+    int64_results,  # numpy, where it wraps the `bincount` of `int64_libraries`
+    int64_random,  # random, numpy.random
+    int64_types,
+    plots,
+    randomness,  # random, numpy.random, joblib._multiprocessing_helpers
+    maxsize,
+    pipes,
+    processes,  # multiprocessing.context, joblib._multiprocessing_helpers
+    shared,  # multiprocessing.context
+    timers,  # os
+    shims,
+)

@@ -1,0 +1,93 @@
+"""Makes the interpreter look as if it had just been started for this program."""
+
+import io
+import linecache
+import os
+import sys
+from importlib.machinery import FrozenImporter
+from types import ModuleType
+from typing import Any
+
+from ..origin import LIBRARY
+
+WORKSPACE = "/workspace"
+
+# CPython has these loaded before a script starts, so a file of the same name does not shadow them there either.
+_STARTED_WITH = frozenset({"__main__", "_fuelbox", "encodings", "linecache"})
+
+
+def _output(descriptor: int, name: str, errors: str) -> None:
+    # Text in a buffer would be lost when a limit stops the program, so there is no buffer.
+    raw = io.FileIO(descriptor, "w", closefd=False)
+    vars(raw).update(name=f"<{name}>", raw=raw)
+    _set_stream(name, io.TextIOWrapper(raw, "utf-8", errors, "\n", write_through=True), "w")
+
+
+def open_stdin() -> None:
+    raw = io.FileIO(0, "r", closefd=False)
+    raw.name = "<stdin>"
+    _set_stream("stdin", io.TextIOWrapper(io.BufferedReader(raw, 1 << 14), "utf-8", "surrogateescape", None), "r")
+
+
+def _set_stream(name: str, stream: Any, mode: str) -> None:
+    stream.mode = mode
+    vars(sys)[name] = vars(sys)[f"__{name}__"] = stream
+
+
+def open_streams() -> None:
+    open_stdin()
+    _output(1, "stdout", "surrogateescape")
+    _output(2, "stderr", "backslashreplace")
+
+
+def reopen_closed_streams() -> None:
+    """For a session's next turn. A stream that the program has replaced stays replaced."""
+    for descriptor, name, errors in (1, "stdout", "surrogateescape"), (2, "stderr", "backslashreplace"):
+        try:
+            closed = getattr(vars(sys)[name], "closed", False)
+        except KeyError, ValueError:
+            closed = True
+        if closed:
+            _output(descriptor, name, errors)
+
+
+def new_main(file: str | None) -> dict[str, Any]:
+    """Put a new `__main__` in place, and return its globals."""
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    names = vars(main)
+    names["__builtins__"] = sys.modules["builtins"]
+    if file:
+        names["__file__"] = file
+    sys.path.insert(0, WORKSPACE)
+    return names
+
+
+def set_arguments(file: str, args: list[str], env: dict[str, str] | None) -> None:
+    sys.argv = [file.rpartition("/")[2], *args]
+    if env:
+        os.environ.update(env)
+
+
+def remember_source(file: str, source: str) -> None:
+    """Let tracebacks and `inspect` find the source, which is in no file."""
+    lines = io.StringIO(source if source.endswith("\n") else source + "\n", None).readlines()
+    linecache.cache[file] = (len(source), None, lines, file)
+
+
+def set_folders(folders: list[tuple[str, list[str]]]) -> None:
+    """Put the packages on the path, and forget each preloaded module that a file in `folders` shadows."""
+    for folder, names in folders:
+        if folder not in sys.path:
+            sys.path.insert(sys.path.index(LIBRARY) if LIBRARY in sys.path else len(sys.path), folder)
+        sys.path_importer_cache.pop(folder, None)
+        for name in names:
+            module = name.removesuffix(".py")
+            if _is_preloaded(module) and (module != name or os.path.isfile(f"{folder}/{name}/__init__.py")):
+                for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == module]:
+                    del sys.modules[loaded]
+
+
+def _is_preloaded(name: str) -> bool:
+    if name not in sys.modules or name in _STARTED_WITH or FrozenImporter.find_spec(name):
+        return False
+    return (getattr(sys.modules[name], "__file__", None) or "").startswith(LIBRARY)

@@ -1,0 +1,19 @@
+"""Tells the user's code from the libraries' and the runner's."""
+
+from types import CodeType
+
+# The archive that holds the standard library and the bundled packages.
+LIBRARY = "/usr/local/lib/python315.zip"
+# The file name of the frame from which the shell calls a program.
+SHELL_PROGRAM = "<shell python>"
+_USERS = ("/", "<turn ", "<doctest ", SHELL_PROGRAM)
+_NOT_THE_USERS = ("/usr/", "/packages/", "<frozen ", "<fuelbox ")
+
+
+def is_users_file(filename: str) -> bool:
+    """Whether code of this file name is the user's: the script, a turn, or a module in the workspace or a mount."""
+    return filename.startswith(_USERS) and not filename.startswith(_NOT_THE_USERS)
+
+
+def is_runners(code: CodeType) -> bool:
+    return code.co_filename.startswith("<fuelbox ")

@@ -1,1 +1,0 @@
-"""The runner: what runs inside the guest, around the user's program."""

@@ -1,0 +1,95 @@
+"""Runs a job whose runtime is the shell."""
+
+import os
+from typing import Any
+
+from _fuelbox import hostcall, protocol
+from _fuelbox.lifecycle import randomness, stale_state
+
+from . import execute, launch, parser, safety, tasks
+from .call import LAST_ERROR
+from .commands import python
+from .state import Exit, Shell
+from .streams import File, Stream
+from .syntax import Node, ParseError
+
+# A session's shell, which keeps its variables, functions and folder from turn to turn.
+_session: list[Shell] = []
+
+
+def run(job: dict[str, Any]) -> int:
+    text, shell, cwd = job["source"].replace("\r\n", "\n"), _shell(job), os.getcwd()
+    python.JOB.update(rules=job.get("rules"), folders=job.get("folders", []), functions=job.get("functions"))
+    LAST_ERROR.clear()
+    try:
+        tasks.enter(shell.cwd)
+        status = _run(text, shell, job)
+    except ParseError as error:
+        status = _fail(shell, error.line, "SyntaxError", str(error))
+    except RecursionError:
+        status = _fail(shell, shell.line, "RecursionError", "commands are nested too deeply, or too many run at once")
+    tasks.abandon()
+    tasks.enter(cwd)
+    while shell.kept:
+        shell.kept.pop().close()
+    if status:
+        exited = {"type": "SystemExit", "message": f"the command exited with code {status}"}
+        hostcall.ask(protocol.ERROR, (LAST_ERROR or exited) | {"line": shell.line})
+    shell.status = status
+    return status
+
+
+def _standard_streams() -> dict[int, Stream]:
+    return {descriptor: File(descriptor) for descriptor in range(3)}
+
+
+def _shell(job: dict[str, Any]) -> Shell:
+    shell = _session[0] if _session else Shell({"PATH": launch.PATH, **os.environ}, [], {})
+    if "turn" in job:
+        _session[:] = [shell]
+        # What a turn of Python would have done, for the ones that follow.
+        if job["turn"] == 1:
+            stale_state.refresh()
+        if "keep_random" not in job:
+            randomness.reseed()
+    shell.streams, shell.args = _standard_streams(), job.get("args", [])
+    shell.variables.update(job.get("env", ()))
+    shell.exported.update(job.get("env", ()))
+    return shell
+
+
+def _fail(shell: Shell, line: int, kind: str, message: str) -> int:
+    shell.streams, shell.line = _standard_streams(), line
+    shell.complain(message)
+    LAST_ERROR.clear()
+    LAST_ERROR.update(type=kind, message=message)
+    return 2
+
+
+def _run(text: str, shell: Shell, job: dict[str, Any]) -> int:
+    try:
+        tree = parser.parse(text)
+    except ParseError:
+        _advise(text, shell, job)
+        raise
+    _advise(tree, shell, job)
+    task = tasks.start(_whole(tree, shell), 0)
+    tasks.run_until(lambda: task.status is not None)
+    return task.status or 0
+
+
+async def _whole(tree: Node, shell: Shell) -> int:
+    try:
+        return await execute.run(tree, shell)
+    except Exit as end:
+        return end.status
+
+
+def _advise(command: str | Node, shell: Shell, job: dict[str, Any]) -> None:
+    """Warn of what the safety report finds, or stop if the policy refuses it."""
+    findings = safety.of_shell(command, job["shell"], job.get("rules"), shell.cwd, shell.functions)
+    if findings and job["shell"].get("refuse"):
+        reasons = "; ".join(f"{finding.message} [{finding.rule}]" for finding in findings)
+        hostcall.ask(protocol.VIOLATION, [f"the policy refuses this command: {reasons}"[:2000], findings[0].line])
+    for rule, line, message in findings:
+        shell.say(f"fuelbox: warning: line {line}: {message} [{rule}]")
