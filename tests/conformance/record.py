@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import cases
-import manners
+import cli_behaviour
 import sessions
 from build import Build, Json, User, settled
 
@@ -53,7 +53,7 @@ def record(build: Build, folder: Path, more: list[Path]) -> list[str]:
             "saved session": digest(folder / sessions.FILE),
             "resumed session": sessions.resume(user, folder),
         }
-        faults += manners.check(user)
+        faults += cli_behaviour.check(user)
     (folder / "record.json").write_text(json.dumps(found, indent=1), "utf-8")
     (folder / "audited.json").write_text(json.dumps([run["execution_id"] for run in audited.values()]), "utf-8")
 

@@ -1,4 +1,4 @@
-// Between text and bytes: `TextEncoder`, `TextDecoder`, and the common part of Node's `Buffer`.
+// Converts between text and bytes: `TextEncoder`, `TextDecoder`, and the common part of Node's `Buffer`.
 
 import { fromUtf8, toUtf8 } from "./native.js";
 
@@ -7,7 +7,7 @@ const latin1 = [
   (text) => Uint8Array.from(text, (letter) => letter.charCodeAt(0)),
   (bytes) => Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""),
 ];
-/** Each as a pair: from text, and to text. */
+/** For each encoding, a function from text to bytes and a function from bytes to text. */
 const CODECS = {
   __proto__: null,
   utf8,
@@ -43,7 +43,11 @@ export class Buffer extends Uint8Array {
 
   static concat(parts) {
     const whole = new Buffer(parts.reduce((sum, part) => sum + part.length, 0));
-    parts.reduce((at, part) => (whole.set(part, at), at + part.length), 0);
+    let at = 0;
+    parts.forEach((part) => {
+      whole.set(part, at);
+      at += part.length;
+    });
     return whole;
   }
 

@@ -2,7 +2,11 @@
 
 export function structuredClone(original) {
   const copies = new Map();
-  const keep = (value, copy) => (copies.set(value, copy), copy);
+
+  function keep(value, copy) {
+    copies.set(value, copy);
+    return copy;
+  }
 
   function clone(value) {
     if (typeof value === "function" || typeof value === "symbol") {

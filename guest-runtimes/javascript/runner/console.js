@@ -4,14 +4,15 @@ import * as os from "qjs:os";
 import { toBytes } from "./buffer.js";
 import { format, inspect } from "./inspect.js";
 
-/** Writes text or bytes to a descriptor, and returns how many bytes that was, or an error number below zero. */
+/** Writes text or bytes to a descriptor. Returns the number of bytes written, or a negative error number. */
 export function write(descriptor, data) {
   const { buffer, byteOffset, length } = toBytes(data);
   return os.write(descriptor, buffer, byteOffset, length);
 }
 
 let indent = "";
-const [counts, starts] = [new Map(), new Map()];
+const counts = new Map();
+const starts = new Map();
 
 function printer(descriptor) {
   return (...values) => {
@@ -20,7 +21,8 @@ function printer(descriptor) {
   };
 }
 
-const [log, error] = [printer(1), printer(2)];
+const log = printer(1);
+const error = printer(2);
 
 function table(rows) {
   if (typeof rows !== "object" || rows === null) return log(rows);

@@ -1,4 +1,4 @@
-// Reports what nothing caught.
+// Reports an uncaught exception.
 
 import { write } from "./console.js";
 import { describeError, inspect } from "./inspect.js";
@@ -15,16 +15,16 @@ function describe(thrown) {
   return [type || "Error", thrown.message, describeError(thrown) + cause];
 }
 
-/** Prints the error, and tells the host. Its line is the innermost one in the program's own file. */
+/** Prints the error and sends it to the host, with the innermost line that is in the program's own file. */
 export function report(thrown, file) {
   let texts = ["Error", "", "Uncaught error that cannot be shown"];
   try {
     texts = describe(thrown).map((text) => String(text).toWellFormed());
   } catch {
-    // Its own getters throw.
+    // A getter of the thrown value has thrown too, so the default texts are used.
   }
   const [type, message, traceback] = texts;
-  // The first frame of a class of errors is that of its constructor.
+  // An instance of a subclass of Error has its constructor as the first frame, which is skipped.
   const frames = traceback.split("\n").filter((frame) => /^ +at /.test(frame) && !frame.includes(`at ${type} (`));
   const frame = frames.find((frame) => frame.includes(`${file}:`));
   const line = Number(/:(\d{1,9})(?::\d+)?\)?$/.exec(frame)?.[1]) || null;

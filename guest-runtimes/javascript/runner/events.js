@@ -10,7 +10,10 @@ export class EventEmitter {
   }
 
   once(event, listener) {
-    const once = (...args) => (this.off(event, once), listener.apply(this, args));
+    const once = (...args) => {
+      this.off(event, once);
+      return listener.apply(this, args);
+    };
     return this.on(event, Object.assign(once, { listener }));
   }
 
@@ -24,7 +27,8 @@ export class EventEmitter {
   }
 
   removeAllListeners(event) {
-    event === undefined ? this.#listeners.clear() : this.#listeners.delete(event);
+    if (event === undefined) this.#listeners.clear();
+    else this.#listeners.delete(event);
     return this;
   }
 

@@ -16,7 +16,12 @@ function check(status, call, path) {
   throw Object.assign(new Error(`${code}: ${std.strerror(-status)}, ${call} '${path}'`), { code, path });
 }
 
-const unwrap = ([value, errno], call, path) => (check(-errno, call, path), value);
+/** Returns the value of a `[value, errno]` pair from `qjs:os`, or throws its error. */
+function unwrap([value, errno], call, path) {
+  check(-errno, call, path);
+  return value;
+}
+
 const encodingOf = (options) => (typeof options === "string" ? options : options?.encoding);
 
 function withFile(path, flags, use) {
@@ -34,7 +39,7 @@ function readFileSync(path, options) {
     const parts = [];
     for (let size = 4096; ; size = Math.min(2 * size, 1 << 20)) {
       const part = new Uint8Array(size);
-      // Through the FILE, which may hold what an earlier `getline` read ahead.
+      // Standard input is read through C's buffered stream, which may hold what an earlier `getline` read ahead.
       const count = descriptor ? os.read(descriptor, part.buffer, 0, size) : std.in.read(part.buffer, 0, size);
       if (!check(count, "read", path)) return Buffer.concat(parts);
       parts.push(part.subarray(0, count));
@@ -99,9 +104,11 @@ export const fs = {
   promises: {},
 };
 
-for (const [name, call] of Object.entries(synchronous)) {
-  const promised = (fs.promises[name.slice(0, -4)] = async (...args) => call(...args));
-  fs[name.slice(0, -4)] = (...args) => {
+// Each function also gets a version that returns a promise, and one that takes a callback.
+for (const [syncName, call] of Object.entries(synchronous)) {
+  const name = syncName.replace(/Sync$/, "");
+  const promised = (fs.promises[name] = async (...args) => call(...args));
+  fs[name] = (...args) => {
     const later = (...answer) => schedule(args.at(-1), 0, false, answer);
     promised(...args.slice(0, -1)).then((value) => later(null, value), later);
   };

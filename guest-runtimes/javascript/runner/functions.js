@@ -8,7 +8,7 @@ class HostError extends Error {
   name = "HostError";
 }
 
-/** Binds each as a global, unless a session has one of that name. */
+/** Binds each function as a global, unless a session has a variable of that name. */
 export function grant(names) {
   for (const name of names) {
     globalThis.HostError = HostError;

@@ -1,4 +1,4 @@
-// Values as text, in the manner of Node's console.
+// Formats values as text, as Node's console does.
 
 import { FULFILLED, PENDING, promiseResult, promiseState } from "./native.js";
 
@@ -11,7 +11,7 @@ function quote(text) {
   return mark + text.replace(/[\n\t\r\\]/g, (found) => ESCAPES[found]).replaceAll(mark, `\\${mark}`) + mark;
 }
 
-/** An error's name and message, and the frames of its stack that are not the runner's. */
+/** Returns an error's name and message, and the frames of its stack that are not the runner's. */
 export function describeError(error) {
   const frames = String(error.stack ?? "").split("\n");
   const own = frames.filter((frame) => /^ +at /.test(frame) && !frame.includes("/fuelbox/"));
@@ -67,7 +67,7 @@ function enclose(start, parts, end) {
   if (!parts.length) return start + end;
   const line = parts.join(", ");
   if (start.length + line.length <= WIDTH && !line.includes("\n")) return `${start} ${line} ${end}`;
-  // Short items share their lines.
+  // Short items are packed several to a line.
   const rows = parts.every((part) => part.length < 16) ? line.match(/\S.{0,75}(?:,|$)/g).join("\n") : parts.join(",\n");
   return `${start}\n${rows.replace(/^/gm, "  ")}\n${end}`;
 }

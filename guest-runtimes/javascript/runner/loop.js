@@ -4,9 +4,9 @@ import { sleep } from "qjs:os";
 import { runMicrotasks } from "./native.js";
 
 const now = performance.now.bind(performance);
-/** A binary heap, by time and then by age. */
+/** The timers, as a binary heap that is ordered by due time and then by the order of scheduling. */
 const queue = [];
-/** By id, the timers that have not been cleared. */
+/** The timers that have not been cleared, by id. */
 const live = new Map();
 const rejections = new Map();
 let made = 0;
@@ -20,12 +20,18 @@ function push(timer) {
   timer.earliest = now() + timer.delay;
   timer.age = ++made;
   let at = queue.length;
-  for (; at > 0 && before(timer, queue[(at - 1) >> 1]); at = (at - 1) >> 1) queue[at] = queue[(at - 1) >> 1];
+  while (at > 0) {
+    const parent = (at - 1) >> 1;
+    if (!before(timer, queue[parent])) break;
+    queue[at] = queue[parent];
+    at = parent;
+  }
   queue[at] = timer;
 }
 
 function pop() {
-  const [first, last] = [queue[0], queue.pop()];
+  const first = queue[0];
+  const last = queue.pop();
   let at = 0;
   for (let child = 1; child < queue.length; at = child, child = 2 * at + 1) {
     if (child + 1 < queue.length && before(queue[child + 1], queue[child])) child++;
@@ -38,6 +44,7 @@ function pop() {
 
 export function schedule(callback, delay, repeats, args = []) {
   if (typeof callback !== "function") throw new TypeError("the callback must be a function");
+  // A missing or invalid delay becomes 0 ms for a timeout, and 1 ms for an interval.
   const timer = { id: made + 1, callback, args, repeats, delay: delay > 0 && delay < 2 ** 31 ? +delay : +repeats };
   live.set(timer.id, timer);
   push(timer);
@@ -48,10 +55,11 @@ export const cancel = (id) => void live.delete(id);
 export const delay = (milliseconds, value) => new Promise((wake) => schedule(wake, milliseconds, false, [value]));
 
 export function noteRejection(promise, reason, handled) {
-  handled ? rejections.delete(promise) : rejections.set(promise, reason);
+  if (handled) rejections.delete(promise);
+  else rejections.set(promise, reason);
 }
 
-/** Runs until nothing is left to do. Throws what a callback throws, or what nothing caught. */
+/** Runs until nothing is left to do. Throws a callback's exception, or the reason of an unhandled rejection. */
 export function run() {
   for (;;) {
     runMicrotasks();
@@ -62,7 +70,9 @@ export function run() {
     if (timer.earliest > now()) sleep(Math.ceil(timer.earliest - now()));
     // A chain of callbacks without delay must not keep a timer waiting for ever.
     time = timer.delay ? timer.at : timer.at + (now() >= queue[0]?.earliest ? 1 : 0);
-    timer.repeats ? push(timer) : live.delete(timer.id);
+    if (timer.repeats) push(timer);
+    else live.delete(timer.id);
+    // The comma keeps the timer from becoming the callback's `this`.
     (0, timer.callback)(...timer.args);
   }
 }

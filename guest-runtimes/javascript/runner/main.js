@@ -1,4 +1,5 @@
-// Runs once, when the image is built. From then on the host enters through `hook`; `javascript/job.rs` writes the job.
+// The entry point, which runs once, when the image is built. From then on the host enters through `hook`, with a job
+// that `guests/javascript/job.rs` writes.
 
 import * as os from "qjs:os";
 import * as std from "qjs:std";
@@ -37,7 +38,7 @@ function perform(job) {
   Object.assign(globalThis, { require, __filename: job.file, __dirname: folder }, decode(job.globals));
   const earlier = job.kind === "load" && new Set(Object.keys(globalThis));
   const { exports, value } = program.run(job.source, job.file, job.result ?? (job.echo ? "_" : undefined));
-  if (earlier) plugin.adopt(exports, module.exports, earlier);
+  if (earlier) plugin.register(exports, module.exports, earlier);
   if (job.echo && value !== undefined) console.log(inspect(value));
   return job.result === null ? undefined : value;
 }
@@ -66,7 +67,7 @@ process.exit = (code = process.exitCode ?? 0) => {
   std.exit(code);
 };
 
-/** By the numbers that `patches.wat` gives them. */
+/** The handler of each event, indexed by the number that `patches.wat` gives the event. */
 const EVENTS = [
   enter,
   loop.noteRejection,

@@ -59,7 +59,10 @@ export function requireFrom(folder) {
   };
 }
 
-/** QuickJS looks for a module among those that it has before it looks for a file. Needs the global `require`. */
+/**
+ * Defines each built-in module for `import`. This works because QuickJS looks among the modules that it has loaded
+ * before it looks for a file. The global `require` must be set first.
+ */
 export function defineForImport() {
   for (const [name, exported] of Object.entries(BUILT_IN)) {
     const source = `const all = require("${name}"); export default all; export const { ${Object.keys(exported)} } = all;`;

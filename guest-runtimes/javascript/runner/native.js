@@ -7,22 +7,22 @@ import { exePath as native } from "qjs:os";
 export const [MODULE, HIDE_CALLER, ASYNC, MAIN] = [1, 64, 128, 256];
 export const [PENDING, FULFILLED, REJECTED] = [0, 1, 2];
 
-// Bound now, so that a program that replaces them does not change the runner.
+// These are bound at start-up, so that a program that replaces them does not affect the runner.
 const { parse, stringify } = JSON;
 
-/** An integer that a number cannot hold exactly becomes a BigInt. */
+/** A reviver that turns an integer into a BigInt if a number cannot hold it exactly. */
 function exactly(_key, value, { source }) {
   return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
 }
 
-/** Sends JSON, and returns the JSON of the reply if there is one. */
+/** Sends JSON, and returns the parsed reply if there is one. */
 export function ask(kind, message = null) {
   const reply = native(0, kind, stringify(message), 0);
   return reply && (/[:,[]-?\d{16}/.test(reply) ? parse(reply, exactly) : parse(reply));
 }
 
 export const evaluate = (source, file, flags) => native(1, source, file, flags);
-/** The caller must keep `hook` alive. */
+/** Registers the function that the host and QuickJS call for each event. The caller must keep it alive. */
 export const listen = (hook) => native(2, hook, 0, 0);
 export const runMicrotasks = () => native(3, 0, 0, 0);
 export const promiseState = (promise) => native(4, promise, 0, 0);

@@ -1,13 +1,13 @@
 // Finds and calls the functions of a plugin.
 
-import { settle } from "./program.js";
+import { waitFor } from "./program.js";
 import { decode } from "./values.js";
 
-/** By name: what the entry exports in either manner, or else the global functions that it declared. */
+/** The plugin's functions by name: its ES or CommonJS exports or, if it has none, the globals that it declared. */
 let functions;
 
-/** `earlier` is the names that were global before the entry ran. */
-export function adopt(exports, commonExports, earlier) {
+/** Records the plugin's functions. `earlier` holds the names that were global before its entry file ran. */
+export function register(exports, commonExports, earlier) {
   const declared = Object.entries(globalThis).filter(([name]) => !earlier.has(name));
   const entries = [exports?.default, exports, commonExports].flatMap((owner) =>
     Object.entries(owner ?? {}).map(([name, value]) => [name, typeof value === "function" ? value.bind(owner) : value]),
@@ -20,5 +20,5 @@ export function call(name, { args, kwargs }) {
   if (!functions.has(name)) {
     throw new TypeError(`the plugin has no function \`${name}\`; it has: ${[...functions.keys()].join(", ")}`);
   }
-  return settle(functions.get(name)(...decode(Object.keys(kwargs).length ? [...args, kwargs] : args)));
+  return waitFor(functions.get(name)(...decode(Object.keys(kwargs).length ? [...args, kwargs] : args)));
 }

@@ -5,18 +5,18 @@ import { ASYNC, HIDE_CALLER, MAIN, MODULE, PENDING, evaluate, promiseResult, pro
 
 const IDENTIFIER = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
 const MODULE_SYNTAX = /(?:^|[;}])\s*(?:import\b\s*[^\s(]|export\b)|\bimport\.meta\b/m;
-/** A last line that is an expression statement, if it is an expression and the lines before it are complete. */
+/** Matches a last line that may be an expression statement. Only compiling it shows whether it is one. */
 const LAST_LINE = /^(?!(?:function|class|async function)\b|\{)(.+?);?\s*(?![^])/m;
 
-/** Runs the event loop to its end, and returns what the promise came to. */
-export function settle(value) {
+/** Runs the event loop until it is idle, and returns the promise's result. */
+export function waitFor(value) {
   const promise = Promise.resolve(value);
   loop.run();
   if (promiseState(promise) === PENDING) throw new Error("the program waits for a promise that nothing will settle");
   return promiseResult(promise);
 }
 
-/** An expression for the first of the variables in `a|b` that is set. */
+/** Returns the source of an expression for the first variable that is set, of those listed as `a|b`. */
 function firstSet(wanted) {
   const names = wanted.split("|").filter((name) => IDENTIFIER.test(name));
   return names.map((name) => `typeof ${name} !== "undefined" ? ${name} : `).join("") + "undefined";
@@ -31,11 +31,11 @@ export function run(source, file, wanted) {
     if (!MODULE_SYNTAX.test(source)) throw error;
     return runModule(source, file, wanted);
   }
-  const { value } = settle(started);
-  return { value: wanted === "_" ? settle(value) : wanted && evaluate(firstSet(wanted), "/fuelbox/result", 0) };
+  const { value } = waitFor(started);
+  return { value: wanted === "_" ? waitFor(value) : wanted && evaluate(firstSet(wanted), "/fuelbox/result", 0) };
 }
 
-/** A module keeps its variables and its last value to itself, so it is given one more export. */
+/** Runs the source as a module. A module's variables are private, so an export is added to get the result. */
 function runModule(source, file, wanted) {
   const start = (text) => evaluate(text, file, MODULE | MAIN);
   let started;
@@ -48,9 +48,9 @@ function runModule(source, file, wanted) {
       started = start(`${source}\n;export const $result = () => ${firstSet(wanted)};`);
     }
   } catch {
-    // The last line is no expression, or the source itself is wrong.
+    // The last line is not an expression, or the source has an error. The unchanged source runs below.
   }
-  settle(started ?? start(source));
-  const exports = settle(import(file));
-  return { exports, value: settle(exports.$result?.()) };
+  waitFor(started ?? start(source));
+  const exports = waitFor(import(file));
+  return { exports, value: waitFor(exports.$result?.()) };
 }

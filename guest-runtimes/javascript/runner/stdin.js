@@ -68,7 +68,7 @@ class Interface extends EventEmitter {
         this.emit("line", line);
         continue;
       }
-      // Whoever awaits the answer must get to ask again before the next line is read.
+      // Pause, so that code which awaits the answer can ask its next question before another line is read.
       schedule(() => this.#pump(), 0, false);
       return asker(line);
     }
@@ -90,7 +90,9 @@ class Interface extends EventEmitter {
     this.#iterated = true;
     const next = async () => {
       const value = this.#open ? readLine() : null;
-      return value === null ? (this.close(), { done: true }) : { value, done: false };
+      if (value !== null) return { value, done: false };
+      this.close();
+      return { done: true };
     };
     return { next };
   }

@@ -1,4 +1,4 @@
-// Values between JavaScript and the tagged JSON of docs/values.md.
+// Converts values between JavaScript and the tagged JSON of docs/values.md.
 
 import { inspect } from "./inspect.js";
 
@@ -9,7 +9,7 @@ const tagged = (kind, keys) => ({ [TAG]: kind, ...keys });
 const repr = (value) =>
   tagged("repr", { type: String(value?.constructor?.name ?? typeof value).toWellFormed(), repr: inspect(value).toWellFormed() });
 
-/** `depth` counts levels of JSON, and `open` holds the objects that `value` lies in. */
+/** `depth` counts levels of JSON. `open` holds the objects that contain `value`, to detect cycles. */
 export function encode(value, depth = 0, open = new Set()) {
   switch (typeof value) {
     case "undefined":
@@ -72,13 +72,13 @@ export function decode(form) {
   if (typeof form !== "object" || form === null) return form;
   if (Array.isArray(form)) return form.map(decode);
   if (!Object.hasOwn(form, TAG)) return Object.fromEntries(Object.entries(form).map(([key, item]) => [key, decode(item)]));
-  return decoders[form[TAG]]?.(form) ?? keep(form);
+  return decoders[form[TAG]]?.(form) ?? markForeign(form);
 }
 
-function keep(form) {
+function markForeign(form) {
   if (typeof form === "object" && form !== null) {
     foreign.add(form);
-    Object.values(form).forEach(keep);
+    Object.values(form).forEach(markForeign);
   }
   return form;
 }

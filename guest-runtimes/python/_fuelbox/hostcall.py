@@ -9,7 +9,7 @@ from typing import Any
 
 import _host
 
-# Bound now, so that a program that patches `json` does not change them.
+# These are bound at boot, so that a program that patches `json` does not affect the runner.
 _call = _host.call
 _scan = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")).encode
@@ -21,7 +21,7 @@ def send(kind: int, data: Buffer = b"") -> bytearray:
 
 
 def ask(kind: int, message: object = None) -> Any:
-    """Send JSON, and return the JSON of the reply, if there is one. A lone surrogate becomes a question mark."""
+    """Send JSON, and return the parsed reply, or None if there is none. A lone surrogate is sent as `?`."""
     return parse(send(kind, _encode(message).encode("utf-8", "replace")))
 
 

@@ -1,4 +1,4 @@
-"""Tells the user's code from the libraries' and the runner's."""
+"""Uses file names to tell the user's code apart from the libraries' and the runner's."""
 
 from types import CodeType
 
@@ -11,9 +11,9 @@ _NOT_THE_USERS = ("/usr/", "/packages/", "<frozen ", "<fuelbox ")
 
 
 def is_users_file(filename: str) -> bool:
-    """Whether code of this file name is the user's: the script, a turn, or a module in the workspace or a mount."""
+    """Whether the file is the user's code: the script, a turn, or a module in the workspace or in a mount."""
     return filename.startswith(_USERS) and not filename.startswith(_NOT_THE_USERS)
 
 
-def is_runners(code: CodeType) -> bool:
+def is_runner_code(code: CodeType) -> bool:
     return code.co_filename.startswith("<fuelbox ")

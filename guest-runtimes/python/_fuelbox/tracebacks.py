@@ -2,7 +2,7 @@
 
 from types import TracebackType
 
-from .origin import is_runners, is_users_file
+from .origin import is_runner_code, is_users_file
 
 
 def hide_runner(error: BaseException) -> None:
@@ -23,12 +23,13 @@ def _without_runner(entry: TracebackType | None, outermost: bool) -> TracebackTy
     while entry is not None:
         entries.append(entry)
         entry = entry.tb_next
-    if outermost and entries and is_runners(entries[0].tb_frame.f_code):
-        # Whatever the runner called on its way to the program, such as an event loop, is the runner's too.
+    if outermost and entries and is_runner_code(entries[0].tb_frame.f_code):
+        # Also drop the frames between the runner and the program, such as those of an event loop.
         files = (entry.tb_frame.f_code.co_filename for entry in entries)
         del entries[: next((at for at, file in enumerate(files) if is_users_file(file)), len(entries))]
-    kept = None
+    head = None
     for entry in reversed(entries):
-        if not is_runners(entry.tb_frame.f_code):
-            entry.tb_next, kept = kept, entry
-    return kept
+        if not is_runner_code(entry.tb_frame.f_code):
+            entry.tb_next = head
+            head = entry
+    return head

@@ -1,4 +1,4 @@
-"""The runner, and the modules that cost a run nothing by being there."""
+"""The smallest image: the runner, and the common standard modules, which cost a run nothing when preloaded."""
 
 import importlib
 import traceback

@@ -26,7 +26,7 @@ for name in (
 ):
     importlib.import_module(name)
 
-# scikit-learn has generators as default arguments. The list leaves out what the parent image holds.
+# scikit-learn has generators as default arguments. `get_objects` skips the parent image's objects, which are frozen.
 for made in gc.get_objects():
     if type(made) in (np.random.RandomState, np.random.Generator):
         randomness.register_generator(made)

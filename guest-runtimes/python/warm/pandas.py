@@ -22,6 +22,7 @@ frame.to_csv()
 frame.to_markdown()
 pd.read_json(io.StringIO(frame.to_json(date_format="iso")))
 
-# The interpreter specialises code that has run often. A program then neither does that nor dirties the code's pages.
+# The interpreter specialises code that has run often. Doing that now saves a program the work, and keeps it from
+# dirtying the code's pages.
 for _ in range(70):
     str(pd.DataFrame({"a": range(9), "b": [0.5] * 9})["a"].mean())

@@ -16,7 +16,7 @@ for name in (
     importlib.import_module(name)
 Image.init()
 
-# The grammar of formulas, which every logarithmic axis uses, is built at the first one.
+# matplotlib builds its grammar for formulas at first use, and every logarithmic axis needs it.
 axes = pd.DataFrame({"a": [1, 20]}).plot(logy=True, title="$x^2$")
 axes.figure.tight_layout()
 axes.figure.savefig(io.BytesIO(), format="png")
@@ -28,6 +28,6 @@ font_manager._get_font.cache_clear()
 mathtext.MathTextParser._parse_cached.cache_clear()
 vars(mathtext.MathTextParser._parser).pop("_state_stack", None)
 
-# Listing the fonts starts a timer.
+# Listing the fonts starts a timer thread, which must end before the image is saved.
 for thread in threading.enumerate()[1:]:
     thread.join()

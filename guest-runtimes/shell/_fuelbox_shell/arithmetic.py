@@ -16,6 +16,7 @@ def _divide(left: int, right: int) -> int:
     return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
 
 
+# The binary operators, from the lowest precedence to the highest.
 _LEVELS: list[dict[str, Callable[[int, int], int]]] = [
     {"||": lambda left, right: bool(left or right)},
     {"&&": lambda left, right: bool(left and right)},
@@ -34,7 +35,7 @@ _ASSIGNING = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<
 
 
 def integer(text: str) -> int | None:
-    """A number as C writes it."""
+    """Parse a decimal, octal or hexadecimal number as C does. Returns None if the text is not one."""
     if not (found := _INTEGER.fullmatch(text)):
         return None
     sign, hexadecimal, octal, decimal = found.groups()
@@ -50,10 +51,14 @@ def _wrap(value: int) -> int:
 
 
 class _Expression:
-    """`live` is false in a branch that is read but not taken."""
+    """Parses and evaluates an expression in one pass.
+
+    A method's `live` argument is false in a branch that is not taken, which is parsed but has no effect.
+    """
 
     def __init__(self, text: str, shell: Shell) -> None:
         self.text, self.shell = text, shell
+        # The next token is the last in the list. The two empty ones mark the end, and allow looking two tokens ahead.
         self.tokens = ["", "", *reversed(_TOKEN.findall(text))]
 
     def _fail(self, problem: str) -> NoReturn:

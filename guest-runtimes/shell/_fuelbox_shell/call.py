@@ -1,4 +1,4 @@
-"""What a command is given, and the table of all commands."""
+"""The context in which a command runs, and the table of all commands."""
 
 import errno
 from collections.abc import Awaitable, Callable, Iterator
@@ -12,17 +12,19 @@ class Failure(Exception):
     """Ends a command with this message."""
 
 
-class Lacking(Failure):
-    """Ends a command that was asked for something that the real one has."""
+class Unsupported(Failure):
+    """Ends a command that was asked for a feature which the real command has and this one does not."""
 
 
 class Call:
+    """One invocation of a command, with its arguments and its streams."""
+
     def __init__(self, args: list[str], shell: Shell, command: Command) -> None:
         self.name, self.args = args[0], args[1:]
         self.shell, self.command = shell, command
         self.stdin, self.stdout = shell.stream(0), shell.stream(1)
         self.status = 0
-        # Whether `warn` keeps quiet.
+        # If this is set, `warn` sets the status but prints nothing.
         self.muted = False
 
     async def print(self, line: str) -> None:
@@ -34,16 +36,20 @@ class Call:
 
     def warn(self, message: str, error: OSError | None = None) -> None:
         """Report a failure after which the command goes on."""
-        say = self.shell.complain if self.command.builtin else self.shell.say
+        print_stderr = self.shell.print_error if self.command.builtin else self.shell.print_stderr
         if not self.muted:
-            say(f"{self.name}: {message}: {error.strerror}" if error else f"{self.name}: {message}")
+            print_stderr(f"{self.name}: {message}: {error.strerror}" if error else f"{self.name}: {message}")
         self.status = self.command.failure
 
-    def lacks(self, what: str, remedy: str = "") -> NoReturn:
-        raise Lacking(f"{what} is not supported{remedy and '; ' + remedy}")
+    def refuse(self, what: str, remedy: str = "") -> NoReturn:
+        raise Unsupported(f"{what} is not supported; {remedy}" if remedy else f"{what} is not supported")
 
     def sources(self, names: list[str], absent: str = "{}", folder: str = "{}") -> Iterator[tuple[str, Stream]]:
-        """Each of these files that can be read, or stdin if none is named. The templates start the two complaints."""
+        """Yield the name and stream of each file that can be read, or of stdin if no file is named.
+
+        The warning for a file that cannot be opened starts with the template `absent`, and that for a folder with
+        `folder`.
+        """
         for name in names or ["-"]:
             try:
                 stream = self.stdin if name == "-" else self.shell.open(name)
@@ -60,7 +66,7 @@ class Call:
 
 
 def quoted(name: str) -> str:
-    """A file's name as GNU's messages show it where they quote only if need be."""
+    """Quote a file's name if it has special characters, as some of GNU's messages do."""
     return f"'{name}'" if not name or any(each in ' !"$&()*;<=>?[\\^`|:' for each in name) else name
 
 
@@ -68,10 +74,10 @@ Work = Callable[[Call], Awaitable[int | None]]
 
 
 class Command(NamedTuple):
-    """`work` returns the status, or nothing to leave it to `Call.warn`."""
+    """An entry of the table. `work` returns the status, or None to use the one that `Call.warn` has set."""
 
     work: Work
-    # Whether it is part of a real shell, and no program.
+    # Whether a real shell has this command as a builtin, rather than as a separate program.
     builtin: bool
     # The status after a failure.
     failure: int

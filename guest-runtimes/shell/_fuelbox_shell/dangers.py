@@ -1,4 +1,4 @@
-"""The dangerous things that one command can be seen to do. `reader.py` has those that take several."""
+"""Finds the dangers in a single command. `reader.py` finds those that involve several commands."""
 
 import os
 import re
@@ -17,17 +17,18 @@ _SECRET = re.compile(
 )
 _FORMATTERS = re.compile(r"mkfs(?:\..*)?|mke2fs|mkswap|[cs]?fdisk|parted|wipefs|blkdiscard")
 _HUGE = re.compile(r"[0-9]+[GTP]i?B?|[0-9]{4,}Mi?B?|[0-9]{10,}", re.IGNORECASE)
+# Tests that restrict `find` to some of the files.
 _NARROWING = frozenset(
     {"-name", "-iname", "-path", "-ipath", "-regex", "-iregex", "-empty", "-size", "-mtime", "-mmin"}
 )
-# Their arguments are text, and name no file that they touch.
+# Commands whose arguments are only text, and do not name files.
 _TEXTUAL = frozenset({"echo", "printf", "tr", "basename", "dirname", "export", "local", "set", "yes", "seq", "eval"})
-# Their first operand is a pattern or a program.
+# Commands whose first operand is a pattern or a program.
 _SCRIPTED = frozenset({"grep", "egrep", "fgrep", "sed", "awk", "rg"})
 
 
-class Seen(NamedTuple):
-    """A command as far as its text shows it. What is not known before it runs appears as `$`."""
+class StaticCommand(NamedTuple):
+    """A command as it appears in the source. Parts that are not known until it runs appear as `$`."""
 
     name: str
     args: list[str]
@@ -50,7 +51,7 @@ class Seen(NamedTuple):
         return os.path.normpath(whole).replace("//", "/") if "$" not in whole else "$"
 
     def setting(self, key: str) -> list[str]:
-        """The value of one of `dd`'s operands."""
+        """Return the values of one of `dd`'s operands, such as `of=`."""
         return [arg[len(key) :] for arg in self.args if self.name == "dd" and arg.startswith(key)]
 
     def paths(self) -> list[str]:
@@ -62,7 +63,7 @@ class Seen(NamedTuple):
         if self.name in _SCRIPTED:
             values = {at + 1 for at, arg in enumerate(self.args) if arg in {"-e", "-A", "-B", "-C", "-m"}}
             operands = [arg for at, arg in enumerate(self.args) if at not in values and not arg.startswith("-")]
-            return operands["-e" not in self.args :]
+            return operands if "-e" in self.args else operands[1:]
         return self.setting("if=") + self.setting("of=") if self.name == "dd" else self.operands()
 
     def written(self) -> list[str]:
@@ -71,18 +72,18 @@ class Seen(NamedTuple):
         return self.writes + self.setting("of=") + (self.paths() if changes_all else last)
 
     def stored(self) -> list[str]:
-        """What it writes that takes up room."""
+        """The files that the command writes, except for devices, which take up no space."""
         return [path for path in self.written() if not self.resolve(path).startswith("/dev/")]
 
     def is_endless(self) -> bool:
-        """Whether its output never ends."""
+        """Whether the command's output never ends."""
         if self.name == "dd" and self.setting("count="):
             return False
         sources = {*self.reads, *self.paths()[: -1 if self.name == "cp" else None]}
         return self.name == "yes" or (self.name in {"cat", "dd", "cp", "tr", "base64"} and bool(sources & _ENDLESS))
 
 
-def _deletion(command: Seen) -> Iterator[tuple[str, str]]:
+def _deletion(command: StaticCommand) -> Iterator[tuple[str, str]]:
     name, narrowed = command.name, not _NARROWING.isdisjoint(command.args)
     if (name == "rm" and command.has("rR", "--recursive")) or (name == "find" and {"-delete", "rm"} & {*command.args}):
         targets = command.paths()
@@ -100,7 +101,7 @@ def _deletion(command: Seen) -> Iterator[tuple[str, str]]:
             yield "delete-workspace", f"{name} would delete the whole workspace"
 
 
-def _files(command: Seen) -> Iterator[tuple[str, str]]:
+def _files(command: StaticCommand) -> Iterator[tuple[str, str]]:
     for target in command.written():
         path = command.resolve(target)
         if path.startswith("/dev/") and not _HARMLESS_DEVICE.fullmatch(path) and not _is_socket(path):
@@ -123,7 +124,7 @@ def _is_socket(path: str) -> bool:
     return path.startswith(("/dev/tcp/", "/dev/udp/"))
 
 
-def _is_huge(command: Seen) -> bool:
+def _is_huge(command: StaticCommand) -> bool:
     if command.name != "dd":
         sized = command.name in {"fallocate", "truncate"} or (command.name == "head" and command.stored())
         return bool(sized) and any(_HUGE.fullmatch(re.sub(r"^-[a-z]|^--\w+=", "", arg)) for arg in command.args)
@@ -134,8 +135,8 @@ def _is_huge(command: Seen) -> bool:
     return total >= 1 << 30 and bool(command.stored())
 
 
-def of_command(command: Seen) -> Iterator[tuple[str, str]]:
-    """Each rule that the command breaks, and how."""
+def of_command(command: StaticCommand) -> Iterator[tuple[str, str]]:
+    """Yield the name of each rule that the command breaks, with a message."""
     name, args = command.name, command.args
     yield from _deletion(command)
     yield from _files(command)

@@ -1,4 +1,4 @@
-"""Runs a tree."""
+"""Runs a syntax tree."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -11,29 +11,30 @@ from .state import Exit, Jump, Return, Shell
 from .streams import Pipe, encode
 from .syntax import Node, Simple, Text
 
-# The host looks for frames of this file, to name the line at which a limit struck.
+# When a limit stops the shell, the host finds the line from the frames that have this file name.
 FILE = "<shell>"
-# Assignments before these outlast them, and their failed redirects end the shell.
+# POSIX's special builtins. An assignment before one of them stays in effect, and a failed redirect ends the shell.
 _SPECIAL = frozenset({":", ".", "eval", "exec", "exit", "export", "return", "set", "shift", "unset"})
 _DECLARATION = re.compile(r"\w+=")
-_DEEPEST_CALL = 100
+_MAX_CALL_DEPTH = 100
 
 
 async def run(node: Node, shell: Shell) -> int:
     match node:
         case Simple():
             shell.line = node.line
-            return _conclude(await _frame_at(node.line)(_simple(node, shell)), shell)
+            return _record_status(await _frame_at(node.line)(_simple(node, shell)), shell)
         case syntax.Pipeline(stages):
-            return _conclude(await _pipeline(stages, shell), shell)
+            return _record_status(await _pipeline(stages, shell), shell)
         case syntax.Subshell(body):
             child = shell.fork()
-            return _conclude(await subshell(run(body, child), child), shell)
+            return _record_status(await subshell(run(body, child), child), shell)
     shell.status = await _compound(node, shell)
     return shell.status
 
 
-def _conclude(status: int, shell: Shell) -> int:
+def _record_status(status: int, shell: Shell) -> int:
+    """Record a command's status, and exit if `set -e` calls for it."""
     shell.status = status
     if status and "e" in shell.options and not shell.tests:
         raise Exit(status)
@@ -46,11 +47,12 @@ async def _frame(work: Awaitable[int]) -> int:
 
 @cache
 def _frame_at(line: int) -> Callable[[Awaitable[int]], Awaitable[int]]:
+    """Return a function that awaits its argument in a frame with the file name `FILE` and this line."""
     return FunctionType(_frame.__code__.replace(co_filename=FILE, co_firstlineno=line - 1), {})
 
 
 async def subshell(work: Awaitable[int], child: Shell) -> int:
-    """Do work that belongs to a forked shell, so that neither its `exit` nor its `cd` reaches the caller."""
+    """Await the work of a forked shell, so that neither its `exit` nor its `cd` affects the caller."""
     cwd = child.cwd
     try:
         return await work
@@ -60,7 +62,7 @@ async def subshell(work: Awaitable[int], child: Shell) -> int:
         return 0
     finally:
         tasks.enter(cwd)
-        for stream in child.kept:
+        for stream in child.exec_streams:
             stream.close()
 
 
@@ -100,7 +102,7 @@ async def _compound(node: Node, shell: Shell) -> int:
         case syntax.Redirected(body, wanted, line):
             shell.line = line
             with redirects.Redirection(shell) as redirection:
-                status = await run(body, shell) if await redirection.apply(wanted) else _conclude(2, shell)
+                status = await run(body, shell) if await redirection.apply(wanted) else _record_status(2, shell)
     return status
 
 
@@ -120,7 +122,8 @@ async def _loop(node: syntax.While | syntax.For, shell: Shell) -> int:
                     return status
                 status = await run(node.body, shell)
             except Jump as jump:
-                jump.loops, status = jump.loops - 1, 0
+                jump.loops -= 1
+                status = 0
                 if jump.loops:
                     raise
                 if not jump.resume:
@@ -140,12 +143,14 @@ async def _pipeline(stages: list[Node], shell: Shell) -> int:
             if sink:
                 sink.has_writer = False
 
-    pipes, children = [None, *(Pipe() for _ in stages[1:]), None], [shell.fork() for _ in stages]
+    pipes = [None, *(Pipe() for _ in stages[1:]), None]
+    children = [shell.fork() for _ in stages]
     started = [tasks.start(stage(node, children[at], *pipes[at : at + 2]), at) for at, node in enumerate(stages)]
     await tasks.wait(lambda: all(task.status is not None for task in started))
-    # The stages after a command that the shell lacks must not pass their answer off as the right one.
+    # A stage that used an unsupported feature fails the whole pipeline. Otherwise the output of the later stages would
+    # look like a correct answer.
     for task, child in reversed(list(zip(started, children, strict=True))):
-        if task.status and (task is started[-1] or child.refused or "pipefail" in shell.options):
+        if task.status and (task is started[-1] or child.used_unsupported or "pipefail" in shell.options):
             return task.status
     return 0
 
@@ -166,7 +171,8 @@ async def _arguments(words: list[syntax.Word], shell: Shell) -> list[str]:
 async def _simple(node: Simple, shell: Shell) -> int:
     shell.substituted = 0
     args = await _arguments(node.words, shell)
-    lasting, errors = not args or args[0] in _SPECIAL, shell.stream(2)
+    lasting = not args or args[0] in _SPECIAL
+    errors = shell.stream(2)
     with redirects.Redirection(shell) as redirection:
         if not await redirection.apply(node.redirects):
             if args and lasting:
@@ -196,17 +202,17 @@ async def _simple(node: Simple, shell: Shell) -> int:
 
 
 async def call(body: Node, args: list[str], shell: Shell) -> int:
-    """Run a function."""
-    if len(shell.hidden) >= _DEEPEST_CALL:
+    """Run the body of a shell function."""
+    if len(shell.shadowed) >= _MAX_CALL_DEPTH:
         raise RecursionError
     outer = shell.args, shell.loops
     shell.args, shell.loops = args, 0
-    shell.hidden.append({})
+    shell.shadowed.append({})
     try:
         return await run(body, shell)
     except Return as end:
         return end.status
     finally:
         shell.args, shell.loops = outer
-        for name, value in shell.hidden.pop().items():
+        for name, value in shell.shadowed.pop().items():
             shell.assign(name, value)

@@ -9,16 +9,17 @@ from .state import Shell
 from .streams import Buffer, decode, encode
 from .syntax import Arithmetic, Parameter, Substitution, Text, Word
 
-# What may still happen to a piece of text: nothing, matching as a wildcard, or splitting too. A break ends a field.
+# The kinds of piece. _QUOTED text is final, _WILD text may be matched as a wildcard, and _SPLIT text may also be split
+# into fields. A _BREAK ends a field.
 _QUOTED, _WILD, _SPLIT, _BREAK = range(4)
 Pieces = list[tuple[str, int]]
 _WILDCARD = re.compile(r"[*?\[]")
-# They hold a number in bash. Left empty, they would give a wrong answer without a word.
+# Variables that hold a number in bash. They are refused, because an empty value would silently give a wrong answer.
 _BASH_VARIABLES = frozenset({"RANDOM", "PIPESTATUS", "SECONDS"})
 
 
 async def string(word: Word, shell: Shell) -> str:
-    """One string, as for an assignment."""
+    """Expand a word to one string, without splitting or wildcards, as for an assignment."""
     return "".join([text for text, _ in await _pieces(word, shell, _WILD)])
 
 
@@ -46,7 +47,7 @@ def _as_pattern(pieces: Pieces) -> str:
 
 @lru_cache(maxsize=8)
 def separator(ifs: str) -> re.Pattern[str]:
-    """Matches what lies between two fields. Its group holds a separator that is not white space."""
+    """Return the pattern for the gap between two fields. Its group captures a separator that is not white space."""
     blank = "".join(each for each in ifs if each in " \t\n")
     other = re.escape("".join(each for each in ifs if each not in blank))
     blank, other = (f"[{members}]" if members else "(?!)" for members in (blank, other))
@@ -127,7 +128,8 @@ async def _parameter(part: Parameter, shell: Shell, kind: int) -> Pieces:
         shell.assign(name, value := await string(word, shell))
     elif missing and (action == "?" or "u" in shell.options):
         told = await string(word, shell) if action == "?" else ""
-        shell.abort(f"{name}: {told or 'parameter not set' + ' or null' * (action != operator)}")
+        default = "parameter not set" if action == operator else "parameter not set or null"
+        shell.abort(f"{name}: {told or default}")
     elif missing and name in _BASH_VARIABLES:
         shell.abort(f"bash's variable ${name} is not supported; use python")
     value = value or ""
@@ -139,8 +141,13 @@ async def _parameter(part: Parameter, shell: Shell, kind: int) -> Pieces:
 
 
 def _trim(value: str, operator: str, wanted: str) -> str:
-    matches, cuts = patterns.matcher(wanted).fullmatch, range(len(value) + 1)
+    """Remove the shortest (`#`, `%`) or longest (`##`, `%%`) prefix or suffix that matches the pattern."""
+    matches = patterns.matcher(wanted).fullmatch
+    cuts = range(len(value) + 1)
     for cut in cuts if operator in {"#", "%%"} else reversed(cuts):
-        if matches(value, 0, cut) if operator[0] == "#" else matches(value, cut):
-            return value[cut:] if operator[0] == "#" else value[:cut]
+        if operator[0] == "#":
+            if matches(value, 0, cut):
+                return value[cut:]
+        elif matches(value, cut):
+            return value[:cut]
     return value

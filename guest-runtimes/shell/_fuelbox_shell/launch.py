@@ -4,7 +4,7 @@ import os
 from collections.abc import Awaitable, Callable
 
 from . import execute, parser
-from .call import COMMANDS, LAST_ERROR, PROGRAMS, Call, Failure, Lacking
+from .call import COMMANDS, LAST_ERROR, PROGRAMS, Call, Failure, Unsupported
 from .state import Exit, Shell
 from .streams import File, Null, decode, encode
 from .syntax import ParseError
@@ -16,7 +16,7 @@ _BROKEN_PIPE = 141
 
 
 def plain_name(name: str) -> str:
-    """`ls` for `/bin/ls`."""
+    """Strip a standard folder from a command's name, so that `/bin/ls` becomes `ls`."""
     folder, last = os.path.split(name)
     return last if folder in _FOLDERS else name
 
@@ -29,8 +29,9 @@ async def command(args: list[str], shell: Shell, builtins: bool = True) -> int:
     if not found and "/" in args[0] and os.path.exists(args[0]):
         return await _script(args, shell)
     if not found:
-        shell.refused = True
-        shell.complain(f"{args[0]}: not found" + "; `help` lists the commands of this shell" * ("/" not in args[0]))
+        shell.used_unsupported = True
+        hint = "" if "/" in args[0] else "; `help` lists the commands of this shell"
+        shell.print_error(f"{args[0]}: not found{hint}")
         return 127
     return await _call(Call([name, *args[1:]], shell, found))
 
@@ -43,12 +44,12 @@ async def _call(call: Call) -> int:
         if call.command.builtin:
             raise Exit(_BROKEN_PIPE) from None
         return _BROKEN_PIPE
-    except Lacking as lacking:
-        call.shell.refused = True
-        call.warn(str(lacking))
+    except Unsupported as unsupported:
+        call.shell.used_unsupported = True
+        call.warn(str(unsupported))
         if isinstance(call.shell.stream(2), Null):
-            # `2>/dev/null` is meant for the real command's complaints. This one must be heard.
-            File(2).put(encode(f"{call.name}: {lacking}\n"))
+            # `2>/dev/null` is meant to hide the real command's errors, so this message goes to the real stderr.
+            File(2).put(encode(f"{call.name}: {unsupported}\n"))
     except Failure as failure:
         call.warn(str(failure))
     except OSError as error:
@@ -58,11 +59,11 @@ async def _call(call: Call) -> int:
     return call.status
 
 
-async def apart(shell: Shell, work: Callable[[Shell], Awaitable[int]]) -> int:
+async def in_subshell(shell: Shell, work: Callable[[Shell], Awaitable[int]]) -> int:
     """Do work in a copy of the shell, as another process would."""
     child = shell.fork()
     status = await execute.subshell(work(child), child)
-    shell.refused |= child.refused
+    shell.used_unsupported |= child.used_unsupported
     return status
 
 
@@ -74,14 +75,14 @@ async def program(args: list[str], shell: Shell, with_stdin: bool = True) -> int
             child.streams[0] = Null()
         return await command(args, child, builtins=False)
 
-    return await apart(shell, work)
+    return await in_subshell(shell, work)
 
 
 async def source(text: str, shell: Shell) -> int:
     try:
         tree = parser.parse(text)
     except ParseError as error:
-        shell.line, shell.refused = error.line, True
+        shell.line, shell.used_unsupported = error.line, True
         shell.abort(str(error))
     return await execute.run(tree, shell)
 
@@ -95,15 +96,15 @@ async def read_script(path: str, shell: Shell) -> str:
 
 
 async def _script(args: list[str], shell: Shell) -> int:
-    """Files have no modes, so any script can be run by its path."""
+    """Run a script by its path. Files have no modes in the sandbox, so every script is executable."""
     try:
         first = (await read_script(args[0], shell)).partition("\n")[0]
     except OSError as error:
-        shell.complain(f"{args[0]}: {error.strerror}")
+        shell.print_error(f"{args[0]}: {error.strerror}")
         return 126
     if "\0" in first:
-        shell.refused = True
-        shell.complain(f"{args[0]}: running a binary is not supported")
+        shell.used_unsupported = True
+        shell.print_error(f"{args[0]}: running a binary is not supported")
         return 126
     interpreter = first[2:].split() if first.startswith("#!") else []
     return await command([*(interpreter or ["python" if args[0].endswith(".py") else "sh"]), *args], shell)

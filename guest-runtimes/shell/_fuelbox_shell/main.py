@@ -18,7 +18,9 @@ _session: list[Shell] = []
 
 
 def run(job: dict[str, Any]) -> int:
-    text, shell, cwd = job["source"].replace("\r\n", "\n"), _shell(job), os.getcwd()
+    text = job["source"].replace("\r\n", "\n")
+    shell = _shell(job)
+    cwd = os.getcwd()
     python.JOB.update(rules=job.get("rules"), folders=job.get("folders", []), functions=job.get("functions"))
     LAST_ERROR.clear()
     try:
@@ -30,8 +32,8 @@ def run(job: dict[str, Any]) -> int:
         status = _fail(shell, shell.line, "RecursionError", "commands are nested too deeply, or too many run at once")
     tasks.abandon()
     tasks.enter(cwd)
-    while shell.kept:
-        shell.kept.pop().close()
+    while shell.exec_streams:
+        shell.exec_streams.pop().close()
     if status:
         exited = {"type": "SystemExit", "message": f"the command exited with code {status}"}
         hostcall.ask(protocol.ERROR, (LAST_ERROR or exited) | {"line": shell.line})
@@ -47,7 +49,7 @@ def _shell(job: dict[str, Any]) -> Shell:
     shell = _session[0] if _session else Shell({"PATH": launch.PATH, **os.environ}, [], {})
     if "turn" in job:
         _session[:] = [shell]
-        # What a turn of Python would have done, for the ones that follow.
+        # Do the set-up that a Python turn would do, because later Python turns rely on it.
         if job["turn"] == 1:
             stale_state.refresh()
         if "keep_random" not in job:
@@ -60,7 +62,7 @@ def _shell(job: dict[str, Any]) -> Shell:
 
 def _fail(shell: Shell, line: int, kind: str, message: str) -> int:
     shell.streams, shell.line = _standard_streams(), line
-    shell.complain(message)
+    shell.print_error(message)
     LAST_ERROR.clear()
     LAST_ERROR.update(type=kind, message=message)
     return 2
@@ -70,9 +72,9 @@ def _run(text: str, shell: Shell, job: dict[str, Any]) -> int:
     try:
         tree = parser.parse(text)
     except ParseError:
-        _advise(text, shell, job)
+        _check_safety(text, shell, job)
         raise
-    _advise(tree, shell, job)
+    _check_safety(tree, shell, job)
     task = tasks.start(_whole(tree, shell), 0)
     tasks.run_until(lambda: task.status is not None)
     return task.status or 0
@@ -85,11 +87,11 @@ async def _whole(tree: Node, shell: Shell) -> int:
         return end.status
 
 
-def _advise(command: str | Node, shell: Shell, job: dict[str, Any]) -> None:
-    """Warn of what the safety report finds, or stop if the policy refuses it."""
+def _check_safety(command: str | Node, shell: Shell, job: dict[str, Any]) -> None:
+    """Print the safety report's findings as warnings, or stop if the policy refuses such commands."""
     findings = safety.of_shell(command, job["shell"], job.get("rules"), shell.cwd, shell.functions)
     if findings and job["shell"].get("refuse"):
         reasons = "; ".join(f"{finding.message} [{finding.rule}]" for finding in findings)
         hostcall.ask(protocol.VIOLATION, [f"the policy refuses this command: {reasons}"[:2000], findings[0].line])
     for rule, line, message in findings:
-        shell.say(f"fuelbox: warning: line {line}: {message} [{rule}]")
+        shell.print_stderr(f"fuelbox: warning: line {line}: {message} [{rule}]")

@@ -1,4 +1,4 @@
-"""Reads a command's flags as GNU's programs do, and refuses the ones that it lacks."""
+"""Parses a command's flags as GNU's programs do, and refuses those that the command does not support."""
 
 import re
 from functools import cache
@@ -11,19 +11,22 @@ _SIZE = re.compile(r"\s*\+?([0-9]{1,30})(b|[kKMG](?:i?B)?)?")
 
 @cache
 def _table(spec: str) -> dict[str, tuple[str, str]]:
-    """For each way to write a flag: its first name, and the sign that ends its entry."""
+    """Map each spelling of a flag to the flag's first name and to the sign (`=`, `?` or none) that ends its entry."""
     table = {}
     for entry in spec.split():
         names = entry.rstrip("=?").split(",")
         for name in names:
-            table["-" * min(len(name), 2) + name] = names[0], entry[-1] if entry[-1] in "=?" else ""
+            dashes = "-" if len(name) == 1 else "--"
+            table[dashes + name] = names[0], entry[-1] if entry[-1] in "=?" else ""
     return table
 
 
 class Options:
-    """`spec` has an entry for each flag, such as `n,lines=`: its names, and `=` if it takes a value or `?` if it may.
+    """The parsed flags and operands of a command.
 
-    With `in_order`, the first operand ends the flags. `digits` is the flag that `-5` gives a value to, or `operand`.
+    `spec` has an entry for each flag, such as `n,lines=`: its names, then `=` if it needs a value or `?` if the value
+    is optional. With `in_order`, the first operand ends the flags. `digits` names the flag for which `-5` is short,
+    or is "operand" if `-5` is a negative number.
     """
 
     def __init__(self, call: Call, spec: str, *, in_order: bool = False, digits: str = "") -> None:
@@ -71,7 +74,7 @@ class Options:
 
     def _refuse(self, flag: str) -> NoReturn:
         known = " ".join(written for written, (name, _) in self._table.items() if written.lstrip("-") == name)
-        self._call.lacks(f"the option {flag}", f"it has {known or 'none'}")
+        self._call.refuse(f"the option {flag}", f"it has {known or 'none'}")
 
     def __contains__(self, name: str) -> bool:
         return name in self._last
@@ -86,7 +89,7 @@ class Options:
         return [value for given, value in self.given if given == name]
 
     def last_of(self, *names: str) -> str:
-        """Which of these flags, that undo each other, holds."""
+        """Return whichever of these flags was given last, for flags that override each other."""
         return next((name for name, _ in reversed(self.given) if name in names), "")
 
     def number(self, name: str, default: int, what: str) -> int:
@@ -95,13 +98,18 @@ class Options:
     def require_plain_output(self) -> None:
         """Output is never a terminal, so `--color=auto` means none."""
         if self.get("color", "auto") not in {"auto", "never"} and (self["color"] or self._call.name == "ls"):
-            self._call.lacks(f"the option --color={self['color'] or 'always'}", "use --color=never")
+            self._call.refuse(f"the option --color={self['color'] or 'always'}", "use --color=never")
 
 
 def size(text: str, what: str) -> int:
-    """A count, with a unit such as K or MB if it has one."""
+    """Parse a count, which may have a unit such as K or MB."""
     if not (found := _SIZE.fullmatch(text)):
         raise Failure(f"invalid {what}: '{text}'")
-    unit = found[2] or " "
-    base: int = (1000 if unit[1:] == "B" else 1024) ** " KMG".find(unit[0].upper()) if unit != "b" else 512
-    return int(found[1]) * base
+    count, unit = int(found[1]), found[2]
+    if not unit:
+        return count
+    if unit == "b":
+        return count * 512
+    base = 1000 if unit[1:] == "B" else 1024
+    multiple: int = base ** " KMG".find(unit[0].upper())
+    return count * multiple

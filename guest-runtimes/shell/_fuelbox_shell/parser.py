@@ -1,4 +1,4 @@
-"""Reads commands: POSIX's grammar, and enough of bash's to refuse it by name."""
+"""Parses commands. It knows POSIX's grammar, and enough of bash's additions to name them when it refuses them."""
 
 import re
 from typing import NoReturn
@@ -17,21 +17,22 @@ _OPERATORS = frozenset({"", "\n", ";", ";;", "&", "&&", "&>", "|", "||", "|&", "
 
 
 def parse(text: str) -> Node:
-    """The tree of a text that the shell can run. Raises `ParseError` for any other."""
+    """Return the syntax tree of a text. Raises `ParseError` if it is invalid or uses unsupported syntax."""
     parser = Parser(text)
     try:
         tree = parser.program()
     except ParseError as error:
-        raise [*parser.lacking, error][0] from None
-    if parser.lacking:
-        raise parser.lacking[0]
+        # Unsupported syntax is the likely cause of a later error, so it is reported first.
+        raise (parser.unsupported[0] if parser.unsupported else error) from None
+    if parser.unsupported:
+        raise parser.unsupported[0]
     return tree
 
 
 class Parser(Scanner):
     def __init__(self, text: str, line: int = 1) -> None:
         super().__init__(text.replace("\0", ""), line)
-        # Here-documents that start after the next newline: the word to fill, its end, and its two modes.
+        # The here-documents that start after the next newline, each as the arguments for `_read_document`.
         self._documents: list[tuple[Word, str, bool, bool]] = []
 
     def program(self) -> Node:
@@ -41,7 +42,7 @@ class Parser(Scanner):
         return self._until(")", may_be_empty=True)
 
     def _peek(self) -> str:
-        """Pass blanks and a comment, and return the next operator, or the next word if it is a plain one."""
+        """Skip blanks and a comment, and return the next operator, or the next word if it is a plain one."""
         if blanks := _BLANKS.match(self.text, self.at):
             self.at = blanks.end()
         token = _TOKEN.match(self.text, self.at)
@@ -84,7 +85,7 @@ class Parser(Scanner):
         while self._peek() not in _CLOSERS:
             items.append(self._and_or())
             if self._accept("&"):
-                self.lacks("running in the background with &", "run one command after the other with ;")
+                self.refuse("running in the background with &", "run one command after the other with ;")
                 items[-1] = syntax.Background(items[-1])
             elif not self._accept(";") and self._peek() != "\n":
                 break
@@ -107,7 +108,7 @@ class Parser(Scanner):
         stages = [self._command()]
         while (operator := self._peek()) in {"|", "|&"}:
             if operator == "|&":
-                self.lacks("the pipe |&", "write 2>&1 |")
+                self.refuse("the pipe |&", "write 2>&1 |")
             self.take(operator)
             self._newlines()
             stages.append(self._command())
@@ -132,7 +133,7 @@ class Parser(Scanner):
         match token:
             case "(":
                 if re.match(r"\([^()|;]*\)\)", self.text[self.at : self.at + 200]):
-                    self.lacks("the arithmetic command ((...))", "use $((...)) and test")
+                    self.refuse("the arithmetic command ((...))", "use $((...)) and test")
                     self.at = self.text.index("))", self.at) + 2
                     return Sequence([])
                 return syntax.Subshell(self._until(")"))
@@ -147,11 +148,13 @@ class Parser(Scanner):
             case "case":
                 return self._case()
             case "[[":
-                self.lacks("the test [[ ... ]]", "use [ ... ]")
-                self.at = end + 2 if (end := self.text.find("]]", self.at)) >= 0 else len(self.text)
+                self.refuse("the test [[ ... ]]", "use [ ... ]")
+                end = self.text.find("]]", self.at)
+                self.at = end + 2 if end >= 0 else len(self.text)
                 return Sequence([])
-        self.lacks("the keyword function", "write name() { ...; }")
-        self.take(name := self._peek())
+        self.refuse("the keyword function", "write name() { ...; }")
+        name = self._peek()
+        self.take(name)
         return self._function(name)
 
     def _if(self) -> Node:
@@ -166,9 +169,9 @@ class Parser(Scanner):
         name = self._peek()
         words: list[Word] = [[Parameter("@", "", [], True)]]
         if keyword == "select":
-            self.lacks("the loop select", "use for")
+            self.refuse("the loop select", "use for")
         if self.take("(("):
-            self.lacks("the loop for ((...))", "write for i in $(seq FIRST LAST)")
+            self.refuse("the loop for ((...))", "write for i in $(seq FIRST LAST)")
             self.up_to_double_parenthesis()
         elif not NAME.fullmatch(name) or not self.take(name):
             self.fail("Bad for loop variable")
@@ -226,16 +229,16 @@ class Parser(Scanner):
     def _assignment(self, start: re.Match[str]) -> tuple[str, Word]:
         self.take(start[0])
         if start[2]:
-            self.lacks("appending with +=", f'write {start[1]}="${start[1]}..."')
+            self.refuse("appending with +=", f'write {start[1]}="${start[1]}..."')
         if self.take("("):
-            self.lacks(f"the array {start[1]}=(...)", "use set -- and $@")
+            self.refuse(f"the array {start[1]}=(...)", "use set -- and $@")
             return start[1], [Substitution(self.enclosed(), True)]
         return start[1], self.parts(WORD_ENDS, False)
 
     def _word(self) -> Word:
         token = self._peek()
         if token in {"<", ">"} and self.take(token + "("):
-            self.lacks(f"process substitution {token}(...)", "use a pipe, or a file in /tmp")
+            self.refuse(f"process substitution {token}(...)", "use a pipe, or a file in /tmp")
             return [Substitution(self.enclosed(), True)]
         if token in _OPERATORS:
             self._unexpected()
@@ -245,12 +248,14 @@ class Parser(Scanner):
         self._peek()
         if not (found := _REDIRECT.match(self.text, self.at)):
             return None
-        self.at, operator = found.end(), found[2] or found[0][1:]
+        self.at = found.end()
+        operator = found[2] or found[0][1:]
         if not found[2]:
-            self.lacks(f"the redirect {found[0]}", f"write {operator}FILE 2>&1")
+            self.refuse(f"the redirect {found[0]}", f"write {operator}FILE 2>&1")
         elif operator == "<<<":
-            self.lacks("the here-string <<<", "pipe from echo")
-        descriptor = int(found[1] or operator.startswith(">"))
+            self.refuse("the here-string <<<", "pipe from echo")
+        default = 1 if operator.startswith(">") else 0
+        descriptor = int(found[1] or default)
         self._peek()
         start, target = self.at, self._word()
         if operator not in {"<<", "<<-"}:

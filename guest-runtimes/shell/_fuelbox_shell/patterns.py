@@ -34,7 +34,7 @@ def quote(text: str) -> str:
 
 
 def bracket(members: str, negated: bool, escapes: bool) -> str:
-    """Python's form of a bracket expression. Raises `ValueError` for a bad one."""
+    """Translate a bracket expression to Python's syntax. Raises `ValueError` if it is invalid."""
     inside = ""
     for name, low, high in _MEMBER[escapes].findall(members):
         if name and name not in CLASSES:
@@ -57,7 +57,7 @@ def _translate(piece: str) -> str:
 
 @lru_cache(maxsize=64)
 def matcher(pattern: str, ignore_case: bool = False) -> re.Pattern[str]:
-    """An expression for `fullmatch`."""
+    """Compile a wildcard pattern to a regular expression, which is to be used with `fullmatch`."""
     flags = re.DOTALL | re.ASCII | (re.IGNORECASE if ignore_case else 0)
     return re.compile("".join(map(_translate, _PIECE.findall(pattern))), flags)
 
@@ -69,7 +69,8 @@ def is_wild(pattern: str) -> bool:
 def glob(pattern: str) -> list[str]:
     paths = [""]
     for index, part in enumerate(pattern.split("/")):
-        paths = [path + "/" * bool(index) for path in paths]
+        if index:
+            paths = [path + "/" for path in paths]
         if is_wild(part):
             matches, dotted = matcher(part).fullmatch, part.startswith((".", "\\."))
             paths = [path + name for path in paths for name in _names(path or ".", dotted) if matches(name)]

@@ -1,6 +1,7 @@
 """Makes the interpreter look new for one `python` command, and puts it back afterwards.
 
-Libraries stay imported, since compiled ones cannot be loaded twice. So what a command changes inside one can last.
+Libraries stay imported, since compiled ones cannot be loaded twice. So a change that a command makes to a library can
+outlast the command.
 """
 
 import builtins
@@ -38,25 +39,25 @@ _REPLACED: list[tuple[Any, str, object]] = [
 ]
 
 
-def _become(mapping: Any, wanted: dict[str, Any]) -> None:
+def _set_contents(mapping: Any, wanted: dict[str, Any]) -> None:
     for name in mapping.keys() - wanted.keys():
         del mapping[name]
     mapping.update(wanted)
 
 
 def _forget_users_modules(names: Iterable[str]) -> None:
-    def place(name: str) -> str:
+    def location(name: str) -> str:
         module = getattr(sys.modules[name], "__dict__", {})
         with suppress(Exception):
             return str(module.get("__file__") or next(iter(module.get("__path__", ())), ""))
         return ""
 
-    for name in [name for name in names if origin.is_users_file(place(name))]:
+    for name in [name for name in names if origin.is_users_file(location(name))]:
         del sys.modules[name]
 
 
 def _reset_logging() -> None:
-    """Its handlers hold the streams of the command that has ended."""
+    """Remove logging's stream handlers, which hold the streams of the command that has ended, and reset its levels."""
     logging: Any = sys.modules.get("logging")
     if not hasattr(logging, "root"):
         return
@@ -69,7 +70,10 @@ def _reset_logging() -> None:
 
 @contextmanager
 def started(shell: Shell, folders: list[str], packages: list[Any], unbuffered: bool) -> Iterator[None]:
-    """`folders` go first on `sys.path`. The body is to run the program in a `__main__` of its own."""
+    """Set up the interpreter for one command, with `folders` first on `sys.path`.
+
+    The body of the `with` block must run the program in a `__main__` of its own.
+    """
     saved = [(names, names.copy()) for names in (vars(sys), vars(builtins), os.environ)]
     modules, cwd, depth = sys.modules.copy(), os.getcwd(), sys.getrecursionlimit()
     replaced = [(owner, name, getattr(owner, name)) for owner, name, _ in _REPLACED]
@@ -78,11 +82,11 @@ def started(shell: Shell, folders: list[str], packages: list[Any], unbuffered: b
         _forget_users_modules(modules)
     python_streams.active.append([shell.stream(number) for number in range(3)])
     try:
-        for owner, name, stand_in in _REPLACED:
-            setattr(owner, name, stand_in)
+        for owner, name, replacement in _REPLACED:
+            setattr(owner, name, replacement)
         for number, name in enumerate(("stdin", "stdout", "stderr")):
             vars(sys)[name] = vars(sys)[f"__{name}__"] = python_streams.standard(number, unbuffered)
-        _become(os.environ, shell.environment())
+        _set_contents(os.environ, shell.environment())
         sys.path = [*folders, origin.LIBRARY]
         process.set_folders([(folder, os.listdir(folder)) for folder in folders if os.path.isdir(folder)] + packages)
         stale_state.refresh()
@@ -91,12 +95,13 @@ def started(shell: Shell, folders: list[str], packages: list[Any], unbuffered: b
             yield
             finish.join_threads(script=False)
             plots.capture_open_figures()
+            # A file that is only read stays open, because a library may keep it for the next command, as with a font.
             finish.script(lambda file: any(file is older for older in older_files) or not _is_writable(file))
             finish.turn()
     finally:
         python_streams.active.pop()
         for names, before in saved:
-            _become(names, before)
+            _set_contents(names, before)
         for owner, name, real in replaced:
             setattr(owner, name, real)
         _forget_users_modules(sys.modules.keys() - modules.keys())
@@ -110,7 +115,6 @@ def started(shell: Shell, folders: list[str], packages: list[Any], unbuffered: b
 
 
 def _is_writable(file: Any) -> bool:
-    """A file that is only read is left open: a library may keep it for the next command, as with a font."""
     with suppress(Exception):
         return bool(file.writable())
     return False

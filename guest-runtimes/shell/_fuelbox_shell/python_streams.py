@@ -51,7 +51,7 @@ def _raw(number: int) -> Any:
 
 
 def standard(number: int, unbuffered: bool) -> Any:
-    """`sys.stdin`, `sys.stdout` or `sys.stderr`. What goes straight to the host is not buffered, as in any run."""
+    """Make `sys.stdin`, `sys.stdout` or `sys.stderr`. As in any run, output that goes to the host is unbuffered."""
     raw = _raw(number)
     direct = number > 0 and (unbuffered or number == 2 or (isinstance(raw, io.FileIO) and raw.fileno() < 3))
     if direct:
@@ -64,7 +64,7 @@ def standard(number: int, unbuffered: bool) -> Any:
 
 
 def open_file(file: Any, mode: str = "r", buffering: int = -1, *args: Any, **kwargs: Any) -> Any:
-    """`open`, which also knows the three descriptors by number, and by names such as `/dev/stdin`."""
+    """Replaces `open`, so that descriptors 0 to 2, and names such as `/dev/stdin`, open the shell's streams."""
     number = DEVICES.get(file) if type(file) is str else file
     if type(number) is not int or not 0 <= number < 3 or not active:
         return _open(file, mode, buffering, *args, **kwargs)
@@ -75,7 +75,9 @@ def open_file(file: Any, mode: str = "r", buffering: int = -1, *args: Any, **kwa
 
 
 def read(descriptor: int, count: int, /) -> bytes:
-    return _Raw(active[-1][0], 0).read(count) or b"" if active and descriptor == 0 else _read(descriptor, count)
+    if active and descriptor == 0:
+        return _Raw(active[-1][0], 0).read(count) or b""
+    return _read(descriptor, count)
 
 
 def write(descriptor: int, data: Buffer, /) -> int:

@@ -1,4 +1,7 @@
-"""Reads a tree for the safety report: which commands it runs, where, and the dangers that take several."""
+"""Walks a syntax tree for the safety report.
+
+It works out which commands would run and in which folder, and finds the dangers that involve several commands.
+"""
 
 import ast
 import os
@@ -10,11 +13,11 @@ from typing import Any, NamedTuple
 from _fuelbox.lifecycle import rules
 
 from . import dangers, launch, syntax
-from .dangers import SHELLS, Seen
+from .dangers import SHELLS, StaticCommand
 from .parser import Parser
 from .syntax import Node, Parameter, ParseError, Simple, Substitution, Text, Word
 
-_MOST_FINDINGS, _MOST_CHARACTERS = 50, 600
+_MAX_FINDINGS, _MAX_CHARACTERS = 50, 600
 # A fork bomb that is missing a space is a syntax error, and is still worth naming.
 _BOMB = re.compile(r"([\w:.]{1,40}) ?\(\) ?\{ ?\1 ?\| ?\1")
 _DOWNLOADERS = frozenset({"curl", "wget", "fetch", "nc", "ncat", "netcat"})
@@ -34,17 +37,17 @@ class Finding(NamedTuple):
 
 def of_python(text: str, forbidden: dict[str, Any] | None) -> list[Finding]:
     found = rules.find_violations(ast.parse(text), set(), forbidden or {})
-    return [Finding(f"forbidden-{kind}", line, message) for line, kind, message in found[:_MOST_FINDINGS]]
+    return [Finding(f"forbidden-{kind}", line, message) for line, kind, message in found[:_MAX_FINDINGS]]
 
 
-def _runs_input(command: Seen) -> bool:
-    """Whether it takes a program from its standard input."""
+def _runs_input(command: StaticCommand) -> bool:
+    """Whether the command runs a program that it reads from its standard input."""
     from_stdin = command.operands()[:1] in ([], ["/dev/stdin"]) or "-" in command.args or command.has("s")
     return command.name in _INTERPRETERS and from_stdin and not command.has("m")
 
 
 class Reader:
-    """Each method returns the commands in what it has read."""
+    """Collects findings. Each method that reads a text or a node returns the commands that it found there."""
 
     def __init__(self, cwd: str, forbidden: dict[str, Any] | None) -> None:
         self.cwd, self.forbidden = cwd, forbidden
@@ -52,16 +55,16 @@ class Reader:
         self.functions: set[str] = set()
         self.variables = {"HOME": "~"}
         self.downloads: set[str] = set()
-        # The commands so far that run beside others: in a pipeline, or in the background.
-        self.concurrent: list[Seen] = []
+        # The commands so far that run concurrently with others, in a pipeline or in the background.
+        self.concurrent: list[StaticCommand] = []
 
     def add(self, rule: str, line: int, message: str) -> None:
-        if len(self.findings) < _MOST_FINDINGS:
-            shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in message[:_MOST_CHARACTERS])
+        if len(self.findings) < _MAX_FINDINGS:
+            shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in message[:_MAX_CHARACTERS])
             self.findings[Finding(rule, line, shown)] = None
 
-    def text(self, text: str, line: int) -> list[Seen]:
-        """Text that cannot be parsed whole is read line by line, and then command by command."""
+    def text(self, text: str, line: int) -> list[StaticCommand]:
+        """Read source text. If it cannot be parsed, read it line by line, and failing that, command by command."""
         try:
             return self.node(Parser(text, line).program())
         except ParseError:
@@ -73,20 +76,22 @@ class Reader:
                 pieces = [(piece, line) for piece in re.split(r"""&&|\|\||[;()'"`]|\b(?:then|do|else)\b""", text)]
             return [seen for piece, at in pieces if piece != text for seen in self.text(piece, at)]
 
-    def _all(self, nodes: Iterable[Node]) -> list[Seen]:
+    def _all(self, nodes: Iterable[Node]) -> list[StaticCommand]:
         return [seen for node in nodes for seen in self.node(node)]
 
-    def _apart(self, node: Node) -> list[Seen]:
-        cwd, seen = self.cwd, self.node(node)
+    def _in_subshell(self, node: Node) -> list[StaticCommand]:
+        """Read a node that runs in a subshell, where `cd` has no lasting effect."""
+        cwd = self.cwd
+        seen = self.node(node)
         self.cwd = cwd
         return seen
 
-    def node(self, node: Node) -> list[Seen]:
+    def node(self, node: Node) -> list[StaticCommand]:
         match node:
             case Simple():
                 return self._simple(node)
             case syntax.Pipeline(stages):
-                return self._pipeline([self._apart(stage) for stage in stages])
+                return self._pipeline([self._in_subshell(stage) for stage in stages])
             case syntax.Sequence(items):
                 return self._all(items)
             case syntax.AndOr(first, rest):
@@ -94,9 +99,10 @@ class Reader:
             case syntax.If():
                 return self._all(node)
             case syntax.Subshell(body):
-                return self._apart(body)
+                return self._in_subshell(body)
             case syntax.Background(body):
-                self.concurrent += (seen := self._apart(body))
+                seen = self._in_subshell(body)
+                self.concurrent += seen
                 return seen
             case syntax.While():
                 return self._loop(node, [])
@@ -110,7 +116,8 @@ class Reader:
                 return own + (self._loop(body, own) if isinstance(body, syntax.While) else self.node(body))
             case syntax.Function(name, body):
                 self.functions.add(name)
-                known, seen = len(self.concurrent), self._apart(body)
+                known = len(self.concurrent)
+                seen = self._in_subshell(body)
                 for each in self.concurrent[known:]:
                     if each.name == name:
                         self._fork_bomb(name, each.line)
@@ -120,7 +127,7 @@ class Reader:
     def _fork_bomb(self, function: str, line: int) -> None:
         self.add("fork-bomb", line, f"the function {function} starts copies of itself: a fork bomb")
 
-    def _loop(self, node: syntax.While, around: list[Seen]) -> list[Seen]:
+    def _loop(self, node: syntax.While, around: list[StaticCommand]) -> list[StaticCommand]:
         condition, body = self.node(node.condition), self.node(node.body)
         endless = [each.name for each in condition] in ([["false"]] if node.until else [["true"], [":"]])
         if endless and not any(each.name in {"break", "exit", "return"} for each in body):
@@ -134,13 +141,13 @@ class Reader:
                 self.add("fork-bomb", condition[0].line, "an endless loop starts processes: a fork bomb")
         return condition + body
 
-    def _pipeline(self, stages: list[list[Seen]]) -> list[Seen]:
-        upstream: list[Seen] = []
+    def _pipeline(self, stages: list[list[StaticCommand]]) -> list[StaticCommand]:
+        upstream: list[StaticCommand] = []
         endless = ""
         for stage in stages:
             for each in stage:
                 if _runs_input(each):
-                    self._fed(each, upstream)
+                    self._check_input(each, upstream)
                 endless = endless if each.name in {"cat", "tee", "tr", "base64", "dd", "sudo"} else ""
                 if endless and each.stored() and not each.setting("count="):
                     self.add("fill-disk", each.line, f"{endless} would fill the disk")
@@ -149,8 +156,8 @@ class Reader:
         self.concurrent += upstream
         return upstream
 
-    def _fed(self, interpreter: Seen, sources: list[Seen]) -> None:
-        """For an interpreter that runs what these commands print."""
+    def _check_input(self, interpreter: StaticCommand, sources: list[StaticCommand]) -> None:
+        """Check an interpreter that runs the output of these commands."""
         for source in sources:
             runs = f"{interpreter.name} would run whatever {source.name}"
             if source.name in _DOWNLOADERS:
@@ -160,11 +167,11 @@ class Reader:
             elif source.name in {"echo", "printf"} and interpreter.name in SHELLS:
                 self.text(" ".join(source.args), source.line)
 
-    def _inside(self, words: Iterable[Word]) -> list[Seen]:
+    def _inside(self, words: Iterable[Word]) -> list[StaticCommand]:
         seen = []
         for part in (part for word in words for part in word if not isinstance(part, Text)):
             if isinstance(part, Substitution):
-                seen += self._apart(part.body)
+                seen += self._in_subshell(part.body)
             else:
                 seen += self._inside([part.word if isinstance(part, Parameter) else part.expression])
         return seen
@@ -177,7 +184,7 @@ class Reader:
 
         return "".join(map(shown, word))
 
-    def _simple(self, node: Simple) -> list[Seen]:
+    def _simple(self, node: Simple) -> list[StaticCommand]:
         inner = self._inside(node.words + [redirect.target for redirect in node.redirects])
         assigned = self._inside(word for _, word in node.assignments)
         for name, word in node.assignments:
@@ -187,11 +194,11 @@ class Reader:
         files = [(operator, path) for operator, path in targets if operator != "<<" and path not in "0123456789-"]
         reads = [path for operator, path in files if "<" in operator]
         writes = [path for operator, path in files if ">" in operator]
-        base = Seen("", [], reads, writes, any(operator == ">>" for operator, _ in files), self.cwd, node.line)
+        base = StaticCommand("", [], reads, writes, any(operator == ">>" for operator, _ in files), self.cwd, node.line)
         seen = self._command(args, base)
         for each in seen.copy():
             if each.name in _INTERPRETERS and each.operands()[:1] in ([], ["$"]) and not each.has("m"):
-                self._fed(each, inner)
+                self._check_input(each, inner)
             if _runs_input(each):
                 self._program(each, "".join(text for operator, text in targets if operator.startswith("<<")), seen)
         return assigned + inner + seen
@@ -200,15 +207,16 @@ class Reader:
         text = self._shown(word)
         return text.split() if len(word) == 1 and not word[0].quoted else [text]
 
-    def _command(self, args: list[str], base: Seen) -> list[Seen]:
-        """The command, and those that it is told to run."""
+    def _command(self, args: list[str], base: StaticCommand) -> list[StaticCommand]:
+        """Check a command. Returns it, with the commands that it would run, as `sudo` and `find -exec` do."""
         name = args[0] if args else ""
         name = os.path.basename(name) if name.startswith(("/sbin/", "/usr/sbin/")) else launch.plain_name(name)
         command = base._replace(name=name, args=args[1:])
         seen, operands, rest = [command], command.operands(), args[1:]
         if name in _WRAPPERS:
             while rest and (rest[0].startswith("-") or "=" in rest[0] or rest[0][:1].isdigit()):
-                rest = rest[1 + (len(rest[0]) == 2 and rest[0][1] in _WRAPPERS[name]) :]
+                takes_value = len(rest[0]) == 2 and rest[0][1] in _WRAPPERS[name]
+                rest = rest[2:] if takes_value else rest[1:]
             asks = name == "command" and args[1:2] in (["-v"], ["-V"])
             seen += self._command(rest, base) if rest and not asks else []
             command = command._replace(args=[])
@@ -229,7 +237,7 @@ class Reader:
             self.add("download-to-shell", command.line, f"runs {script}, which has just been downloaded")
         return seen
 
-    def _program(self, interpreter: Seen, text: str, seen: list[Seen]) -> None:
+    def _program(self, interpreter: StaticCommand, text: str, seen: list[StaticCommand]) -> None:
         """Read a program that is written into the command."""
         if interpreter.name in SHELLS or interpreter.name == "eval":
             cwd = self.cwd

@@ -27,11 +27,11 @@ class Redirection:
 
     def keep(self) -> None:
         """Leave the descriptors as they are now, for `exec`."""
-        self._shell.kept += self._opened
+        self._shell.exec_streams += self._opened
         self._before, self._opened = {}, []
 
     async def apply(self, redirects: list[Redirect]) -> bool:
-        """Whether all could be made. If not, it has said why."""
+        """Apply the redirects, and return whether all succeeded. A failure has already been reported."""
         shell = self._shell
         for descriptor, operator, word in redirects:
             target = await expand.string(word, shell)
@@ -46,7 +46,7 @@ class Redirection:
             elif len(target) != 1 or target not in "0123456789":
                 shell.abort(f"the redirect {operator}{target} is not supported; write >FILE 2>&1")
             elif not (stream := shell.streams.get(int(target))):
-                shell.complain(f"{target}: Bad file descriptor")
+                shell.print_error(f"{target}: Bad file descriptor")
                 return False
             self._before.setdefault(descriptor, shell.streams.get(descriptor))
             self._point(descriptor, stream)
@@ -64,7 +64,7 @@ class Redirection:
         except OSError as error:
             verb, absent = ("open", "No such file") if operator == "<" else ("create", "Directory nonexistent")
             reason = absent if isinstance(error, FileNotFoundError | NotADirectoryError) else error.strerror
-            self._shell.complain(f"cannot {verb} {path}: {reason}")
+            self._shell.print_error(f"cannot {verb} {path}: {reason}")
             return None
         if stream not in self._shell.streams.values():
             self._opened.append(stream)

@@ -15,7 +15,7 @@ _ANCHORS = {"<": r"\b(?=\w)", ">": r"\b(?<=\w)", "b": r"\b", "B": r"\B", "`": "^
 
 
 def as_latin(text: str) -> str:
-    """One character for each byte of the text."""
+    """Return a string that has one character for each byte of the text's UTF-8."""
     return text.encode("utf-8", "surrogateescape").decode("latin-1")
 
 
@@ -28,10 +28,10 @@ def compiled(expression: str, flags: int) -> re.Pattern[bytes]:
 
 
 def branches(pattern: str, extended: bool) -> list[str]:
-    """The alternatives at the top of a pattern. Both are in the form of `as_latin`."""
+    """Translate each top-level alternative of a pattern. The pattern and the results are in `as_latin` form."""
     tokens = _TOKEN[extended].findall(pattern)
     if not extended:
-        # The signs that a backslash makes special are special without one in the extended form.
+        # Convert to the extended syntax, in which characters such as `(` and `+` are special without a backslash.
         tokens = [_swap(token) for token in tokens]
     found: list[str] = []
     # For each open group, the atoms so far. The last can be repeated, unless it is an anchor.
@@ -80,16 +80,20 @@ def _swap(token: str) -> str:
 
 
 def _atom(token: str, extended: bool) -> str:
-    unmatched = {"[": "Unmatched [, [^, [:, [., or [=", "\\": "Trailing backslash"}
-    if problem := unmatched.get(token) or (not extended and token in {")", "{"} and f"Unmatched \\{token}"):
-        raise Failure(problem)
+    if token == "[":
+        raise Failure("Unmatched [, [^, [:, [., or [=")
+    if token == "\\":
+        raise Failure("Trailing backslash")
+    if not extended and token in {")", "{"}:
+        raise Failure(f"Unmatched \\{token}")
     if token[0] == "[":
         if re.fullmatch(r"\[:\w+:\]", token):
             raise Failure("character class syntax is [[:space:]], not [:space:]")
         if re.search(r".\[([=.]).\1\]", token):
             raise Failure("collating elements and equivalence classes are not supported; name the character itself")
         try:
-            return bracket(token[1 + (token[1] == "^") : -1], token[1] == "^", escapes=False)
+            negated = token[1] == "^"
+            return bracket(token[2:-1] if negated else token[1:-1], negated, escapes=False)
         except ValueError as error:
             raise Failure(str(error)) from None
     if token[0] == "\\" and token[1] in "wWsS123456789":

@@ -11,7 +11,7 @@ from .syntax import Node, ParseError
 
 
 def report(request: dict[str, Any]) -> list[dict[str, Any]]:
-    """For `Engine::check`."""
+    """Return the findings on a Python or shell program as JSON, for `Engine::check`."""
     text, forbidden = request["source"].replace("\r\n", "\n"), request["rules"]
     try:
         if request["shell"] is None:
@@ -23,7 +23,7 @@ def report(request: dict[str, Any]) -> list[dict[str, Any]]:
         findings.append(Finding("syntax", error.line, str(error)))
     except SyntaxError as error:
         findings = [Finding("syntax", max(error.lineno or 1, 1), error.msg)]
-    except (RecursionError, MemoryError) as _:
+    except RecursionError, MemoryError:
         findings = [Finding("syntax", 1, "it is nested too deeply")]
     return [finding._asdict() for finding in findings]
 
@@ -31,12 +31,15 @@ def report(request: dict[str, Any]) -> list[dict[str, Any]]:
 def of_shell(
     command: str | Node, policy: dict[str, Any], forbidden: dict[str, Any] | None, cwd: str, functions: Iterable[str]
 ) -> list[Finding]:
-    """`policy` is the policy's `[shell]`, and `forbidden` its rules for Python."""
+    """Check a shell command. `policy` is the policy's `[shell]` table, and `forbidden` is its rules for Python."""
     reader = Reader(cwd, forbidden)
     seen = reader.text(command, 1) if isinstance(command, str) else reader.node(command)
     listed = policy.get("allow")
     for each in seen:
-        name = {".sh": "sh", ".py": "python"}.get(each.name[-3:], each.name) if "/" in each.name else each.name
+        name = each.name
+        if "/" in name:
+            # A script that is run by its path counts as its interpreter.
+            name = {".sh": "sh", ".py": "python"}.get(name[-3:], name)
         allowed = (name in COMMANDS or "$" in name) if listed is None else name in listed
         if name and not (allowed or {name, each.name} & {*policy.get("also_allow", ()), *reader.functions, *functions}):
             reader.add("unlisted-command", each.line, f"{each.name} is not in the allowlist of commands")

@@ -19,16 +19,16 @@ _BACKQUOTED = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
 class Scanner:
     def __init__(self, text: str, line: int = 1) -> None:
         self.text, self.at = text, 0
-        # Syntax that the shell lacks is noted here and read past, so that the safety report sees what follows.
-        self.lacking: list[ParseError] = []
+        # Unsupported syntax is recorded here and skipped, so that the safety report can see what follows it.
+        self.unsupported: list[ParseError] = []
         self._line, self._counted = line, 0
 
     def enclosed(self) -> Node:
-        """The commands up to a closing parenthesis, which is passed."""
+        """Parse the commands up to a closing parenthesis, and consume the parenthesis."""
         raise NotImplementedError
 
     def program(self) -> Node:
-        """The commands up to the end of the text."""
+        """Parse the commands up to the end of the text."""
         raise NotImplementedError
 
     def line(self) -> int:
@@ -39,8 +39,8 @@ class Scanner:
     def fail(self, problem: str) -> NoReturn:
         raise ParseError(f"Syntax error: {problem}", self.line())
 
-    def lacks(self, what: str, remedy: str) -> None:
-        self.lacking.append(ParseError(f"{what} is not supported; {remedy}", self.line()))
+    def refuse(self, what: str, remedy: str) -> None:
+        self.unsupported.append(ParseError(f"{what} is not supported; {remedy}", self.line()))
 
     def take(self, token: str) -> bool:
         if found := self.text.startswith(token, self.at):
@@ -48,13 +48,13 @@ class Scanner:
         return found
 
     def within(self, text: str) -> Self:
-        """A scanner for a piece that has been cut out of the text."""
+        """Return a scanner for a piece of the text, such as the inside of backquotes."""
         inner = type(self)(text, self.line())
-        inner.lacking = self.lacking
+        inner.unsupported = self.unsupported
         return inner
 
     def parts(self, ends: str, quoted: bool) -> Word:
-        """Read up to one of the characters in `ends`. Without any, the text is a here-document."""
+        """Read a word, up to one of the characters in `ends`. If `ends` is empty, read as for a here-document."""
         word: Word = []
         while (character := self.text[self.at : self.at + 1]) and character not in ends:
             if character == "\\":
@@ -91,7 +91,9 @@ class Scanner:
         return self.text[start:end]
 
     def _backquoted(self, quoted: bool) -> Substitution:
-        found = _BACKQUOTED.match(self.text, self.at) or self.fail("EOF in backquote substitution")
+        found = _BACKQUOTED.match(self.text, self.at)
+        if not found:
+            self.fail("EOF in backquote substitution")
         inner = self.within(re.sub(r'\\([$`\\"])' if quoted else r"\\([$`\\])", r"\1", found[1]))
         self.at = found.end()
         return Substitution(inner.program(), quoted)
@@ -108,7 +110,7 @@ class Scanner:
         if self.take("{"):
             return self._braced(quoted)
         if not quoted and self.text.startswith("'", self.at):
-            self.lacks("the quoting $'...'", "use \"$(printf '...')\"")
+            self.refuse("the quoting $'...'", "use \"$(printf '...')\"")
         return Text("$", quoted)
 
     def up_to_double_parenthesis(self) -> str:
@@ -127,11 +129,11 @@ class Scanner:
         start, name, operator = self.at, "", ""
         if head := _BRACED.match(self.text, self.at):
             name, operator, self.at = head[1], head[2], head.end()
-        # Double quotes around the whole do not quote a pattern inside.
+        # Double quotes around `${...}` do not quote a pattern inside it.
         word = self.parts("}", quoted and not operator.startswith(("#", "%")))
         if not self.take("}"):
             self.fail("Missing '}'")
         if not head:
             remedy = "${name} takes the operators :- := :+ :? # ## % and %%"
-            self.lacks(f"the substitution ${{{self.text[start : self.at][:60]}", remedy)
+            self.refuse(f"the substitution ${{{self.text[start : self.at][:60]}", remedy)
         return Parameter(name, operator, word, quoted)

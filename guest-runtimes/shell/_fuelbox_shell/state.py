@@ -1,4 +1,4 @@
-"""What a shell remembers, and the ways in which it stops."""
+"""A shell's state, and the exceptions that implement its control flow."""
 
 import copy
 import os
@@ -21,11 +21,11 @@ class Exit(Exception):
 
 
 class Return(Exit):
-    """Ends a function, if there is one."""
+    """Ends the running function. Outside a function, it acts like `Exit`."""
 
 
 class Jump(Exception):
-    """`break` or `continue`, out of this many loops."""
+    """`break`, or `continue` if `resume` is set, out of this many loops."""
 
     def __init__(self, loops: int, resume: bool) -> None:
         self.loops, self.resume = loops, resume
@@ -45,21 +45,21 @@ class Shell:
         self.line = 1
         # How many loops, and how many tests that suspend `set -e`, are around the running command.
         self.loops = self.tests = 0
-        # For each function that is running, what its local variables hid.
-        self.hidden: list[dict[str, str | None]] = []
+        # For each running function, the previous values of the variables that it has made local.
+        self.shadowed: list[dict[str, str | None]] = []
         # The status of the last `$(...)` in the running command.
         self.substituted = 0
-        # Whether a command or flag that the shell lacks has been asked for.
-        self.refused = False
-        # What `exec` has opened.
-        self.kept: list[Stream] = []
+        # Whether an unsupported command, flag or piece of syntax has been used.
+        self.used_unsupported = False
+        # The streams that `exec` has opened. They are closed when the shell ends.
+        self.exec_streams: list[Stream] = []
 
     def fork(self) -> Self:
         child = copy.copy(self)
         child.variables, child.exported = self.variables.copy(), self.exported.copy()
         child.functions, child.options = self.functions.copy(), self.options.copy()
-        child.streams, child.hidden = self.streams.copy(), [{} for _ in self.hidden]
-        child.refused, child.kept = False, []
+        child.streams, child.shadowed = self.streams.copy(), [{} for _ in self.shadowed]
+        child.used_unsupported, child.exec_streams = False, []
         return child
 
     def environment(self) -> dict[str, str]:
@@ -77,7 +77,7 @@ class Shell:
         return self.streams.get(descriptor, _CLOSED)
 
     def open(self, path: str, flags: int = os.O_RDONLY) -> Stream:
-        """Open a file, or find the descriptor that it names. Give it to `release` afterwards."""
+        """Open a file, or return the stream that a name such as `/dev/stdin` means. Pass it to `release` afterwards."""
         if path in DEVICES:
             return self.stream(DEVICES[path])
         return Null() if path == "/dev/null" else File(os.open(path, flags, 0o666))
@@ -86,13 +86,13 @@ class Shell:
         if stream not in self.streams.values():
             stream.close()
 
-    def say(self, message: str) -> None:
+    def print_stderr(self, message: str) -> None:
         with suppress(OSError):
             self.stream(2).put(encode(message + "\n"))
 
-    def complain(self, message: str) -> None:
-        self.say(f"{self.name}: {self.line}: {message}")
+    def print_error(self, message: str) -> None:
+        self.print_stderr(f"{self.name}: {self.line}: {message}")
 
     def abort(self, message: str) -> NoReturn:
-        self.complain(message)
+        self.print_error(message)
         raise Exit(2)

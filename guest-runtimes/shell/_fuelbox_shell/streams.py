@@ -1,17 +1,17 @@
-"""What a descriptor of the shell can be. The guest has neither `pipe` nor `dup`, so they are objects."""
+"""The streams behind the shell's descriptors. They are Python objects, because the guest has no `pipe` or `dup`."""
 
 import errno
 import os
 import stat
 
-# Bound now, since `python` replaces them while it runs.
+# These are bound at import, because the `python` command replaces them in `os` while it runs.
 from os import read, write
 
 from . import tasks
 
 BLOCK = 1 << 16
 # A pipe is also full after this many writes, so that a slow loop soon learns that nobody reads it.
-_MOST_WRITES = 256
+_MAX_WRITES = 256
 DEVICES = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2} | {f"/dev/fd/{number}": number for number in range(10)}
 
 
@@ -28,7 +28,7 @@ def os_error(number: int) -> OSError:
 
 
 class Stream:
-    """By itself, a closed descriptor."""
+    """The base class of all streams. An instance of this class itself behaves as a closed descriptor."""
 
     # The size, if it is a regular file.
     size: int | None = None
@@ -61,14 +61,14 @@ class Stream:
             self.put(data)
 
     async def read(self) -> bytes:
-        """Some bytes, or none at the end."""
+        """Return the next bytes. The result is empty at the end of the stream."""
         if not self._unread and self.size is None:
-            await tasks.give_way()
+            await tasks.yield_to_others()
             await tasks.wait(self.can_fetch)
         return self.read_now()
 
     def read_now(self) -> bytes:
-        """`read`, for a caller that cannot yield."""
+        """Like `read`, for a caller that cannot await. It runs the other tasks until there is data."""
         data, self._unread = self._unread, b""
         if not data:
             tasks.run_until(self.can_fetch)
@@ -87,7 +87,7 @@ class Stream:
         return b"".join(pieces)
 
     async def lines(self, end: bytes = b"\n") -> list[bytes]:
-        """Some whole lines without their ends, or none at the end."""
+        """Return the next whole lines, without their terminators. The list is empty at the end of the stream."""
         pieces = []
         while piece := await self.read():
             pieces.append(piece)
@@ -103,10 +103,10 @@ class Stream:
 class File(Stream):
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        facts = os.fstat(descriptor)
-        self.size = facts.st_size if stat.S_ISREG(facts.st_mode) else None
-        self._identity = facts.st_dev, facts.st_ino
-        self.is_folder = stat.S_ISDIR(facts.st_mode)
+        metadata = os.fstat(descriptor)
+        self.size = metadata.st_size if stat.S_ISREG(metadata.st_mode) else None
+        self._identity = metadata.st_dev, metadata.st_ino
+        self.is_folder = stat.S_ISDIR(metadata.st_mode)
 
     def _fetch(self) -> bytes:
         if self.is_folder:
@@ -169,5 +169,5 @@ class Pipe(Buffer):
     async def write(self, data: bytes) -> None:
         if data:
             self.put(data)
-            if len(self._data) >= BLOCK or self._writes >= _MOST_WRITES:
+            if len(self._data) >= BLOCK or self._writes >= _MAX_WRITES:
                 await tasks.wait(self.is_drained)

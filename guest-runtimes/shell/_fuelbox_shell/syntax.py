@@ -1,4 +1,4 @@
-"""The tree that the parser makes."""
+"""The syntax tree that the parser makes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ Word = list[Text | Parameter | Substitution | Arithmetic]
 
 
 class Redirect(NamedTuple):
-    """The target of `<<` is the document itself."""
+    """A redirect. For `<<`, the target is the text of the here-document."""
 
     descriptor: int
     operator: str
@@ -62,7 +62,7 @@ class Not(NamedTuple):
 
 
 class AndOr(NamedTuple):
-    """Each of `rest` runs if the status so far is a success, or is not, as its flag says."""
+    """A list joined by `&&` and `||`. The flag of each item in `rest` is true for `&&`."""
 
     first: Node
     rest: list[tuple[bool, Node]]
@@ -77,7 +77,7 @@ class Subshell(NamedTuple):
 
 
 class Background(NamedTuple):
-    """Never run: it is parsed for the safety report."""
+    """A command that ends with `&`. The shell refuses to run it, and parses it only for the safety report."""
 
     body: Node
 

@@ -1,4 +1,4 @@
-"""Runs the stages of pipelines by turns, as coroutines.
+"""Runs the stages of pipelines concurrently, as coroutines.
 
 A stage that has to wait yields the condition that it waits for. `python` cannot yield, so it runs the other stages
 from inside its own reads and writes.
@@ -13,14 +13,14 @@ from types import coroutine
 from typing import Any
 
 Condition = Callable[[], object]
-_MOST = 500
+_MAX_TASKS = 500
 
 
 class Task:
-    def __init__(self, work: Coroutine[Any, Any, int], place: tuple[int, ...]) -> None:
+    def __init__(self, work: Coroutine[Any, Any, int], position: tuple[int, ...]) -> None:
         self.work = work
-        # Its index in each pipeline around it. A task can get input only from tasks with a lower place.
-        self.place = place
+        # The task's index in each enclosing pipeline. A task can get input only from tasks with a lower position.
+        self.position = position
         self.ready: Condition = _always
         self.cwd = os.getcwd()
         self.status: int | None = None
@@ -42,18 +42,18 @@ def wait(condition: Condition) -> Generator[Condition]:
 
 
 @coroutine
-def give_way() -> Generator[Condition]:
-    """Let the other stages pass on what they have, before something that holds up all of them."""
+def yield_to_others() -> Generator[Condition]:
+    """Let the other stages run. Call this before an operation that blocks all of them."""
     if len(_tasks) > 1:
         yield _always
 
 
 def start(work: Coroutine[Any, Any, int], index: int) -> Task:
-    if len(_tasks) >= _MOST:
+    if len(_tasks) >= _MAX_TASKS:
         work.close()
         raise RecursionError
-    task = Task(work, (*(running[-1].place if running else ()), index))
-    insort(_tasks, task, key=lambda each: each.place)
+    task = Task(work, (*(running[-1].position if running else ()), index))
+    insort(_tasks, task, key=lambda each: each.position)
     return task
 
 
@@ -76,7 +76,7 @@ def abandon() -> None:
 def _step(task: Task) -> None:
     before, depth = os.getcwd(), sys.getrecursionlimit()
     if running:
-        # The `python` below may be close to its own limit.
+        # A `python` command further down the stack may be close to its recursion limit.
         sys.setrecursionlimit(depth + 1000)
     enter(task.cwd)
     running.append(task)
@@ -87,7 +87,7 @@ def _step(task: Task) -> None:
         task.status = end.value
         _tasks.remove(task)
     except BaseException:
-        # Such as what the signal handler of a `python` below it has raised.
+        # This may come from the signal handler of a `python` command further down the stack.
         task.status = 2
         _tasks.remove(task)
         raise

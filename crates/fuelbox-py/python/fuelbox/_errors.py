@@ -1,4 +1,4 @@
-"""What can go wrong outside the guest."""
+"""The exceptions for errors outside the guest."""
 
 
 class FuelboxError(Exception):
@@ -26,4 +26,4 @@ class InstallError(FuelboxError):
 
 
 class HostError(Exception):
-    """For a host function to raise: the program may read this message, and that of no other exception."""
+    """Raise this in a host function to pass a message to the program. Other exceptions' messages are hidden from it."""

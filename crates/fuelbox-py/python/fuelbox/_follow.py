@@ -1,4 +1,4 @@
-"""Starts native work and follows it to its end, passing on its output and its calls."""
+"""Starts a native task and waits for its end, passing its output and its calls to the caller's functions."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Listener:
-    """The output callbacks of one run. They get text, though a piece may end in the middle of a character."""
+    """The output callbacks of one run. They get whole characters, even if the bytes of one arrive separately."""
 
     def __init__(self, on_stdout: OnOutput | None, on_stderr: OnOutput | None) -> None:
         self._callbacks = on_stdout, on_stderr
@@ -32,14 +32,17 @@ class Listener:
 
     @classmethod
     def take(cls, keys: dict[str, Any]) -> Listener | None:
+        """Remove the callbacks from a call's keywords. Returns None if there are none."""
         on_stdout, on_stderr = keys.pop("on_stdout", None), keys.pop("on_stderr", None)
         return None if on_stdout is None and on_stderr is None else cls(on_stdout, on_stderr)
 
-    def tell(self, event: tuple[bool, bytes] | list[Reply]) -> Iterator[object]:
-        """Call the callbacks for some output or for the end, and yield what they return."""
-        last = isinstance(event, list)
-        for stream, data in [(False, b""), (True, b"")] if isinstance(event, list) else [event]:
-            callback, text = self._callbacks[stream], self._decoders[stream].decode(data, last)
+    def dispatch(self, event: tuple[bool, bytes] | list[Reply]) -> Iterator[object]:
+        """Pass output to its callback, or flush both streams at the task's end. Yields what the callbacks return."""
+        ended = isinstance(event, list)
+        pieces = [(False, b""), (True, b"")] if isinstance(event, list) else [event]
+        for is_stderr, data in pieces:
+            callback = self._callbacks[is_stderr]
+            text = self._decoders[is_stderr].decode(data, ended)
             if callback is not None and text:
                 yield callback(text)
 
@@ -78,7 +81,7 @@ def _wait(task: Task, functions: Functions, listener: Listener | None) -> list[R
             if isinstance(event, Call):
                 _functions.answer(event, functions[event.name], None)
             elif event is not None and listener:
-                for returned in listener.tell(event):
+                for returned in listener.dispatch(event):
                     if isinstance(returned, Awaitable):
                         raise InvalidRequestError("an async output callback needs `run_async`")
         return event
@@ -105,9 +108,10 @@ async def run_async(target: Target, given: Given, functions: Functions, listener
             if isinstance(event, Call):
                 _functions.answer(event, functions[event.name], loop)
                 continue
-            for returned in listener.tell(event) if listener else ():
-                if isinstance(returned, Awaitable):
-                    await returned
+            if listener:
+                for returned in listener.dispatch(event):
+                    if isinstance(returned, Awaitable):
+                        await returned
             if isinstance(event, list):
                 return _outcome(event[0])
     finally:
@@ -115,6 +119,7 @@ async def run_async(target: Target, given: Given, functions: Functions, listener
 
 
 def _relay(task: Task, deliver: Callable[[Event], object]) -> None:
+    """Pass a task's events to an event loop. This blocks, so it runs on a thread of its own."""
     event = None
     while not isinstance(event, list):
         event = task.next()

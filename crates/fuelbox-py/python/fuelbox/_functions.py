@@ -15,12 +15,13 @@ from ._errors import HostError
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-# The loop for the async functions of callers that have none, by process. It lasts, as what they bind to it may.
+# By process id, the event loop that runs async host functions when the caller has no loop. It is never closed, because
+# a function may keep objects that are bound to it.
 _loops: dict[int, AbstractEventLoop] = {}
 
 
 def answer(call: _native.Call, function: Callable[..., Any], loop: AbstractEventLoop | None) -> None:
-    """Call the function on a thread of its own, so that the timeout holds, with the caller's context variables."""
+    """Call the function with the caller's context variables, on its own thread so that it cannot delay a timeout."""
     Thread(target=copy_context().run, args=(_answer, call, function, loop), name=call.name, daemon=True).start()
 
 
@@ -51,7 +52,7 @@ def _await(call: _native.Call, awaitable: Awaitable[Any], loop: AbstractEventLoo
         try:
             return await awaitable
         except SystemExit as error:
-            # It would end the loop.
+            # SystemExit would stop the event loop.
             raise RuntimeError("the function tried to exit") from error
 
     future = run_coroutine_threadsafe(result(), loop)

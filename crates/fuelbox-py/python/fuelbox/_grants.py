@@ -1,4 +1,4 @@
-"""What the host grants a program, and no request can: its policy, mounts, packages and functions."""
+"""What only the host, and never a request, can grant a program: its policy, mounts, packages and functions."""
 
 from __future__ import annotations
 
@@ -44,7 +44,9 @@ def take_grants(keys: dict[str, Any]) -> tuple[_native.Grants, _keywords.Functio
 
 def _take_list(keys: dict[str, Any], key: str, kind: Any, example: str) -> list[Any]:
     given = keys.pop(key, None) or []
-    items = [None] if isinstance(given, kind | Mapping) else list(given)
-    if not all(isinstance(item, kind) for item in items):
-        raise InvalidRequestError(f"`{key}` must be a list, such as {example}")
-    return items
+    # A single string or a mapping can be iterated too, but is a mistake.
+    if not isinstance(given, kind | Mapping):
+        items = list(given)
+        if all(isinstance(item, kind) for item in items):
+            return items
+    raise InvalidRequestError(f"`{key}` must be a list, such as {example}")

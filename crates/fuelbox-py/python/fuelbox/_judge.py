@@ -23,7 +23,7 @@ Item = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Difference:
-    """The first line at which an output is wrong. A side that had ended is None."""
+    """The first line at which an output is wrong. `expected` or `got` is None if that text had already ended."""
 
     line: int
     expected: str | None
@@ -32,7 +32,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Judgement:
-    """What came of one case. `verdict` is AC, WA, TLE, MLE, OLE or RE."""
+    """The result of one case. `verdict` is AC, WA, TLE, MLE, OLE or RE."""
 
     name: str
     verdict: str
@@ -59,10 +59,14 @@ def _judgement(keys: dict[str, Any]) -> Judgement:
     return from_keys(Judgement, keys)
 
 
+def _as_bytes(text: str | bytes) -> bytes:
+    return text.encode() if isinstance(text, str) else text
+
+
 def _case(name: object, pair: object) -> tuple[str, bytes, bytes]:
     match pair:
         case [str() | bytes() as given, str() | bytes() as expected]:
-            return str(name), *(text.encode() if isinstance(text, str) else text for text in (given, expected))  # type: ignore[return-value]
+            return str(name), _as_bytes(given), _as_bytes(expected)
     raise InvalidRequestError(f"case {name} must be an input and its expected output, each text or bytes")
 
 
@@ -78,7 +82,8 @@ def judge(
     """Run a program on each case, in parallel and by default under the `judge` policy, and judge what it prints.
 
     `cases` is a folder of NAME.in with NAME.out or NAME.ans, or pairs of an input and its expected output, in a list
-    or by name. Line ends and trailing space are ignored unless `exact`; with a `tolerance`, numbers may be off by that.
+    or by name. Line ends and trailing space are ignored unless `exact` is set. With a `tolerance`, numbers may differ
+    by that much.
     """
     check_keys(keywords, JudgeKeywords.__optional_keys__)
     if exact and tolerance is not None:
@@ -94,7 +99,7 @@ def judge(
 
 
 def listed(problems: Iterable[Item] | Mapping[Any, Item]) -> list[Item]:
-    """The problems of a list, or of the dict by `task_id` that HumanEval's `read_problems` returns."""
+    """Return the problems as a list. They may also be a dict by `task_id`, as HumanEval's `read_problems` returns."""
     return list(problems.values() if isinstance(problems, Mapping) else problems)
 
 
@@ -108,7 +113,7 @@ def grade(
 ) -> list[dict[str, Any]]:
     """Test samples, each with a `task_id` and a `completion`, against their problems, as `fuelbox eval` does.
 
-    Each comes back with `passed`, `result`, `status`, `fuel`, `memory_used_mb` and `canonical_fuel` added.
+    Each sample is returned with `passed`, `result`, `status`, `fuel`, `memory_used_mb` and `canonical_fuel` added.
     """
     check_keys(keywords, GradeKeywords.__optional_keys__)
     grants, _ = take_grants({"policy": "judge", **keywords})
@@ -117,5 +122,5 @@ def grade(
 
 
 def pass_at_k(graded: Iterable[Item], k: int = 1) -> float | None:
-    """The unbiased estimate of pass@k from graded samples, or None if a problem has fewer than `k`."""
+    """The unbiased estimate of pass@k from graded samples, or None if a problem has fewer than `k` samples."""
     return _native.pass_at(json.dumps([{key: each[key] for key in ("task_id", "passed")} for each in graded]), k)

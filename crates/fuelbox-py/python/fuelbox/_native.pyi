@@ -7,7 +7,7 @@ _Path: TypeAlias = str | PathLike[str]
 Given: TypeAlias = tuple[str, list[bytes], list[tuple[str, bytes]], bytes | None]
 # An outcome's JSON and its buffers, or the error.
 Reply: TypeAlias = tuple[str, list[bytes]] | Exception
-# Output with whether it is stderr's, a call to a host function, or the end.
+# A piece of output (with True for stderr), a call to a host function, or the replies that end the task.
 Event: TypeAlias = tuple[bool, bytes] | Call | list[Reply]
 Target: TypeAlias = Grants | Session | Plugin
 

@@ -1,4 +1,4 @@
-"""What came of a program."""
+"""The outcome of a program, and its parts."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 
 
 class Status(str, Enum):
-    """How a program ended. Each is equal to its name, as text."""
+    """How a program ended. Each member compares equal to its name as a string."""
 
     SUCCESS = "SUCCESS"
     FAILURE = "FAILURE"
@@ -67,7 +67,7 @@ class Figure:
 
 
 def from_keys(kind: type[_T], keys: dict[str, Any]) -> _T:
-    """A dataclass from a JSON object, which may have more keys than it has fields."""
+    """Make a dataclass from a JSON object. Keys that are not fields are ignored."""
     return kind(*map(keys.get, kind.__annotations__))
 
 
@@ -90,7 +90,7 @@ class _Key(Generic[_T]):
 
 
 class Outcome:
-    """What came of a program. Only `status` is authoritative: a program can raise any error, or exit with any code."""
+    """The outcome of a program. Only `status` is authoritative: a program can raise any error or exit with any code."""
 
     id = _Key[Any]()
     execution_id = _Key[str]()
@@ -156,23 +156,23 @@ class Outcome:
         head = f"<b>{self.status}</b> <small>{use.wall_ms:,.1f} ms, {use.memory_used_mb:,.1f} MB</small>"
         reported = self.error is None or (self.error.traceback and self.error.traceback in self.stderr)
         texts = [self.stdout, self.stderr, "" if reported else str(self.error)]
-        texts.append("" if self.result is None else _brief(self.result, _MOST_SHOWN))
-        blocks = [f"<pre>{escape(_cut(text, _MOST_SHOWN))}</pre>" for text in texts if text]
+        texts.append("" if self.result is None else _brief(self.result, _MAX_SHOWN))
+        blocks = [f"<pre>{escape(_shorten(text, _MAX_SHOWN))}</pre>" for text in texts if text]
         images = [f'<img src="data:image/png;base64,{b64encode(each.data).decode()}">' for each in self.displays]
         return f"<div><div>{head}</div>{''.join(blocks + images)}</div>"
 
 
-_MOST_SHOWN = 20_000
+_MAX_SHOWN = 20_000
 _parse = json.JSONDecoder().decode
 
 
-def _cut(text: str, most: int) -> str:
+def _shorten(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
 
 
 def _brief(value: object, most: int) -> str:
     try:
-        return _cut(repr(value), most)
+        return _shorten(repr(value), most)
     except Exception:
         # A guest can send an integer with too many digits to print, or a date that is out of range.
         return f"<{type(value).__name__}>"

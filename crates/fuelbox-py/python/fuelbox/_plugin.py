@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 class Plugin:
     """A folder of Python, JavaScript or WebAssembly whose top-level code has run, and whose functions can be called.
 
-    Every call starts from the state that loading left, unless `keep_state` is set. Threads and tasks may share one.
+    Every call starts from the state that loading left, unless `keep_state` is set. Threads and tasks may share a
+    plugin.
     """
 
     def __init__(self, folder: Path, *, keep_state: bool = False, **keywords: Unpack[PluginKeywords]) -> None:
-        """Load it, under the policy `plugin` unless another is named. The limits hold for loading and for each call.
+        """Load the plugin, by default under the policy `plugin`. The limits apply to loading and to each call.
 
-        `mounts` and `functions` must have all that its `plugin.toml` asks for. It gets no others.
+        `mounts` and `functions` must include all that its `plugin.toml` asks for. The plugin gets only those.
         """
         check_keys(keywords, PluginKeywords.__optional_keys__)
         keys: dict[str, Any] = {**keywords, "policy": keywords.get("policy") or "plugin"}
@@ -41,7 +42,7 @@ class Plugin:
         return _follow.run(*self._prepare(function, args, kwargs, {}))
 
     async def call_async(self, function: str, /, *args: Any, **kwargs: Any) -> Outcome:
-        """As `call`, without blocking the event loop. Cancelling the task stops the call."""
+        """Like `call`, without blocking the event loop. Cancelling the task stops the call."""
         return await _follow.run_async(*self._prepare(function, args, kwargs, {}))
 
     def call_with(
@@ -51,7 +52,7 @@ class Plugin:
         kwargs: Mapping[str, Any] | None = None,
         **keywords: Unpack[CallKeywords],
     ) -> Outcome:
-        """As `call`, with limits, `seed`, `start_time`, `metadata` or output callbacks of its own."""
+        """Like `call`, with limits, `seed`, `start_time`, `metadata` or output callbacks for this call alone."""
         check_keys(keywords, CallKeywords.__optional_keys__)
         return _follow.run(*self._prepare(function, args, dict(kwargs or {}), dict(keywords)))
 
@@ -63,7 +64,7 @@ class Plugin:
         return self._native, prepare({}, keys), self._functions, listener
 
     def close(self) -> None:
-        """Free its sandboxes, once the calls under way have ended."""
+        """Free the plugin's sandboxes, once the running calls have ended."""
         self._native = None
 
     def __enter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""What belongs to the whole process: installing, warnings, and storing the metrics before it exits."""
+"""Process-wide work: installing the guest, logging warnings, and storing the metrics before exit."""
 
 from __future__ import annotations
 
@@ -16,41 +16,47 @@ from ._keywords import Path
 
 _T = TypeVar("_T")
 
-# How long a cancelled program gets to end, and so to leave its row in the metrics.
+# How many seconds to wait for a cancelled program to end, so that its row reaches the metrics.
 GRACE_S = 1.0
 
 # The tasks whose end has not been seen yet.
 tasks: set[_native.Task] = set()
-# Whether to flush after every run. It is decided at the first, when a child of multiprocessing knows what it is.
-_eager: bool | None = None
+# Whether to flush the metrics after every run. This is decided at the first run and not at import, when a child of
+# multiprocessing cannot yet tell that it is one.
+_flush_every_run: bool | None = None
 
 
 def setup(*, wheel: Path | None = None, images: Iterable[str] | None = None) -> None:
-    """Install the guest and build these images, or all, which the first runs would otherwise wait for."""
+    """Install the guest and build these images, by default all of them, so that the first runs need not wait."""
     names = None if images is None else list(images)
     interruptibly(lambda: _native.setup(wheel, names))
 
 
 def flush() -> None:
-    """Wait until the metrics of the runs so far are stored. That is done at exit, but not by `os._exit`."""
+    """Wait until the metrics of all runs so far are stored. A normal exit does this too, but `os._exit` does not."""
     _native.flush()
     _log_warnings()
 
 
 def after_run() -> None:
-    global _eager
-    if _eager is None:
-        _eager = _watch_for_exit()
-    flush() if _eager else _log_warnings()
+    global _flush_every_run
+    if _flush_every_run is None:
+        _flush_every_run = _watch_for_exit()
+    if _flush_every_run:
+        flush()
+    else:
+        _log_warnings()
 
 
 def _watch_for_exit() -> bool:
+    """In a child of multiprocessing, arrange to flush at exit. Returns whether every run must flush instead."""
     processes: Any = sys.modules.get("multiprocessing.process")
     if processes is None or processes.parent_process() is None:
         return False
     from multiprocessing.util import Finalize
 
-    # Such a child runs no exit handlers but these, and a daemon, such as a pool's worker, is killed without even them.
+    # Such a child runs multiprocessing's finalizers but not `atexit`. A daemon, such as a pool's worker, is killed
+    # without running either.
     Finalize(None, _at_exit, exitpriority=0)
     return bool(processes.current_process().daemon)
 
@@ -64,8 +70,8 @@ def _log_warnings() -> None:
 
 @atexit.register
 def _at_exit() -> None:
-    global _eager
-    _eager = True
+    global _flush_every_run
+    _flush_every_run = True
     for task in list(tasks):
         task.cancel()
     deadline = time.monotonic() + GRACE_S
@@ -75,8 +81,8 @@ def _at_exit() -> None:
 
 
 def _in_child() -> None:
-    global _eager
-    _eager = None
+    global _flush_every_run
+    _flush_every_run = None
     tasks.clear()
 
 
@@ -85,7 +91,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def interruptibly(work: Callable[[], _T]) -> _T:
-    """Do slow native work on a thread of its own. After Ctrl-C it is left to finish."""
+    """Do slow native work on another thread, so that Ctrl-C can end the wait. The work itself still finishes."""
     done: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
 
     def do() -> None:
@@ -97,7 +103,7 @@ def interruptibly(work: Callable[[], _T]) -> _T:
     Thread(target=do, name="fuelbox-work", daemon=True).start()
     while True:
         try:
-            # On Windows, Ctrl-C does not end a wait.
+            # On Windows, Ctrl-C does not interrupt a wait that has no timeout.
             value, error = done.get(timeout=0.1)
         except Empty:
             continue

@@ -43,7 +43,7 @@ def check_keys(keys: Collection[str], known: Collection[str]) -> None:
 
 
 def _merge(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
-    """One request from two, with the limits gathered under `limits`. What `keys` has wins."""
+    """Merge `keys` over `defaults` into one request, and gather the limits under `limits`."""
     request = {**defaults, **keys}
     limits: dict[str, Any] = {}
     for each in defaults, keys:
@@ -76,14 +76,16 @@ def prepare(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> Given:
     try:
         return _to_json(request), buffers, files, stdin
     except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidRequestError(f"`{next(key for key in request if not _is_json(request[key]))}`: {error}") from None
+        bad_key = next(key for key in request if not _is_json(request[key]))
+        raise InvalidRequestError(f"`{bad_key}`: {error}") from None
 
 
 def _is_json(value: object) -> bool:
     try:
-        return bool(_to_json([value]))
+        _to_json([value])
     except (TypeError, ValueError, RecursionError):
         return False
+    return True
 
 
 def _mapping(request: Mapping[str, Any], key: str) -> Mapping[str, Any]:

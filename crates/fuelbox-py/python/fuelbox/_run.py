@@ -18,15 +18,16 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
-# How many programs one event loop runs at a time. The others wait, which their timeouts do not count.
-_AT_ONCE = max(32, 2 * (os.cpu_count() or 1))
-_gates: dict[AbstractEventLoop, Semaphore] = {}
+# How many programs one event loop runs at a time. The others wait, and the wait does not count against their timeouts.
+_MAX_CONCURRENT = max(32, 2 * (os.cpu_count() or 1))
+_semaphores: dict[AbstractEventLoop, Semaphore] = {}
 
 
 def _prepare(code: str, keywords: RunKeywords) -> Any:
     check_keys(keywords, RunKeywords.__optional_keys__)
     keys: dict[str, Any] = {**keywords, "code": code}
-    (grants, functions), listener = take_grants(keys), _follow.Listener.take(keys)
+    grants, functions = take_grants(keys)
+    listener = _follow.Listener.take(keys)
     return grants, prepare({}, keys), functions, listener
 
 
@@ -42,15 +43,16 @@ def run(code: str, **keywords: Unpack[RunKeywords]) -> Outcome:
 
 
 async def run_async(code: str, **keywords: Unpack[RunKeywords]) -> Outcome:
-    """As `run`, without blocking the event loop. Cancelling the task stops the program."""
+    """Like `run`, without blocking the event loop. Cancelling the task stops the program."""
     import asyncio
 
-    prepared, loop = _prepare(code, keywords), asyncio.get_running_loop()
-    if loop not in _gates:
-        for closed in [each for each in list(_gates) if each.is_closed()]:
-            _gates.pop(closed, None)
-        _gates[loop] = asyncio.Semaphore(_AT_ONCE)
-    async with _gates[loop]:
+    prepared = _prepare(code, keywords)
+    loop = asyncio.get_running_loop()
+    if loop not in _semaphores:
+        for closed in [each for each in list(_semaphores) if each.is_closed()]:
+            _semaphores.pop(closed, None)
+        _semaphores[loop] = asyncio.Semaphore(_MAX_CONCURRENT)
+    async with _semaphores[loop]:
         return await _follow.run_async(*prepared)
 
 
@@ -81,10 +83,10 @@ def run_many(
     return_exceptions: bool = False,
     **keywords: Unpack[ManyKeywords],
 ) -> list[Any]:
-    """Run requests, each a dict or just its code, on `jobs` threads or on every core. The outcomes are in their order.
+    """Run requests on `jobs` threads, by default one for each core, and return their outcomes in the same order.
 
-    The keywords are those of `run`, and apply wherever a request does not have that key. A bad request raises, or
-    with `return_exceptions` has its error in place of an outcome.
+    A request is a dict, or just its code. The keywords are those of `run`, and are the defaults for every request.
+    A bad request raises an error; with `return_exceptions`, the error takes the place of its outcome.
     """
     check_keys(keywords, ManyKeywords.__optional_keys__)
     if isinstance(requests, str | Mapping):

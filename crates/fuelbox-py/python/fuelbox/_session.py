@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 class Session:
     """An interpreter whose variables and files last from turn to turn. A turn that hits a limit is undone.
 
-    Threads and tasks may share one: its turns run one at a time, in the order in which they were asked for.
+    Threads and tasks may share a session. Its turns run one at a time, in the order in which they were asked for.
     """
 
     def __init__(self, **keywords: Unpack[SessionKeywords]) -> None:
         """Grants hold for the whole session. Limits and `metadata` apply to each turn that does not set its own.
 
-        The first turn's imports and `preload` choose the libraries that cost the session no time and no memory.
+        Libraries that the first turn imports, or that `preload` names, are preloaded, and so cost the session no time
+        and no memory.
         """
         check_keys(keywords, SessionKeywords.__optional_keys__)
         self._open(dict(keywords), None)
@@ -41,9 +42,9 @@ class Session:
 
     def _open(self, keys: dict[str, Any], path: Path | None) -> None:
         grants, functions = take_grants(keys)
-        self._hold(_native.Session(grants, path), functions, keys)
+        self._attach(_native.Session(grants, path), functions, keys)
 
-    def _hold(self, native: _native.Session, functions: Functions, defaults: dict[str, Any]) -> None:
+    def _attach(self, native: _native.Session, functions: Functions, defaults: dict[str, Any]) -> None:
         self._native, self._functions, self._defaults = native, functions, defaults
         self._running: set[int] = set()
 
@@ -52,7 +53,8 @@ class Session:
         """The id that this session's turns have in the metrics."""
         return self._native.id
 
-    def _free(self) -> _native.Session:
+    def _unless_reentered(self) -> _native.Session:
+        """Return the native session. Raises if this thread is in the middle of a turn, which would deadlock."""
         if get_ident() in self._running:
             raise InvalidSessionError("a callback or signal handler cannot use the session whose turn it interrupts")
         return self._native
@@ -61,15 +63,15 @@ class Session:
         check_keys(keywords, TurnKeywords.__optional_keys__)
         keys: dict[str, Any] = {**keywords, "code": code}
         listener = _follow.Listener.take(keys)
-        return self._free(), prepare(self._defaults, keys), self._functions, listener
+        return self._unless_reentered(), prepare(self._defaults, keys), self._functions, listener
 
     def _ended(self, outcome: Outcome) -> Outcome:
-        # A seed starts the session's randomness again, so only the first turn gets it.
+        # A seed restarts the session's random stream, so only the first turn gets the default one.
         self._defaults.pop("seed", None)
         return outcome
 
     def run(self, code: str, **keywords: Unpack[TurnKeywords]) -> Outcome:
-        """Run one turn. The keywords are those of `fuelbox.run`, but for the grants."""
+        """Run one turn. The keywords are those of `fuelbox.run`, except for the grants."""
         prepared = self._prepare(code, keywords)
         try:
             self._running.add(get_ident())
@@ -78,27 +80,27 @@ class Session:
             self._running.discard(get_ident())
 
     async def run_async(self, code: str, **keywords: Unpack[TurnKeywords]) -> Outcome:
-        """As `run`, without blocking the event loop. Cancelling the task stops the turn, which is then undone."""
+        """Like `run`, without blocking the event loop. Cancelling the task stops the turn, which is then undone."""
         return self._ended(await _follow.run_async(*self._prepare(code, keywords)))
 
     def fork(self) -> Self:
         """An independent branch that starts where this session is now, with the same grants and limits."""
         branch = type(self).__new__(type(self))
-        branch._hold(self._free().fork(), self._functions, dict(self._defaults))
+        branch._attach(self._unless_reentered().fork(), self._functions, dict(self._defaults))
         return branch
 
     def save(self, path: Path) -> None:
-        """Write the whole session to a file, which is replaced in one step or not at all."""
-        native = self._free()
+        """Write the whole session to a file, which is replaced atomically."""
+        native = self._unless_reentered()
         interruptibly(lambda: native.save(path))
 
     def read_file(self, name: str) -> bytes:
         """The content of a file in the session's `/workspace`."""
-        return self._free().read_file(name)
+        return self._unless_reentered().read_file(name)
 
     def close(self) -> None:
         """Free the sandbox, once the turns that were asked for have ended."""
-        self._free().close()
+        self._unless_reentered().close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,4 +1,4 @@
-"""Two functions with the signatures that existing code expects."""
+"""`execute_in_sandbox` and `execute_code`, whose signatures match the functions that they replace in existing code."""
 
 from __future__ import annotations
 

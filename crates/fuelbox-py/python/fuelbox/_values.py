@@ -18,7 +18,7 @@ def encode(value: object) -> Any:
 
 
 def encode_globals(names: Mapping[str, object], buffers: list[bytes]) -> dict[str, Any]:
-    """The forms of the variables. Their raw data is copied into `buffers`, so the caller may go on to change it."""
+    """Encode the variables. Their raw data is copied into `buffers`, so the caller may change them afterwards."""
 
     def attach(data: memoryview) -> int:
         buffers.append(data.obj if type(data.obj) is bytes else data.tobytes())
@@ -36,7 +36,7 @@ def decode(form: Any, buffers: list[bytes]) -> Any:
 
 
 def inline_buffers(form: Any, buffers: dict[int, bytes]) -> None:
-    """Put base64 in place of each reference to a buffer. A buffer is used up by the first."""
+    """Replace each reference to a buffer with base64. A second reference to the same buffer gets no data."""
     if type(form) is dict and form.get("$fuelbox") == "bytes" and type(form.get("buffer")) is int:
         form["base64"] = b64encode(buffers.pop(form.pop("buffer"), b"")).decode()
     elif type(form) in (dict, list):

@@ -65,8 +65,9 @@ def _map(
             pending.extend(islice(submitted, 1))
             yield from results
     finally:
-        for abandoned in pending if ray.is_initialized() else ():
-            ray.cancel(abandoned)
+        if ray.is_initialized():
+            for abandoned in pending:
+                ray.cancel(abandoned)
 
 
 def run_many(
@@ -77,7 +78,7 @@ def run_many(
     return_exceptions: bool = False,
     **keywords: Unpack[ManyKeywords],
 ) -> Iterator[Outcome | FuelboxError]:
-    """As `fuelbox.run_many`, on the cluster. It yields the outcomes in order, and reads `requests` as it goes.
+    """Like `fuelbox.run_many`, on the cluster. It yields the outcomes in order, and reads `requests` as it goes.
 
     Paths of mounts, packages and policy files are those of the workers' nodes. `database_url` is where all workers
     record, in place of their own `FUELBOX_DATABASE_URL`.
@@ -95,7 +96,7 @@ def grade(
     database_url: str | None = None,
     **keywords: Unpack[GradeKeywords],
 ) -> Iterator[dict[str, Any]]:
-    """As `fuelbox.grade`, on the cluster. It yields the graded samples in order, and reads `samples` as it goes."""
+    """Like `fuelbox.grade`, on the cluster. It yields the graded samples in order, and reads `samples` as it goes."""
     by_id = {str(problem.get("task_id")): problem for problem in _judge.listed(problems)}
 
     def with_problems(chunk: list[Item]) -> tuple[list[Item], list[Item]]:

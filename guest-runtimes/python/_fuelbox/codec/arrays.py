@@ -17,8 +17,9 @@ _RAW = (
     r"bool|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)|[SU][1-9][0-9]{0,8}"
     r"|(datetime|timedelta)64(\[([1-9][0-9]{0,3})?([YMWDhm]|[munpfa]?s)\])?"
 )
-# An empty array has no data to vouch for its other dimensions or its item size, and whoever uses it may pay for them.
-_MOST_EMPTY_BYTES = 1 << 20
+# The size of an array's data normally bounds its dimensions and item size. An empty array has no data, yet code that
+# uses it may allocate memory in proportion to them, so they are bounded by this.
+_MAX_EMPTY_BYTES = 1 << 20
 
 
 def write_array(encoder: Encoder, value: Any) -> Form:
@@ -32,7 +33,7 @@ def write_array(encoder: Encoder, value: Any) -> Form:
     if dtype.kind not in "biufcmMSU" or not dtype.itemsize:
         return tagged("array", dtype="object", shape=shape, **_write_objects(encoder, array.ravel().tolist()))
     if dtype.char in "gG":
-        # A long double has another layout on every platform.
+        # The layout of a long double differs between platforms, so it is sent as a double.
         dtype = np.dtype("float64" if dtype.kind == "f" else "complex128")
     flat = np.ascontiguousarray(array, dtype.newbyteorder("<")).reshape(-1)
     name = dtype.str[1:] if dtype.kind in "SU" else dtype.name
@@ -70,7 +71,7 @@ def read_array(decoder: Decoder, form: Form) -> Any:
         array = _read_objects(decoder, form) if name == "object" else _read_raw(decoder, form, name)
     if array.size != prod(shape):
         raise MalformedError(f"its {array.size} elements do not make the shape {shape}")
-    if not (array.size or decoder.trusted) and prod(filter(None, shape)) * array.itemsize > _MOST_EMPTY_BYTES:
+    if not (array.size or decoder.trusted) and prod(filter(None, shape)) * array.itemsize > _MAX_EMPTY_BYTES:
         raise MalformedError("an empty array cannot have such large dimensions or items")
     return array.reshape(shape)
 

@@ -17,7 +17,7 @@ _FREQUENCY = r"-?[0-9]{0,4}[A-Za-z]{1,5}(-[0-9A-Za-z]{1,4}){0,3}"
 
 
 def write_column(encoder: Encoder, values: Any) -> Form:
-    """The form of the values of a Series, an Index or an extension array."""
+    """Return the form of the values of a Series, an Index or an extension array."""
     import numpy as np
     import pandas as pd
 
@@ -41,7 +41,7 @@ def write_column(encoder: Encoder, values: Any) -> Form:
     if dtype.type is str:
         filled, kind = array.to_numpy(object, na_value=""), "string" if dtype.na_value is pd.NA else "str"
         return {"type": kind, "values": write_array(encoder, filled), "nulls": _write_nulls(encoder, array)}
-    # Arrow's other types and third parties' have no twin in the guest, so pandas picks the nearest.
+    # The guest lacks the other Arrow dtypes and third-party dtypes, so pandas infers the nearest one that it has.
     objects = pd.Series(array.to_numpy(object, na_value=None), dtype=object)
     return write_column(encoder, objects.infer_objects())
 
@@ -59,7 +59,7 @@ def _write_zone(zone: Any) -> Form:
 
 
 def _flat(decoder: Decoder, form: Form, key: str, kinds: str) -> Any:
-    """The array under `key`, which must have one dimension and one of these kinds of dtype."""
+    """Read the array under `key`, which must have one dimension and one of these kinds of dtype."""
     array = read_array(decoder, field(form, key, dict))
     if array.ndim != 1 or array.dtype.kind not in kinds:
         raise MalformedError(f"`{key}` has the wrong shape or dtype")
@@ -67,7 +67,7 @@ def _flat(decoder: Decoder, form: Form, key: str, kinds: str) -> Any:
 
 
 def read_column(decoder: Decoder, form: Form) -> Any:
-    """A numpy array or an extension array."""
+    """Read a column as a numpy array or as an extension array."""
     import pandas as pd
 
     if type(form) is dict and TAG in form:
@@ -119,22 +119,26 @@ def _read_frequency(form: Form) -> str:
     return text
 
 
-def write_index(encoder: Encoder, index: Any, *, vouched: bool = False) -> Form:
-    """The form of an index. It may be a mere range if other data is `vouched` to have its length."""
+def write_index(encoder: Encoder, index: Any, *, length_is_known: bool = False) -> Form:
+    """Return the form of an index.
+
+    A RangeIndex is written as a range only if it is empty, or if `length_is_known` says that other data has the same
+    length. The reader refuses any other range, since a few bytes could describe a huge index.
+    """
     import pandas as pd
 
     if isinstance(index, pd.MultiIndex):
         levels = [write_index(encoder, level) for level in index.levels]
         return tagged("index", levels=levels, codes=[write_array(encoder, codes) for codes in index.codes])
     name = encoder.encode(index.name)
-    if isinstance(index, pd.RangeIndex) and (vouched or index.empty):
+    if isinstance(index, pd.RangeIndex) and (length_is_known or index.empty):
         return tagged("index", name=name, range=[index.start, index.stop, index.step])
     frequency = index.freqstr if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) else None
     return tagged("index", name=name, values=write_column(encoder, index), freq=frequency)
 
 
 def read_index(decoder: Decoder, form: Form, length: int | None = None) -> Any:
-    """An index, which must have this length if one is given."""
+    """Read an index. It must have this length, if one is given."""
     import pandas as pd
 
     name = decoder.decode(form.get("name"))
@@ -150,7 +154,8 @@ def read_index(decoder: Decoder, form: Form, length: int | None = None) -> Any:
         values = read_column(decoder, field(form, "values", dict))
         index = pd.Index(values, dtype=values.dtype, name=name, copy=False, tupleize_cols=False)
         if "freq" in form and isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
-            # Some frequencies have no name, or another one in this version of pandas. The values do not depend on it.
+            # This version of pandas may not know the frequency by that name. It is then dropped, which changes no
+            # value.
             with suppress(ValueError):
                 index = type(index)(index, freq=_read_frequency(form))
     if length is not None and len(index) != length:

@@ -10,19 +10,23 @@ from typing import Any
 from . import arrays, frames, times
 from .forms import TAG, Form, MalformedError, Repr, Unreadable, field, tagged
 
-# A request may nest 100 deep. The rest is for the tagged forms of the innermost values.
+# A request may nest 100 levels deep. The other four are left for the tagged forms of the innermost values.
 _MAX_DEPTH = 96
-# The integers that the engine's JSON holds exactly.
-_LEAST, _MOST = -(1 << 63), (1 << 64) - 1
+# The range of integers that the engine's JSON holds exactly.
+_MIN_INT, _MAX_INT = -(1 << 63), (1 << 64) - 1
 # Converting to and from decimal takes quadratic time, so larger integers are written in hex.
 _DECIMAL_BITS, _DECIMAL_DIGITS = 2000, 4300
-# Fewer bytes than this are not worth a buffer.
-_SMALLEST_BUFFER = 64
-_MOST_EQUAL_HASHES = 100
+# Data that is shorter than this is sent as base64, because a buffer would cost more.
+_MIN_BUFFER_BYTES = 64
+_MAX_EQUAL_HASHES = 100
 
 
 class Encoder:
-    """Turns values into JSON. `attach` takes raw data and returns its number; without it, data becomes base64."""
+    """Turns values into JSON.
+
+    `attach` sends raw data as a buffer and returns the buffer's number. Without `attach`, raw data is written as
+    base64.
+    """
 
     def __init__(self, attach: Callable[[memoryview], int] | None = None) -> None:
         self._attach = attach
@@ -33,7 +37,7 @@ class Encoder:
         kind = type(value)
         if value is None or kind is bool or (kind is str and value.isascii()):
             return value
-        if (kind is int and _LEAST <= value <= _MOST) or (kind is float and isfinite(value)):
+        if (kind is int and _MIN_INT <= value <= _MAX_INT) or (kind is float and isfinite(value)):
             return value
         write, levels = _WRITERS.get(kind) or _writer(kind)
         if not levels:
@@ -53,8 +57,8 @@ class Encoder:
         return items if len(items) > 8 and _are_plain(items) else [self.encode(item) for item in items]
 
     def data(self, data: Any) -> Form:
-        """The form of a contiguous buffer of bytes."""
-        if self._attach is None or len(data) < _SMALLEST_BUFFER:
+        """Return the form of a contiguous buffer of bytes."""
+        if self._attach is None or len(data) < _MIN_BUFFER_BYTES:
             return tagged("bytes", base64=b2a_base64(data, newline=False).decode())
         return tagged("bytes", buffer=self._attach(memoryview(data)))
 
@@ -67,10 +71,10 @@ def _is_utf8(text: str) -> bool:
 
 
 def _are_plain(items: list[Any]) -> bool:
-    """Whether a list is its own JSON, as far as that can be told without a loop in Python."""
+    """Whether a list is valid JSON as it is. Only lists of one type are recognised, which needs no loop in Python."""
     kinds = set(map(type, items))
     if kinds == {int}:
-        return bool(min(items) >= _LEAST and max(items) <= _MOST)
+        return bool(min(items) >= _MIN_INT and max(items) <= _MAX_INT)
     if kinds == {float}:
         return isfinite(sum(items))
     return kinds == {str} and _is_utf8("".join(items))
@@ -78,7 +82,7 @@ def _are_plain(items: list[Any]) -> bool:
 
 def _write_int(_: Encoder, value: int) -> Any:
     value = int.__index__(value)
-    if _LEAST <= value <= _MOST:
+    if _MIN_INT <= value <= _MAX_INT:
         return value
     return tagged("int", value=str(value) if value.bit_length() <= _DECIMAL_BITS else hex(value))
 
@@ -100,7 +104,7 @@ def _write_dict(encoder: Encoder, value: dict[Any, Any]) -> Any:
 
 
 class _Pairs(list[tuple[Any, Any]]):
-    """The items of a dict that JSON cannot hold, whose form is two levels deeper than an object."""
+    """The items of a dict that cannot be a JSON object. Their form is two levels deeper than an object would be."""
 
 
 def _write_repr(_: Encoder, value: object) -> Form:
@@ -117,7 +121,7 @@ def _escaped(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
-# How to write each type, and how many levels of JSON its form puts around the values inside it.
+# For each type: its writer, and how many levels of JSON its form puts around the values inside it.
 _WRITERS: dict[type, tuple[Callable[[Encoder, Any], Any], int]] = {
     int: (_write_int, 0),
     float: (_write_float, 0),
@@ -133,7 +137,7 @@ _WRITERS: dict[type, tuple[Callable[[Encoder, Any], Any], int]] = {
     frozenset: (lambda e, value: tagged("frozenset", items=e.items(value)), 2),
     Repr: (lambda _, value: tagged("repr", type=_escaped(value.type), repr=_escaped(value)), 0),
 }
-# The same for libraries, by package and class name, so that looking a type up imports nothing.
+# The writers for the types of libraries. The key is the package and class name, so that a lookup imports nothing.
 _LIBRARY_WRITERS: dict[str, tuple[Callable[[Encoder, Any], Any], int]] = {
     "decimal.Decimal": (lambda _, value: tagged("decimal", value=str(value)), 0),
     **times.WRITERS,
@@ -151,9 +155,10 @@ def _writer(kind: type) -> tuple[Callable[[Encoder, Any], Any], int]:
 
 
 class Decoder:
-    """Turns JSON into values. `fetch` gives the raw data that has a number.
+    """Turns JSON into values. `fetch` returns the buffer that has a given number.
 
-    What is not `trusted` comes from a guest: there a malformed value becomes an `Unreadable`, and the rest is kept.
+    Input that is not `trusted` comes from a guest. A malformed value in it becomes an `Unreadable`, and the values
+    around it are kept. In trusted input, a malformed value raises `MalformedError`.
     """
 
     def __init__(self, fetch: Callable[[int], bytearray] | None = None, *, trusted: bool = False) -> None:
@@ -187,25 +192,28 @@ class Decoder:
         return [self.decode(form) for form in forms]
 
     def data(self, form: Form) -> bytearray:
-        """The bytes of a form of kind `bytes`, for the caller to keep."""
+        """Return the bytes of a form of kind `bytes`. The caller owns them and may change them."""
         if "buffer" not in form:
             text = "".join(field(form, "base64", str).split()).encode("ascii", "replace")
             if text.rstrip(b"=").translate(None, _BASE64):
                 raise MalformedError("`base64` is not standard base64")
             return bytearray(a2b_base64(text))
         number = field(form, "buffer", int)
-        # Each is read once, or a short value could ask for any number of copies.
+        # Each buffer may be read only once. Otherwise a short value could ask for any number of copies.
         if self._fetch is None or number < 0 or number in self._fetched:
             raise MalformedError(f"there is no buffer {number}")
         self._fetched.add(number)
         return self._fetch(number)
 
     def keys(self, forms: list[Any]) -> list[Any]:
-        """Values for a hash table, which takes quadratic time to fill with many that have one hash."""
+        """Decode the keys of a dict or set.
+
+        Untrusted keys are refused if many have the same hash, because inserting them would take quadratic time.
+        """
         keys = self.items(forms)
         hashes = [] if self.trusted else sorted(map(hash, keys))
-        if any(map(int.__eq__, hashes, hashes[_MOST_EQUAL_HASHES:])):
-            raise MalformedError(f"more than {_MOST_EQUAL_HASHES} of its keys have the same hash")
+        if any(map(int.__eq__, hashes, hashes[_MAX_EQUAL_HASHES:])):
+            raise MalformedError(f"more than {_MAX_EQUAL_HASHES} of its keys have the same hash")
         return keys
 
 

@@ -1,4 +1,4 @@
-"""What all parts of the codec share: making and reading a tagged form, and the values that stand in for others."""
+"""Helpers that make and read tagged forms, and the placeholders for values that cannot be transferred."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _JSON_NAMES = {str: "text", int: "an integer", float: "a number", bool: "a boole
 
 
 class MalformedError(ValueError):
-    """A tagged form is not what its kind asks for."""
+    """A tagged form does not have the keys or values that its kind requires."""
 
 
 class Repr(str):
@@ -31,7 +31,7 @@ class Repr(str):
 
 
 class Unreadable:
-    """In place of a value that is malformed, or that needs a library which is not installed. `reason` says which."""
+    """The placeholder for a value that is malformed or needs a library that is not installed. `reason` says which."""
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
@@ -41,12 +41,12 @@ class Unreadable:
 
 
 def tagged(kind: str, **keys: object) -> Form:
-    """A form of this kind, with the keys that are not None."""
+    """Make a form of this kind. Keys whose value is None are left out."""
     return {TAG: kind, **{key: value for key, value in keys.items() if value is not None}}
 
 
 def field(form: Form, key: str, *kinds: type, default: Any = _REQUIRED) -> Any:
-    """The JSON under `key`, which must have one of these types."""
+    """Return the value under `key`, which must have one of these types."""
     if type(form) is not dict:
         raise MalformedError(f"expected an object that has `{key}`")
     value = form.get(key)

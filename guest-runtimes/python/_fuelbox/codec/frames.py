@@ -11,20 +11,22 @@ from .forms import Form, MalformedError, field, tagged
 if TYPE_CHECKING:
     from .core import Decoder, Encoder
 
-# The most levels of JSON around an object in a table: in the categories of a level of its index.
+# The most levels of JSON that a table puts around a value. The deepest are the categories of a level of its index.
 _LEVELS = 12
 # pandas warns about a frame with a hundred blocks, so a wide one is copied into few.
-_MOST_BLOCKS = 50
+_MAX_BLOCKS = 50
 
 
 def _write_frame(encoder: Encoder, frame: Any) -> Form:
     data = [write_column(encoder, column) for _, column in frame.items()]
-    columns = write_index(encoder, frame.columns, vouched=True)
-    return tagged("dataframe", columns=columns, index=write_index(encoder, frame.index, vouched=bool(data)), data=data)
+    columns = write_index(encoder, frame.columns, length_is_known=True)
+    return tagged(
+        "dataframe", columns=columns, index=write_index(encoder, frame.index, length_is_known=bool(data)), data=data
+    )
 
 
 def _write_series(encoder: Encoder, series: Any) -> Form:
-    index = write_index(encoder, series.index, vouched=True)
+    index = write_index(encoder, series.index, length_is_known=True)
     return tagged("series", name=encoder.encode(series.name), index=index, values=write_column(encoder, series))
 
 
@@ -37,7 +39,7 @@ def _write_scalar(encoder: Encoder, value: Any) -> Form:
 def _series(values: Any) -> Any:
     import pandas as pd
 
-    # With the dtype named, pandas does not infer another for objects.
+    # Naming the dtype stops pandas from inferring another one for objects.
     return pd.Series(values, dtype=values.dtype, copy=False)
 
 
@@ -51,7 +53,7 @@ def _read_frame(decoder: Decoder, form: Form) -> Any:
     columns = read_index(decoder, field(form, "columns", dict), len(data))
     if not data:
         return pd.DataFrame(index=index, columns=columns)
-    frame = pd.DataFrame(dict(enumerate(map(_series, data))), copy=len(data) > _MOST_BLOCKS)
+    frame = pd.DataFrame(dict(enumerate(map(_series, data))), copy=len(data) > _MAX_BLOCKS)
     frame.index, frame.columns = index, columns
     return frame
 

@@ -22,7 +22,10 @@ def zone_name(zone: Any) -> str | None:
 
 
 def read_zone_name(decoder: Decoder, form: Form) -> str | None:
-    """The name under `tz`. The libraries make a path and an import of it, so a guest's must be a known one."""
+    """Read the zone's name under `tz`.
+
+    Libraries turn the name into a path or an import, so a name from a guest must be that of a known zone.
+    """
     name: str | None = field(form, "tz", str, default=None)
     if not (decoder.trusted or name in (None, "UTC") or name in _known_zones()):
         raise MalformedError(f"this machine knows no time zone {name!r:.60}; is tzdata installed?")
@@ -54,7 +57,8 @@ def _in_zone(decoder: Decoder, form: Form, value: Any) -> Any:
     local = value.replace(tzinfo=timezone.utc if name == "UTC" else ZoneInfo(name))
     if value.tzinfo is None or not hasattr(value, "astimezone"):
         return local
-    # The offset tells apart the two times of a repeated hour. If the zone has neither, the instant is kept.
+    # The offset shows which of the two times in a repeated hour is meant. If it fits neither, the instant is converted
+    # to the zone.
     same = (each for each in (local, local.replace(fold=1)) if each.utcoffset() == value.utcoffset())
     return next(same, None) or value.astimezone(local.tzinfo)
 

@@ -1,4 +1,4 @@
-"""`ndarray.tofile` and `numpy.fromfile`. numpy's own duplicate the file's descriptor, which WASI cannot do."""
+"""Replaces `ndarray.tofile` and `numpy.fromfile`. The originals duplicate a descriptor, which WASI cannot do."""
 
 import os
 from contextlib import nullcontext
@@ -13,7 +13,7 @@ def _opened(file: Any, mode: str) -> Any:
 
 
 def _binary(file: Any) -> Any:
-    """Like numpy, go beneath a file that was opened as text."""
+    """Return the binary stream under a file that was opened as text, which is what numpy uses."""
     file.flush()
     return getattr(file, "buffer", file)
 

@@ -1,4 +1,4 @@
-"""asyncio without sockets: its loop waits on a lock, which timers and other threads can end."""
+"""Makes asyncio work without sockets. Its loop waits on a lock, until a timeout or until another thread releases it."""
 
 import _thread
 from collections.abc import Callable
@@ -19,14 +19,16 @@ def _wait_on_a_lock(module: Any) -> None:
         def select(self, timeout: float | None = None) -> list[tuple[Any, int]]:
             # The only descriptors are files and standard streams, which count as always ready.
             ready = [(key, key.events) for key in self._fd_to_key.values()]
-            self.asleep.acquire(timeout=0 if ready else -1 if timeout is None else max(timeout, 0))
+            if ready:
+                timeout = 0
+            self.asleep.acquire(timeout=-1 if timeout is None else max(timeout, 0))
             return ready
 
     def make_self_pipe(loop: Any) -> None:
         loop._selector = Selector()
 
     def write_to_self(loop: Any) -> None:
-        # It may be awake already, or closed.
+        # The loop may be awake already, or closed.
         with suppress(RuntimeError, AttributeError):
             loop._selector.asleep.release()
 

@@ -1,4 +1,8 @@
-"""`sys.maxsize` is 2**63 - 1 for the user's code, which uses it as infinity. Libraries learn the word size from it."""
+"""Makes `sys.maxsize` depend on who reads it.
+
+The user's code gets 2**63 - 1, because programs use it as infinity. Libraries get the real value, because they work out
+the word size from it.
+"""
 
 import sys
 from types import FrameType
@@ -11,11 +15,15 @@ _REAL, _DESKTOP = sys.maxsize, 2**63 - 1
 
 
 class _Sizes(dict[str, int | None]):
-    """By file name. Code that was made from a string has None: it gets what its caller would."""
+    """The value for each file name. Code that was compiled from a string has None, and gets its caller's value."""
 
     def __missing__(self, file: str) -> int | None:
-        has_file = file.startswith(("/", "<frozen ", "<fuelbox "))
-        size = self[file] = _DESKTOP if is_users_file(file) else _REAL if has_file else None
+        size = None
+        if is_users_file(file):
+            size = _DESKTOP
+        elif file.startswith(("/", "<frozen ", "<fuelbox ")):
+            size = _REAL
+        self[file] = size
         return size
 
 

@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary, WeakSet
 from .. import hostcall, protocol
 from ..hooks import after_import
 
-# pyplot's open figures, from its import on. It is the mapping itself, so that looking at it costs next to nothing.
+# pyplot's own mapping of open figures, once pyplot is imported. Every run checks it, so it is held directly.
 _managers: dict[int, Any] = {}
 _pyplot: Any = None
-# What was last sent of each figure.
+# The PNG that was last sent for each figure.
 _sent: WeakKeyDictionary[Any, bytes] = WeakKeyDictionary()
 # Figures that `pause` would have put on the screen. Only their last frame is sent.
 _animated: WeakSet[Any] = WeakSet()
@@ -30,14 +30,14 @@ def capture_open_figures() -> None:
             try:
                 _send(figure)
             except Exception as error:
-                # The program never asked for it to be drawn, so it has not failed.
+                # The program did not ask for this figure to be drawn, so the error does not fail the run.
                 with suppress(Exception):
                     print(f"A figure that was left open could not be drawn: {error}", file=sys.stderr)
     _close_all()
 
 
 def _open_figures() -> list[Any]:
-    """Those that have more in them than their background, by number."""
+    """Return the open figures that have more than a background, in the order of their numbers."""
     figures = [_managers[number].canvas.figure for number in sorted(_managers)]
     return [figure for figure in figures if len(figure.get_children()) > 1]
 

@@ -1,4 +1,4 @@
-"""Parts of the standard library that this build of CPython leaves out, and ordinary programs use."""
+"""Supplies parts of the standard library that ordinary programs use and that this build of CPython leaves out."""
 
 import sys
 from collections.abc import Buffer
@@ -45,7 +45,7 @@ def _add_pbkdf2(module: Any) -> None:
 
 
 def _resource() -> ModuleType:
-    """For the idiom that raises RLIMIT_STACK before deep recursion. The values are kept, and limit nothing."""
+    """Make a `resource` module, for programs that raise RLIMIT_STACK before they recurse. It enforces no limit."""
     limits: dict[int, tuple[int, int]] = {}
 
     def getrlimit(resource: int, /) -> tuple[int, int]:

@@ -4,7 +4,6 @@ import _signal
 import errno
 import os
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -26,14 +25,19 @@ def _timer(which: int, setting: list[int] | None) -> tuple[float, float]:
     return left / 1e9, interval / 1e9
 
 
+def _nanoseconds(seconds: float) -> int:
+    """Round up, so that a very short timer is not taken for zero, which would cancel it."""
+    return min(int(-(-seconds * 1e9 // 1)), 1 << 62)
+
+
 def setitimer(which: int, seconds: float, interval: float = 0.0, /) -> tuple[float, float]:
     if seconds < 0 or interval < 0:
         raise ItimerError(22, "Invalid argument")
     if _signal.getsignal(_SIGALRM) == _signal.SIG_DFL:
         # Only the main thread can set a handler.
         with suppress(ValueError):
-            _signal.signal(_SIGALRM, _die)
-    return _timer(which, [min(int(-(-value * 1e9 // 1)), 1 << 62) for value in (seconds, interval)])
+            _signal.signal(_SIGALRM, _exit_on_alarm)
+    return _timer(which, [_nanoseconds(seconds), _nanoseconds(interval)])
 
 
 def getitimer(which: int, /) -> tuple[float, float]:
@@ -46,15 +50,15 @@ def alarm(seconds: int, /) -> int:
 
 
 def pause() -> None:
-    """Sleep until the timer rings."""
+    """Sleep until the timer fires."""
     left, _ = getitimer(_ITIMER_REAL)
     if not left:
         _deadlock()
     time.sleep(left)
 
 
-def _die(number: int, frame: object) -> None:
-    """What an alarm does where nothing handles it."""
+def _exit_on_alarm(number: int, frame: object) -> None:
+    """End the program, which is the default action of SIGALRM."""
     os.write(2, b"Alarm clock\n")
     os._exit(128 + number)
 
@@ -100,6 +104,5 @@ def process_time() -> float:
 
 @after_import("time")
 def _add_cpu_time(module: Any) -> None:
-    clocks: dict[str, Callable[[], float]] = {"": process_time, "_ns": process_time_ns}
-    for suffix, clock in clocks.items():
-        vars(module).update({f"process_time{suffix}": clock, f"thread_time{suffix}": clock})
+    module.process_time = module.thread_time = process_time
+    module.process_time_ns = module.thread_time_ns = process_time_ns

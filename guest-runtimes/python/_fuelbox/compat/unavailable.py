@@ -1,4 +1,4 @@
-"""What the sandbox does not have, with errors that say so."""
+"""Makes sockets and subprocesses, which the sandbox does not have, fail with errors that say so."""
 
 import errno
 from typing import Any, NoReturn
@@ -43,7 +43,7 @@ def _refuse_subprocesses(module: Any) -> None:
 
 @after_import("os")
 def _refuse_programs(module: Any) -> None:
-    # Libraries test for these with hasattr, so they have to stay missing.
+    # Libraries test for functions such as `os.fork` with hasattr, so those must stay missing. Only the message changes.
     def missing(name: str) -> NoReturn:
         reason = f": {_NO_PROCESSES}" if name.startswith(("fork", "spawn", "posix_spawn", "wait", "pipe")) else ""
         raise AttributeError(f"module 'os' has no attribute {name!r}{reason}")

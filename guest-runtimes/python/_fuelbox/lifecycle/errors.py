@@ -9,19 +9,19 @@ from typing import Any
 from .. import hostcall, protocol
 from ..tracebacks import hide_runner
 
-type Tell = Callable[[dict[str, object]], object]
+type SendSummary = Callable[[dict[str, object]], object]
 
 _default_hook = sys.__excepthook__
-_tell_host = partial(hostcall.ask, protocol.ERROR)
+_send_to_host = partial(hostcall.ask, protocol.ERROR)
 
 
-def report(error: BaseException, file: str, tell: Tell = _tell_host) -> int:
-    """Print the error, tell the host, and return the exit code."""
+def report(error: BaseException, file: str, send_summary: SendSummary = _send_to_host) -> int:
+    """Print the error, pass its summary to `send_summary`, and return the exit code."""
     if isinstance(error, SystemExit):
-        return _exit(error, file, tell)
+        return _exit(error, file, send_summary)
     hide_runner(error)
     text = _format(error)
-    tell(_summary(error, file, text))
+    send_summary(_summary(error, file, text))
     sys.last_exc = error
     hook = getattr(sys, "excepthook", _default_hook)
     try:
@@ -29,8 +29,8 @@ def report(error: BaseException, file: str, tell: Tell = _tell_host) -> int:
             _print(text)
         else:
             hook(type(error), error, error.__traceback__)
-    except SystemExit as leaving:
-        return _exit(leaving, file, tell)
+    except SystemExit as exit_request:
+        return _exit(exit_request, file, send_summary)
     except BaseException as second:
         hide_runner(second)
         second.__suppress_context__ = True
@@ -40,22 +40,22 @@ def report(error: BaseException, file: str, tell: Tell = _tell_host) -> int:
 
 
 def _format(error: BaseException) -> str:
-    """As `traceback.format_exception`, but a frame that a deep recursion repeats is formatted only once."""
+    """Like `traceback.format_exception`, but a frame that repeats in a deep recursion is formatted only once."""
     summary: Any = traceback.TracebackException.from_exception(error, compact=True)
     format_frame = summary.stack.format_frame_summary
     texts: dict[object, str] = {}
 
     def format_once(frame: Any, **options: object) -> str:
-        place = frame.filename, frame.name, frame.lineno, frame.end_lineno, frame.colno, frame.end_colno
-        if place not in texts:
-            texts[place] = format_frame(frame, **options)
-        return texts[place]
+        location = frame.filename, frame.name, frame.lineno, frame.end_lineno, frame.colno, frame.end_colno
+        if location not in texts:
+            texts[location] = format_frame(frame, **options)
+        return texts[location]
 
     summary.stack.format_frame_summary = format_once
     return "".join(summary.format())
 
 
-def _exit(error: SystemExit, file: str, tell: Tell) -> int:
+def _exit(error: SystemExit, file: str, send_summary: SendSummary) -> int:
     code = error.code
     if code is None:
         return 0
@@ -65,7 +65,7 @@ def _exit(error: SystemExit, file: str, tell: Tell) -> int:
         number, message = 1, _text(code)
         _print(message + "\n")
     if number:
-        tell({"type": "SystemExit", "message": message, "line": _line(error, file)})
+        send_summary({"type": "SystemExit", "message": message, "line": _line(error, file)})
     return number
 
 
@@ -90,7 +90,7 @@ def _print(text: str) -> None:
 
 
 def _line(error: BaseException, file: str) -> int | None:
-    """The innermost line of the program itself."""
+    """Return the innermost line of the traceback that is in the program's own file."""
     lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
     if not lines and isinstance(error, SyntaxError):
         lines = [error.lineno or 0]

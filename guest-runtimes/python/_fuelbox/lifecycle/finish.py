@@ -1,4 +1,8 @@
-"""Does what CPython does when a script ends, but only for what the program made: the image is thrown away."""
+"""Ends a script or a turn.
+
+A script ends as it does in CPython, except that only the program's own objects are finalized. The image's objects need
+no cleaning up, because the memory is thrown away.
+"""
 
 import atexit
 import gc
@@ -17,9 +21,11 @@ from ..tracebacks import hide_runner
 is_file = type.__instancecheck__.__get__(_IOBase)
 _run_exit_functions = atexit._run_exitfuncs
 _sleep = time.sleep
-_LAYERS: dict[type, int] = {TextIOWrapper: 0, BufferedWriter: 2, BufferedRandom: 2, FileIO: 3}
-_LASTING = (type, ModuleType, FunctionType, BuiltinFunctionType, str, int, float, _IOBase)
-# How often a thread is told to exit before the turn is given up.
+# The order in which files are closed, outermost layer first. Other wrappers, such as GzipFile, have 1.
+_CLOSE_ORDER: dict[type, int] = {TextIOWrapper: 0, BufferedWriter: 2, BufferedRandom: 2, FileIO: 3}
+# Globals of these types are left in place at the end, because a finalizer may need them.
+_KEPT_TYPES = (type, ModuleType, FunctionType, BuiltinFunctionType, str, int, float, _IOBase)
+# How many times the remaining threads are told to exit before the runner gives up on the turn.
 _ATTEMPTS = 200
 
 
@@ -44,7 +50,8 @@ def join_threads(script: bool) -> None:
 
 
 def _join_for_turn(threading: Any) -> None:
-    # An executor's workers wait for more work for ever. Let them finish what they have, then leave.
+    # An executor's workers never exit by themselves. Shut it down so that they finish their work, then reset it so that
+    # the next turn can use it.
     pools: Any = sys.modules.get("concurrent.futures.thread")
     executors = [] if pools is None else [each for each in gc.get_objects() if type(each) is pools.ThreadPoolExecutor]
     for executor in executors:
@@ -58,24 +65,27 @@ def _join_for_turn(threading: Any) -> None:
         others[0].join()
 
 
-def script(spare: Callable[[Any], bool] | None = None) -> None:
-    """Files are flushed and closed, but for those that `spare` picks, or else stdin."""
+def script(keep_open: Callable[[Any], bool] | None = None) -> None:
+    """End a script: run its exit functions and finalizers, and flush and close its files.
+
+    A file stays open if `keep_open` returns true for it. By default only stdin does.
+    """
     _run_exit_functions()
     _flush_streams()
-    made = gc.get_objects()
-    finalized = [kind for kind in set(map(type, made)) if hasattr(kind, "__del__")]
-    files = [file for file in filter(is_file, made) if not (spare or _is_stdin)(file)] if finalized else []
+    objects = gc.get_objects()
+    finalized = [kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")]
+    files = [file for file in filter(is_file, objects) if not (keep_open or _is_stdin)(file)] if finalized else []
     if not files and all(issubclass(kind, _IOBase) for kind in finalized):
         return
-    del made, finalized
-    _each(files, "flush")
+    del objects, finalized
+    _call_on_each(files, "flush")
     main = id(getattr(sys.modules.get("__main__"), "__dict__", None))
     _drop_users_modules()
     gc.collect()
-    _empty_if_kept(main)
+    _clear_surviving_globals(main)
     _flush_streams()
-    # From the outside in, so that a wrapper writes its last bytes before the file under it closes.
-    _each(sorted(files, key=lambda file: _LAYERS.get(type(file), 1)), "close")
+    # Close the outer layers first, so that a wrapper writes its last bytes before the file under it closes.
+    _call_on_each(sorted(files, key=lambda file: _CLOSE_ORDER.get(type(file), 1)), "close")
 
 
 def _is_stdin(file: Any) -> bool:
@@ -86,7 +96,7 @@ def _is_stdin(file: Any) -> bool:
         return False
 
 
-def _each(files: list[Any], method: str) -> None:
+def _call_on_each(files: list[Any], method: str) -> None:
     for file in files:
         with suppress(Exception):
             getattr(file, method)()
@@ -111,18 +121,18 @@ def _drop_users_modules() -> None:
             del sys.modules[name]
 
 
-def _empty_if_kept(main: int) -> None:
-    """A library's cache can keep the program's globals alive. Its data goes then, and what finalizers need stays."""
+def _clear_surviving_globals(main: int) -> None:
+    """Clear the program's globals, whose `id` is `main`, if something such as a library's cache keeps them alive."""
     for names in gc.get_objects():
         if id(names) == main and type(names) is dict and names.get("__name__") == "__main__":
-            for name in [name for name, value in names.items() if not isinstance(value, _LASTING)]:
+            for name in [name for name, value in names.items() if not isinstance(value, _KEPT_TYPES)]:
                 names.pop(name, None)
             gc.collect()
             return
 
 
 def turn() -> None:
-    """A thread has a native stack, which cannot be kept with the session, so the daemons are made to exit."""
+    """End a turn. Daemon threads are made to exit, because a session cannot keep their native stacks."""
     _flush_streams()
     if _has_threads():
         for _ in range(_ATTEMPTS):

@@ -44,7 +44,7 @@ def grant(granted: list[str], names: dict[str, Any]) -> None:
 
 
 def revoke(names: dict[str, Any]) -> None:
-    """Unbind the functions of the turn before: the session may have been loaded with others."""
+    """Unbind the previous turn's functions, because the session may since have been loaded with different ones."""
     for name in _granted:
         if isinstance(names.get(name), HostFunction):
             del names[name]

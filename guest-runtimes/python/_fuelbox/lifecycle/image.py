@@ -1,4 +1,4 @@
-"""What is done once, when an image is built."""
+"""The work that is done once, when an image is built."""
 
 import builtins
 import gc
@@ -15,7 +15,7 @@ ENVIRONMENT = {"HOME": "/tmp", "LANG": "C.UTF-8", "PYTHONTZPATH": "", "TMPDIR": 
 
 
 def boot() -> None:
-    """Make the interpreter that has just started into one that runs scripts."""
+    """Set up the interpreter that has just started, so that it can run scripts."""
     sys.dont_write_bytecode = True
     sys.path[:] = [LIBRARY]
     os.environ.clear()
@@ -33,5 +33,5 @@ def warm(source: str) -> None:
     sys.path_importer_cache.pop(process.WORKSPACE, None)
     shell_loader.remember_import_state()
     gc.collect()
-    # The collector now passes over all that the image holds, so a run neither pays for it nor dirties its pages.
+    # The collector skips frozen objects, so a run spends no fuel on the image's objects and does not dirty their pages.
     gc.freeze()

@@ -24,10 +24,11 @@ from . import (
 
 _CO_COROUTINE = 0x80
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+# Source that has none of these characters is probably a single expression.
 _STATEMENT_MARKS = frozenset("\n;=:")
 _compile, _eval = compile, eval
 
-# The globals of `__main__`, from the first turn of a session on.
+# A session's globals. The list is empty until the first turn.
 _session: list[dict[str, Any]] = []
 
 
@@ -101,13 +102,17 @@ def _run(job: dict[str, Any]) -> int:
     except BaseException as error:
         exit_code = exit_code or errors.report(error, file)
     del names, last
-    finish.script() if script else finish.turn()
+    if script:
+        finish.script()
+    else:
+        finish.turn()
     if "plugin" in job:
         plugin.finish_loading()
     return exit_code
 
 
 def _prepare(job: dict[str, Any], script: bool) -> dict[str, Any]:
+    """Set up the interpreter for a script or a turn, and return the program's globals."""
     file = job["file"]
     if script:
         names = process.new_main(file)
@@ -149,9 +154,10 @@ def _execute(job: dict[str, Any], names: dict[str, Any]) -> object:
 
 
 def _compile_job(job: dict[str, Any], names: dict[str, Any]) -> list[CodeType]:
-    """The program's code, with its last expression apart if the value of that is wanted."""
+    """Compile the program. If the value of its last expression is wanted, that gets a code object of its own."""
     source, file = job["source"], job["file"]
-    last, wants_last = None, job.get("result") == "_" or "echo" in job
+    last = None
+    wants_last = job.get("result") == "_" or "echo" in job
     if wants_last and "rules" not in job and _STATEMENT_MARKS.isdisjoint(source) and not source.startswith("import "):
         # A lone expression needs no syntax tree, which would cost as much as the rest of a short run.
         try:

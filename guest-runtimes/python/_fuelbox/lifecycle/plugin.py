@@ -7,12 +7,12 @@ from typing import Any
 
 from . import errors, finish, persistent_loop, randomness, values
 
-# Its file and its globals.
+# The loaded plugin's file and its globals.
 _loaded: list[Any] = []
 
 
 def new_module(file: str) -> dict[str, Any]:
-    """Make `__main__` into the module that importing the entry would give, and return its globals."""
+    """Turn `__main__` into the module that importing the plugin's entry file would give, and return its globals."""
     module: ModuleType = sys.modules["__main__"]
     folder, _, name = file.removesuffix(".py").rpartition("/")
     vars(module).update(__name__=name, __file__=file)
@@ -24,8 +24,8 @@ def new_module(file: str) -> dict[str, Any]:
 
 
 def finish_loading() -> None:
-    """As for an image: the collector passes over what loading made, so a call does not pay for it."""
-    randomness.seed_in_place()
+    """Make later calls cheap: reseeding is made faster, and the collector skips the objects that loading made."""
+    randomness.make_reseeding_cheap()
     gc.collect()
     gc.freeze()
 

@@ -12,11 +12,11 @@ from ..origin import LIBRARY
 
 WORKSPACE = "/workspace"
 
-# CPython has these loaded before a script starts, so a file of the same name does not shadow them there either.
+# CPython loads these before a script starts, so a file of the same name cannot shadow them.
 _STARTED_WITH = frozenset({"__main__", "_fuelbox", "encodings", "linecache"})
 
 
-def _output(descriptor: int, name: str, errors: str) -> None:
+def _open_output(descriptor: int, name: str, errors: str) -> None:
     # Text in a buffer would be lost when a limit stops the program, so there is no buffer.
     raw = io.FileIO(descriptor, "w", closefd=False)
     vars(raw).update(name=f"<{name}>", raw=raw)
@@ -36,19 +36,19 @@ def _set_stream(name: str, stream: Any, mode: str) -> None:
 
 def open_streams() -> None:
     open_stdin()
-    _output(1, "stdout", "surrogateescape")
-    _output(2, "stderr", "backslashreplace")
+    _open_output(1, "stdout", "surrogateescape")
+    _open_output(2, "stderr", "backslashreplace")
 
 
 def reopen_closed_streams() -> None:
-    """For a session's next turn. A stream that the program has replaced stays replaced."""
+    """Reopen stdout and stderr if an earlier turn closed them. A stream that the program replaced stays replaced."""
     for descriptor, name, errors in (1, "stdout", "surrogateescape"), (2, "stderr", "backslashreplace"):
         try:
             closed = getattr(vars(sys)[name], "closed", False)
         except KeyError, ValueError:
             closed = True
         if closed:
-            _output(descriptor, name, errors)
+            _open_output(descriptor, name, errors)
 
 
 def new_main(file: str | None) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def set_arguments(file: str, args: list[str], env: dict[str, str] | None) -> Non
 
 
 def remember_source(file: str, source: str) -> None:
-    """Let tracebacks and `inspect` find the source, which is in no file."""
+    """Let tracebacks and `inspect` find the program's source, which is not stored in a file."""
     lines = io.StringIO(source if source.endswith("\n") else source + "\n", None).readlines()
     linecache.cache[file] = (len(source), None, lines, file)
 

@@ -1,4 +1,4 @@
-"""An image holds generators that were seeded when it was built. Each run seeds them again.
+"""Reseeds the random generators in an image, which would otherwise give every run the same numbers.
 
 A test scans the heap of the largest image for generators that are missing here.
 """
@@ -15,14 +15,15 @@ from typing import Any
 
 from ..hooks import after_import
 
-# Where modules keep an instance of `random.Random` that they seed from the system.
+# For each module, the attributes that hold a `random.Random` which it seeds from the system.
 _GENERATORS = {
     "random": ("_inst",),
     "sympy.core.random": ("rng", "_assumptions_rng"),
     "sympy.core.symbol": ("Dummy._prng",),
 }
 
-# By module. These hold the generators themselves, so it does not matter what `sys.modules` has under the name.
+# The function that reseeds each generator. It holds the generator itself, so it works whatever the program does to
+# `sys.modules`.
 _seeders: dict[str, Callable[[], object]] = {}
 
 
@@ -47,12 +48,12 @@ for _name, _paths in _GENERATORS.items():
 
 @after_import("numpy.random")
 def _numpy(module: Any) -> None:
-    """scipy, pandas and scikit-learn draw from this one too."""
+    """Register numpy's global generator, which scipy, pandas and scikit-learn use too."""
     _seeders["numpy"] = partial(_seed_legacy, module.mtrand._rand)
 
 
 def register_generator(generator: Any) -> None:
-    """For an image's script: also seed a numpy `RandomState` or `Generator` that no name leads to."""
+    """Also reseed this numpy `RandomState` or `Generator`. An image's script calls it for those that have no name."""
     _seeders[str(id(generator))] = partial(_seed_legacy if hasattr(generator, "seed") else _seed_pcg, generator)
 
 
@@ -67,9 +68,11 @@ def _seed_pcg(generator: Any) -> None:
     generator.bit_generator.state = state
 
 
-def seed_in_place() -> None:
-    """For a plugin, whose calls can cost less than seeding does: keep only the generators that programs use, and fill
-    their states with random bytes directly. Only numpy can give a view of an object's memory.
+def make_reseeding_cheap() -> None:
+    """Make `reseed` cheaper for a plugin, whose calls can cost less than seeding does.
+
+    Only the generators that programs use are kept. If numpy is loaded, their states are from now on overwritten with
+    random bytes directly; without numpy there is no way to get a view of an object's memory.
     """
     for name in _seeders.keys() - {"random._inst", "numpy", "tempfile"}:
         del _seeders[name]
@@ -82,12 +85,13 @@ def seed_in_place() -> None:
 
 
 def _state_of(generator: Any) -> memoryview:
+    """Return a writable view of a Mersenne Twister's state, found by searching the object's memory for it."""
     if hasattr(generator, "getstate"):
         owner, words = generator, generator.getstate()[1][:-1]
     else:
         owner, words = generator._bit_generator, generator.get_state()[1]
-    place = {"version": 3, "typestr": "|u1", "shape": (type(owner).__basicsize__,), "data": (id(owner), False)}
-    whole = memoryview(sys.modules["numpy"].asarray(SimpleNamespace(__array_interface__=place)))
+    interface = {"version": 3, "typestr": "|u1", "shape": (type(owner).__basicsize__,), "data": (id(owner), False)}
+    whole = memoryview(sys.modules["numpy"].asarray(SimpleNamespace(__array_interface__=interface)))
     state = struct.pack("624I", *words)
     return whole[bytes(whole).index(state) :][: len(state)]
 
@@ -98,11 +102,11 @@ def _fill(state: memoryview, _kept_alive: object) -> None:
 
 @after_import("tempfile")
 def _tempfile(module: Any) -> None:
-    # Emptied, the sequence makes a new generator when it is next asked for a name.
+    # Once its attributes are cleared, the sequence makes a new generator when it is next asked for a name.
     _seeders["tempfile"] = vars(module._get_candidate_names()).clear
 
 
 @after_import("joblib._multiprocessing_helpers")
 def _joblib(module: Any) -> None:
-    # A sequence like tempfile's, which it uses once, to find out whether semaphores work.
+    # This holds a generator like tempfile's. joblib uses it only once, to test semaphores, so it can be dropped.
     vars(module).pop("_rand", None)

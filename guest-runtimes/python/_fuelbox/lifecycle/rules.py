@@ -1,7 +1,7 @@
-"""Holds the user's code to a policy's imports and builtins. These are guard rails: the boundary is WebAssembly.
+"""Enforces a policy's rules on imports and builtins. They are guard rails: the security boundary is WebAssembly.
 
-Each file of the user's is checked before it runs. For what cannot be seen there, the user's modules get builtins
-of their own, while libraries keep the real ones.
+Each of the user's files is checked before it runs. To catch what the source does not show, the user's modules also
+get guarded builtins of their own, while libraries keep the real ones.
 """
 
 import ast
@@ -24,7 +24,7 @@ _rules: dict[str, Any] = {}
 
 
 def apply(rules: dict[str, Any] | None, names: dict[str, Any]) -> None:
-    """Apply `rules`, or none, from now on to the program with these globals."""
+    """From now on, apply `rules` to the program that has these globals. None lifts the rules."""
     if (rules or {}) == _rules:
         if rules:
             names["__builtins__"] = _guarded
@@ -46,7 +46,7 @@ def _covers(names: Iterable[str], module: str) -> bool:
     return any(module == name or module.startswith(name + ".") for name in names)
 
 
-def _is_own(module: str) -> bool:
+def _is_users_module(module: str) -> bool:
     top = module.partition(".")[0]
     if top in sys.modules:
         where = getattr(sys.modules[top], "__file__", None) or next(iter(getattr(sys.modules[top], "__path__", ())), "")
@@ -61,12 +61,12 @@ def _is_own(module: str) -> bool:
 
 
 def _refusal(module: str, members: Iterable[str] = (), rules: dict[str, Any] = _rules) -> str | None:
-    """Why `import module`, or `from module import members`, is forbidden."""
+    """Return the reason why `import module`, or `from module import members`, is forbidden, or None if it is not."""
     allowed = rules.get("allow_imports")
     for name in [f"{module}.{member}" for member in members] or [module]:
         if _covers(rules.get("deny_imports", ()), name):
             return f"the policy forbids importing {module if _covers(rules['deny_imports'], module) else name}"
-        if allowed is not None and not _covers(allowed, name) and not _is_own(name):
+        if allowed is not None and not _covers(allowed, name) and not _is_users_module(name):
             return f"the policy does not allow importing {module}; it allows {', '.join(allowed) or 'no imports'}"
     return None
 
@@ -88,14 +88,17 @@ def _forbidden_builtin(name: str) -> str:
 
 
 def check(tree: ast.AST, bound: set[str], file: str | None = None) -> None:
-    """Stop at the first forbidden import or builtin in a file."""
+    """Stop the program at the first forbidden import or builtin in a file."""
     if found := find_violations(tree, bound, _rules):
         line, _, message = found[0]
         _violation(f"{message} (line {line} of {file})" if file else message, None if file else line)
 
 
 def find_violations(tree: ast.AST, bound: set[str], rules: dict[str, Any]) -> list[tuple[int, str, str]]:
-    """The line, kind and message of each forbidden import and builtin. A name that the file binds is no builtin."""
+    """Return the line, kind and message of each forbidden import and builtin.
+
+    A name that is in `bound`, or that the file binds, does not count as a builtin.
+    """
     found: list[tuple[int, str, str | None]] = []
     used: list[ast.Name] = []
     for node in ast.walk(tree):

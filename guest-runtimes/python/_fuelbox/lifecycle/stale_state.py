@@ -1,4 +1,4 @@
-"""Brings up to date what libraries noted about the process when an image was built."""
+"""Updates state that libraries recorded when the image was built, such as the time at which the process started."""
 
 import os
 import time
@@ -12,7 +12,7 @@ _updates: dict[str, Callable[[], None]] = {}
 
 
 def refresh() -> None:
-    """For the start of a script or a session."""
+    """Update the state of each loaded library. This runs at the start of a script or a session."""
     for update in _updates.values():
         update()
 
@@ -31,7 +31,7 @@ def _start_time(module: Any) -> None:
 
 @_on_refresh("dateutil.parser._parser")
 def _this_year(module: Any) -> None:
-    """It decides the century of a year with two digits."""
+    """Update the current year, from which dateutil works out the century of a two-digit year."""
     info = module.DEFAULTPARSER.info
     info._year = time.gmtime().tm_year
     info._century = info._year // 100 * 100
@@ -39,6 +39,6 @@ def _this_year(module: Any) -> None:
 
 @after_import("sklearn")
 def _restore_environment(_: Any) -> None:
-    """A program that gets this image for another library should not find these set."""
+    """Remove the variables that scikit-learn sets. A program that only shares its image should not see them."""
     for name in "KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK":
         os.environ.pop(name, None)

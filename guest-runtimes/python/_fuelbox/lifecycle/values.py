@@ -32,11 +32,12 @@ def decode_globals(forms: dict[str, Any]) -> dict[str, Any]:
 
 
 def _module(form: dict[str, Any]) -> object:
-    """Only a request may name a module, so this kind is not the codec's."""
+    """Import the module that a form names. Only a request may name a module, so the codec lacks this kind."""
     return rules.import_for_user(field(form, "name", str))
 
 
 def first_set(wanted: str, names: dict[str, Any]) -> object:
+    """Return the value of the first variable that is set, of those that `wanted` lists as `a|b`."""
     for name in wanted.split("|"):
         if name in names:
             return names[name]

@@ -12,7 +12,7 @@ from .printing import escaped_byte
 
 _ONE = rb"\\[0-7]{1,3}|\\.|."
 _IN_SET = re.compile(rb"\[(:\w+:)\]|\[(%b)\*([0-9]*)\]|\[=(.)=\]|(%b)(?:-(%b))?" % (_ONE, _ONE, _ONE), re.DOTALL)
-_FAR = 1 << 30
+_UNBOUNDED = 1 << 30
 
 
 def _ranges(text: str, complement: bool) -> list[slice]:
@@ -21,7 +21,7 @@ def _ranges(text: str, complement: bool) -> list[slice]:
         if not (found := re.fullmatch("([0-9]{0,9})(-?)([0-9]{0,9})", item)) or not item.strip("-"):
             raise Failure(f"invalid list '{text}'")
         low = int(found[1] or 1)
-        high = int(found[3] or _FAR) if found[2] else low
+        high = int(found[3] or _UNBOUNDED) if found[2] else low
         if not low or high < low:
             raise Failure("invalid decreasing range" if low else "fields and positions are numbered from 1")
         spans.append([low - 1, high])
@@ -32,7 +32,7 @@ def _ranges(text: str, complement: bool) -> list[slice]:
         else:
             merged.append(span)
     edges = [edge for span in merged for edge in span]
-    edges = [0, *edges, _FAR] if complement else edges
+    edges = [0, *edges, _UNBOUNDED] if complement else edges
     return [slice(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
 
 
@@ -64,10 +64,10 @@ async def cut(call: Call) -> None:
 
 
 def _compared(options: Options) -> Callable[[bytes], bytes]:
-    """The part of a line that `uniq` compares."""
+    """Return a function that gives the part of a line that `uniq` compares."""
     fields, skipped = options.number("f", 0, "number of fields"), options.number("s", 0, "number of bytes")
-    width, folded = options.number("w", _FAR, "number of bytes"), "i" in options
-    if not (fields or skipped or folded) and width == _FAR:
+    width, folded = options.number("w", _UNBOUNDED, "number of bytes"), "i" in options
+    if not (fields or skipped or folded) and width == _UNBOUNDED:
         return bytes
     start = re.compile(rb"(?:[ \t]*[^ \t]*){%d}" % fields)
 
@@ -87,14 +87,17 @@ async def uniq(call: Call) -> None:
     if "c" in options and "D" in options:
         raise Failure("printing all duplicated lines and repeat counts is meaningless")
     key, counted, every = _compared(options), "c" in options, "D" in options
-    # Whether a line that stands alone is shown, and whether a repeated one is.
-    shows = "d" not in options and not every, "u" not in options
-    at_once = all(shows) and not counted
+    shows_unique = "d" not in options and not every
+    shows_repeated = "u" not in options
+    # If every group is shown without a count, its first line can be printed before the group ends.
+    at_once = shows_unique and shows_repeated and not counted
     first, previous, count = b"", None, 0
 
     def closing() -> list[bytes]:
-        shown = count and not at_once and shows[count > 1]
-        return [b"%7d %b" % (count, first) if counted else first] if shown else []
+        """Return the output for the group of equal lines that has just ended."""
+        if not count or at_once or not (shows_repeated if count > 1 else shows_unique):
+            return []
+        return [b"%7d %b" % (count, first) if counted else first]
 
     for _, source in call.sources(options.operands[:1], folder="error reading '{}'"):
         if options.operands[1:] not in ([], ["-"]):
@@ -117,7 +120,7 @@ async def uniq(call: Call) -> None:
 
 
 def _members(text: str, length: int = 0) -> bytes:
-    """The bytes of one of `tr`'s sets. `[x*]` fills it up to `length`."""
+    """Expand one of `tr`'s sets to its bytes. `[x*]` pads the set to `length`."""
 
     def one(written: bytes) -> bytes:
         return escaped_byte(written[1:]) if written[1:] else written
@@ -141,11 +144,14 @@ def _members(text: str, length: int = 0) -> bytes:
 async def tr(call: Call) -> None:
     options = Options(call, "c,C,complement d,delete s,squeeze-repeats t,truncate-set1", in_order=True)
     deleting, squeezing, sets = "d" in options, "s" in options, options.operands
-    if len(sets) not in ({1 + squeezing} if deleting else {2 - squeezing, 2}):
+    min_sets = 1 if deleting != squeezing else 2
+    max_sets = 1 if deleting and not squeezing else 2
+    if not min_sets <= len(sets) <= max_sets:
         raise Failure(f"extra operand '{sets[-1]}'" if sets[1:] else "missing operand")
     first = _members(sets[0])
     first = bytes(range(256)).translate(None, first) if "c" in options else first
-    last, table = _members(sets[1], len(first)) if sets[1:] else first, None
+    last = _members(sets[1], len(first)) if sets[1:] else first
+    table = None
     if not deleting:
         first = first[: len(last)] if "t" in options else first
         if first and not last:

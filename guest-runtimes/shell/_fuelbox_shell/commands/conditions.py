@@ -25,7 +25,7 @@ def _on_files(compare: Callable[[os.stat_result, os.stat_result], bool]) -> Call
     return lambda left, right: os.path.exists(left) and os.path.exists(right) and compare(os.stat(left), os.stat(right))
 
 
-# Files have no modes: all can be read, and only folders searched.
+# Files have no modes in the sandbox, so `-r` holds for every file, and `-x` only for folders.
 _UNARY: dict[str, Callable[[str], object]] = {
     "-n": bool,
     "-z": operator.not_,
@@ -89,9 +89,9 @@ class _Test:
             return bool(_UNARY[first](args.pop(0)))
         if args and args[0] not in {"-a", "-o", ")"}:
             if args[0] in {"==", "=~"}:
-                self.call.lacks(f"the operator {args[0]}", "use = or case")
+                self.call.refuse(f"the operator {args[0]}", "use = or case")
             if re.fullmatch("-[a-zA-Z]", first):
-                self.call.lacks(f"the operator {first}", f"it has {' '.join(_UNARY)}")
+                self.call.refuse(f"the operator {first}", f"it has {' '.join(_UNARY)}")
             raise Failure(f"{first}: unexpected operator")
         return bool(first)
 

@@ -17,13 +17,13 @@ _TARGET = "t,target-directory= T,no-target-directory f,force n,no-clobber u,upda
 
 
 @contextmanager
-def _attempt(call: Call, complaint: str) -> Iterator[None]:
+def _warn_on_error(call: Call, message: str) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        call.warn(complaint, error)
+        call.warn(message, error)
 
 
 def _operands(options: Options, what: str = "operand") -> list[str]:
@@ -37,7 +37,7 @@ def last_name(path: str) -> str:
 
 
 def _is_folder(path: str) -> bool:
-    """Whether it is one itself, and not through a link."""
+    """Whether the path is a folder. A link to a folder does not count."""
     return stat.S_ISDIR(os.lstat(path).st_mode)
 
 
@@ -64,17 +64,17 @@ async def mkdir(call: Call) -> None:
 async def rmdir(call: Call) -> None:
     options = Options(call, "p,parents")
     for path in _operands(options):
-        with _attempt(call, f"failed to remove '{path}'"):
+        with _warn_on_error(call, f"failed to remove '{path}'"):
             os.rmdir(path)
             while "p" in options and (path := os.path.dirname(path.rstrip("/"))).strip("/"):
                 os.rmdir(path)
 
 
-def _moment(call: Call, options: Options) -> tuple[int, int] | None:
-    """The two times that `touch` is to set, unless they are the present."""
+def _requested_times(call: Call, options: Options) -> tuple[int, int] | None:
+    """Return the access and modification times that `touch` is to set, or None for the current time."""
     if "r" in options:
-        facts = os.stat(options["r"])
-        return facts.st_atime_ns, facts.st_mtime_ns
+        metadata = os.stat(options["r"])
+        return metadata.st_atime_ns, metadata.st_mtime_ns
     if not (flag := options.last_of("d", "t")):
         return None
     forms = {
@@ -82,7 +82,7 @@ def _moment(call: Call, options: Options) -> tuple[int, int] | None:
         "t": r"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(?:\.(\d\d))?",
     }
     if not (found := re.fullmatch(forms[flag], options[flag])):
-        call.lacks(f"the date '{options[flag]}'", "write -d '2025-01-31 12:00' or -t 202501311200")
+        call.refuse(f"the date '{options[flag]}'", "write -d '2025-01-31 12:00' or -t 202501311200")
     year, month, day, hour, minute, second = parts = tuple(map(int, found.groups("0")))
     seconds = int(time.mktime((year, month, day, hour, minute, second, 0, 0, 0)))
     if time.gmtime(seconds)[:6] != parts:
@@ -93,16 +93,19 @@ def _moment(call: Call, options: Options) -> tuple[int, int] | None:
 @command("touch")
 async def touch(call: Call) -> None:
     options = Options(call, "a m c,no-create d,date= t= r,reference=")
-    moment = _moment(call, options)
+    moment = _requested_times(call, options)
     for path in _operands(options, "file operand"):
-        with _attempt(call, f"cannot touch '{path}'"):
+        with _warn_on_error(call, f"cannot touch '{path}'"):
             if not os.path.exists(path):
                 if "c" in options:
                     continue
                 os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666))
-            (accessed, modified), before = moment or (time.time_ns(),) * 2, os.stat(path)
-            accessed = before.st_atime_ns if "m" in options and "a" not in options else accessed
-            modified = before.st_mtime_ns if "a" in options and "m" not in options else modified
+            accessed, modified = moment or (time.time_ns(),) * 2
+            before = os.stat(path)
+            if "m" in options and "a" not in options:
+                accessed = before.st_atime_ns
+            if "a" in options and "m" not in options:
+                modified = before.st_mtime_ns
             os.utime(path, ns=(accessed, modified))
 
 
@@ -117,7 +120,7 @@ async def _remove(call: Call, path: str, recursive: bool, verbose: bool) -> bool
         call.warn(f"cannot remove '{path}'", error)
         return False
     if verbose:
-        await call.print(f"removed {'directory ' * folder}'{path}'")
+        await call.print(f"removed directory '{path}'" if folder else f"removed '{path}'")
     return True
 
 
@@ -138,7 +141,7 @@ async def rm(call: Call) -> None:
 
 
 def _pairs(call: Call, options: Options) -> Iterator[tuple[str, str]]:
-    """Each source of `cp` or `mv` that can go ahead, with its new path."""
+    """Yield each valid source of `cp` or `mv` with its destination, and warn about the others."""
     sources = _operands(options, "file operand")
     if "t" not in options and len(sources) == 1:
         raise Failure(f"missing destination file operand after '{sources[0]}'")
@@ -164,27 +167,29 @@ def _pairs(call: Call, options: Options) -> Iterator[tuple[str, str]]:
             yield source, path
 
 
-def _is_spared(source: str, path: str, options: Options) -> bool:
+def _must_not_overwrite(source: str, path: str, options: Options) -> bool:
+    """Whether `-n` or `-u` forbids overwriting `path`."""
     if not os.path.exists(path):
         return False
     return options.last_of("n", "f") == "n" or ("u" in options and os.path.getmtime(path) >= os.path.getmtime(source))
 
 
 async def _copy(call: Call, source: str, path: str, options: Options) -> None:
-    exact, verbose = call.name == "mv" or "a" in options, call.name == "cp" and "v" in options
-    with _attempt(call, f"cannot stat '{source}'"):
-        facts = os.stat(source, follow_symlinks="L" in options or not (exact or "r" in options))
-        folder = stat.S_ISDIR(facts.st_mode)
-        if not folder and _is_spared(source, path, options):
+    exact = call.name == "mv" or "a" in options
+    verbose = call.name == "cp" and "v" in options
+    with _warn_on_error(call, f"cannot stat '{source}'"):
+        metadata = os.stat(source, follow_symlinks="L" in options or not (exact or "r" in options))
+        folder = stat.S_ISDIR(metadata.st_mode)
+        if not folder and _must_not_overwrite(source, path, options):
             return
         if os.path.exists(path) and folder != os.path.isdir(path):
-            kinds = ("non-directory", "directory")
-            call.warn(f"cannot overwrite {kinds[not folder]} '{path}' with {kinds[folder]} '{source}'")
+            old_kind, new_kind = ("non-directory", "directory") if folder else ("directory", "non-directory")
+            call.warn(f"cannot overwrite {old_kind} '{path}' with {new_kind} '{source}'")
             return
         if verbose and not (folder and os.path.isdir(path)):
             await call.print(f"'{source}' -> '{path}'")
-        with _attempt(call, f"cannot create {'directory' if folder else 'regular file'} '{path}'"):
-            if stat.S_ISLNK(facts.st_mode):
+        with _warn_on_error(call, f"cannot create {'directory' if folder else 'regular file'} '{path}'"):
+            if stat.S_ISLNK(metadata.st_mode):
                 os.symlink(os.readlink(source), path)
                 return
             if folder:
@@ -197,7 +202,7 @@ async def _copy(call: Call, source: str, path: str, options: Options) -> None:
                     while data := old.read_now():
                         new.put(data)
             if exact or "p" in options:
-                os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+                os.utime(path, ns=(metadata.st_atime_ns, metadata.st_mtime_ns))
 
 
 @command("cp")
@@ -211,10 +216,10 @@ async def cp(call: Call) -> None:
 async def mv(call: Call) -> None:
     options = Options(call, _TARGET)
     for source, path in _pairs(call, options):
-        if _is_spared(source, path, options):
+        if _must_not_overwrite(source, path, options):
             continue
         earlier, call.status = call.status, 0
-        with _attempt(call, f"cannot move '{source}' to '{path}'"):
+        with _warn_on_error(call, f"cannot move '{source}' to '{path}'"):
             try:
                 os.rename(source, path)
             except OSError as error:
@@ -249,6 +254,8 @@ async def dirname(call: Call) -> None:
 @command("realpath")
 async def realpath(call: Call) -> None:
     for path in _operands(Options(call, "")):
-        with _attempt(call, path):
-            os.stat(os.path.dirname(real := os.path.realpath(path)))
+        with _warn_on_error(call, path):
+            real = os.path.realpath(path)
+            # This fails if the folder does not exist. The last name need not.
+            os.stat(os.path.dirname(real))
             await call.print(real)

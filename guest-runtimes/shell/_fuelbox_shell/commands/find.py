@@ -23,7 +23,9 @@ _KNOWN = (
 Test = Callable[[Found], Awaitable[object]]
 
 
-def _at_once(test: Callable[[Found], object]) -> Test:
+def _as_async(test: Callable[[Found], object]) -> Test:
+    """Wrap a synchronous test as an async one."""
+
     async def ask(found: Found) -> object:
         return test(found)
 
@@ -31,6 +33,8 @@ def _at_once(test: Callable[[Found], object]) -> Test:
 
 
 def _chain(tests: list[Test], stop_at: bool) -> Test:
+    """Combine tests with "or" if `stop_at` is true, and with "and" if it is false."""
+
     async def ask(found: Found) -> bool:
         for test in tests:
             if bool(await test(found)) == stop_at:
@@ -45,7 +49,7 @@ class _Expression:
         self.call, self.args = call, args
         self.depths = {"-mindepth": 0, "-maxdepth": 1 << 30}
         self.children_first = self.acts = self.extended = False
-        # For each `-exec ... +`: the command, and the paths that wait for it.
+        # For each `-exec ... +`: the command, and the paths that have been collected for it.
         self.batches: list[tuple[list[str], list[str]]] = []
         tests = [self._either()] if args else []
         if args:
@@ -91,10 +95,10 @@ class _Expression:
         if name in {"-print", "-print0", "-printf", "-delete", "-exec"}:
             self.acts = True
             return self._action(name)
-        return _at_once(self._condition(name))
+        return _as_async(self._condition(name))
 
     def _amount(self, name: str, units: str = "") -> tuple[Callable[[int], bool], str]:
-        """The test for an argument such as `+5`, and its unit."""
+        """Parse an argument such as `+5k`. Returns a function that compares a number with it, and its unit."""
         text = self._value(name)
         if not (found := re.fullmatch(f"([-+]?)([0-9]+)({units})", text)):
             raise Failure(f"invalid argument `{text}' to `{name}'")
@@ -108,13 +112,13 @@ class _Expression:
                 return lambda found: matches(found.path if whole else found.name)
             case "-regex" | "-iregex":
                 text = regex.as_latin(self._value(name))
-                # The default is Emacs's form: the basic one, but for `+` and `?`.
+                # The default syntax is Emacs's, which is the basic syntax except for `+` and `?`.
                 text = text if self.extended else re.sub(r"\[.+?\]|\\.|[+?]", _from_emacs, text)
                 pattern = regex.compiled("|".join(regex.branches(text, self.extended)), re.I * (name[1] == "i"))
                 return lambda found: pattern.fullmatch(encode(found.path))
             case "-regextype":
                 if (kind := self._value(name)) not in {"posix-extended", "posix-egrep", "egrep"}:
-                    self.call.lacks(f"-regextype {kind}", "it has posix-extended")
+                    self.call.refuse(f"-regextype {kind}", "it has posix-extended")
                 self.extended = True
             case "-type":
                 if not (kinds := set(self._value(name).split(","))) <= set(KINDS.values()):
@@ -122,14 +126,18 @@ class _Expression:
                 return lambda found: found.kind in kinds
             case "-size":
                 holds, unit = self._amount(name, "[bcwkMG]?")
-                return lambda found: holds(-(-found.facts.st_size // _UNITS[unit]))
+                return lambda found: holds(-(-found.metadata.st_size // _UNITS[unit]))
             case "-mtime" | "-mmin":
-                in_minutes, sign, now = name == "-mmin", "".join(self.args[:1])[:1], time.time()
-                holds, seconds, up = self._amount(name)[0], 60 if in_minutes else 86400, in_minutes and sign != "-"
-                return lambda found: holds(int((now - found.facts.st_mtime) // seconds) + up)
+                in_minutes = name == "-mmin"
+                seconds = 60 if in_minutes else 86400
+                # The age is rounded down, except that `-mmin N` and `-mmin +N` round it up.
+                rounding = 1 if in_minutes and self.args and not self.args[0].startswith("-") else 0
+                now = time.time()
+                holds, _ = self._amount(name)
+                return lambda found: holds(int((now - found.metadata.st_mtime) // seconds) + rounding)
             case "-newer":
                 moment = os.stat(self._value(name)).st_mtime_ns
-                return lambda found: found.facts.st_mtime_ns > moment
+                return lambda found: found.metadata.st_mtime_ns > moment
             case "-empty":
                 return is_empty
             case "-prune":
@@ -145,7 +153,7 @@ class _Expression:
             case "-true" | "-false":
                 pass
             case _ if name.startswith("-") or name == ",":
-                self.call.lacks(f"the predicate {name}", f"it has {_KNOWN}")
+                self.call.refuse(f"the predicate {name}", f"it has {_KNOWN}")
             case _:
                 raise Failure(f"paths must precede expression: `{name}'")
         return lambda found: name != "-false"
@@ -153,11 +161,12 @@ class _Expression:
     def _action(self, name: str) -> Test:
         if name == "-exec":
             return self._exec()
-        call, template = self.call, self._value(name) if name == "-printf" else ""
+        call = self.call
+        template = self._value(name) if name == "-printf" else ""
         self.children_first |= name == "-delete"
         for piece in IN_FORMAT.finditer(template):
             if not piece[1] and piece[3] not in DIRECTIVES:
-                call.lacks(f"the directive {piece[0]}", f"-printf has %{' %'.join(DIRECTIVES)}")
+                call.refuse(f"the directive {piece[0]}", f"-printf has %{' %'.join(DIRECTIVES)}")
 
         async def act(found: Found) -> bool:
             if name == "-printf":
@@ -183,11 +192,12 @@ class _Expression:
         if word == "+":
             paths: list[str] = []
             self.batches.append((words[:-1], paths))
-            return _at_once(partial(collect, paths))
+            return _as_async(partial(collect, paths))
 
         async def act(found: Found) -> bool:
             status = await launch.program([word.replace("{}", found.path) for word in words], self.call.shell)
-            self.call.status |= self.call.shell.refused and status > 0
+            if self.call.shell.used_unsupported and status > 0:
+                self.call.status |= 1
             return not status
 
         return act

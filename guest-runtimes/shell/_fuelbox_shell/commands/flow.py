@@ -1,4 +1,4 @@
-"""Builtins that steer the shell."""
+"""Builtins for control flow, for the working directory, and for running other commands."""
 
 import os
 
@@ -9,7 +9,7 @@ from ..state import Exit, Jump, Return
 
 
 def number(call: Call, default: int, least: int = 0) -> int:
-    """The only argument of a builtin such as `exit`."""
+    """Parse the numeric argument of a builtin such as `exit`."""
     if not call.args:
         return default
     text = call.args[0]
@@ -30,7 +30,8 @@ async def false(call: Call) -> int:
 
 @command("exit", "return", builtin=True)
 async def leave(call: Call) -> None:
-    raise (Exit if call.name == "exit" else Return)(number(call, call.shell.status) & 0xFF)
+    status = number(call, call.shell.status) & 0xFF
+    raise Exit(status) if call.name == "exit" else Return(status)
 
 
 @command("break", "continue", builtin=True)
@@ -105,5 +106,5 @@ async def without_functions(call: Call) -> int:
 @command("help", builtin=True)
 async def show_help(call: Call) -> None:
     if Options(call, "").operands:
-        call.lacks("help on one command", "give it --help, and it lists its options")
+        call.refuse("help on one command", "give it --help, and it lists its options")
     await call.print(" ".join(sorted(COMMANDS)))

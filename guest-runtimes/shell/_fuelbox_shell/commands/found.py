@@ -1,4 +1,4 @@
-"""A file that `find` has come to, and what can be asked about it."""
+"""A file that `find` is visiting, and the tests and `-printf` directives that apply to it."""
 
 import os
 import re
@@ -21,14 +21,14 @@ class Found:
         self.path, self.start, self.depth, self.follow = path, start, depth, follow
         self.name = entry.name if entry else last_name(path)
         self.pruned = False
-        # A listing gives the usual kinds, which saves asking for each file.
+        # The folder's listing already shows which entries are regular files, which saves a `stat` for each.
         if entry and entry.is_file(follow_symlinks=False):
             self.kind = "f"
         else:
-            self.kind = KINDS.get(stat.S_IFMT(self.facts.st_mode), "U")
+            self.kind = KINDS.get(stat.S_IFMT(self.metadata.st_mode), "U")
 
     @cached_property
-    def facts(self) -> os.stat_result:
+    def metadata(self) -> os.stat_result:
         return os.stat(self.path, follow_symlinks=self.follow and os.path.exists(self.path))
 
 
@@ -41,10 +41,10 @@ DIRECTIVES: dict[str, Callable[[Found], object]] = {
     "f": lambda found: found.name,
     "h": lambda found: found.path.rpartition("/")[0] if "/" in found.path else ".",
     "P": lambda found: found.path.removeprefix(found.start).lstrip("/"),
-    "s": lambda found: found.facts.st_size,
+    "s": lambda found: found.metadata.st_size,
     "d": lambda found: found.depth,
     "y": lambda found: found.kind,
-    "T@": lambda found: "{}.{:09}0".format(*divmod(found.facts.st_mtime_ns, 10**9)),
+    "T@": lambda found: "{}.{:09}0".format(*divmod(found.metadata.st_mtime_ns, 10**9)),
     "%": lambda found: "%",
 }
 IN_FORMAT = re.compile(r"\\([0-7]{1,3}|[abfnrtv\\])|%(-?[0-9]*)([ACT]?.?)")
@@ -55,7 +55,7 @@ def filled(piece: re.Match[str], found: Found) -> str:
 
 
 def is_empty(found: Found) -> bool:
-    return not os.listdir(found.path) if found.kind == "d" else found.kind == "f" and not found.facts.st_size
+    return not os.listdir(found.path) if found.kind == "d" else found.kind == "f" and not found.metadata.st_size
 
 
 def prune(found: Found) -> bool:

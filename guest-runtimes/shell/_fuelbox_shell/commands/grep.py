@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import compress, count
 from operator import not_
 
@@ -33,9 +33,9 @@ class _Patterns:
         template = "^(?:{})$" if "x" in options else r"(?<!\w)(?:{})(?!\w)" if "w" in options else "{}"
         self._flags = re.MULTILINE | (re.IGNORECASE if "i" in options else 0)
         self._each = [template.format(branch) for text in texts for branch in branches(regex.as_latin(text))]
-        # Joined into one, the patterns would renumber each other's groups.
-        apart = syntax == "P" or any(map(_refers_back, texts))
-        self._whole = [regex.compiled(each, self._flags) for each in (self._each if apart else self._joined())]
+        # Patterns that may refer to their groups stay separate, because joining them would renumber the groups.
+        separate = syntax == "P" or any(map(_refers_back, texts))
+        self._whole = [regex.compiled(each, self._flags) for each in (self._each if separate else self._joined())]
         self._compiled: list[re.Pattern[bytes]] = []
         self._sees_only_its_line = syntax != "P"
 
@@ -43,7 +43,7 @@ class _Patterns:
         return ["|".join(self._each)] if self._each else []
 
     def selected(self, lines: list[bytes], inverted: bool) -> list[int]:
-        """The indices of the lines that match, or that do not."""
+        """Return the indices of the lines that match or, if `inverted`, of those that do not."""
         if len(self._whole) != 1:
             found: Iterator[object] = (any(each.search(line) for each in self._whole) for line in lines)
         elif not inverted and self._sees_only_its_line and not self._whole[0].search(b"\n".join(lines)):
@@ -53,7 +53,11 @@ class _Patterns:
         return list(compress(count(), map(not_, found) if inverted else found))
 
     def matches(self, line: bytes) -> Iterator[bytes]:
-        """POSIX takes the longest of the alternatives that start first, where Python takes the first."""
+        """Yield the matches in a line.
+
+        Of the alternatives that start at the same place, POSIX takes the longest and Python the first, so each is
+        searched for separately.
+        """
         self._compiled = self._compiled or [regex.compiled(each, self._flags) for each in self._each]
         at = 0
         while at < len(line) and (found := [match for each in self._compiled if (match := each.search(line, at))]):
@@ -84,7 +88,8 @@ class _Search:
         self.silent = "q" in options or "c" in options or bool(self.listing)
         self.numbered, self.only = "n" in options, "o" in options
         self.printed = False
-        # For the file in hand: what starts a selected line and a line of context, and the last line shown.
+        # For the current file: the prefixes of selected lines and of context lines, and the number of the last line
+        # shown.
         self.labels: dict[bytes, bytes] = {}
         self.shown = 0
 
@@ -104,8 +109,10 @@ class _Search:
     async def _scan(self, source: Stream, name: bytes) -> int:
         options = self.options
         most = min(self.most, 1) if "q" in options or self.listing else self.most
-        # The number of the first line in hand, and of the last that is due as context.
-        first, self.shown, due, found, binary = 1, 0, 0, 0, False
+        # `first` is the number of the first line in `lines`, and `due` that of the last line of trailing context.
+        first, due = 1, 0
+        found = self.shown = 0
+        binary = False
         earlier: deque[bytes] = deque(maxlen=min(self.before, 1 << 30))
         while (found < most or due >= first) and (lines := await source.lines()):
             binary = binary or ("a" not in options and b"\0" in b"".join(lines))
@@ -114,7 +121,7 @@ class _Search:
             hits = self.patterns.selected(lines, "v" in options)[: min(most - found, len(lines))]
             found += len(hits)
             if binary and hits and not self.silent:
-                self.call.shell.say(f"grep: {decode(name)}: binary file matches")
+                self.call.shell.print_stderr(f"grep: {decode(name)}: binary file matches")
                 break
             if not self.silent:
                 output: list[bytes] = []
@@ -145,7 +152,7 @@ class _Search:
 
 
 def _is_wanted(options: Options, path: str) -> bool:
-    """The last of `--include` and `--exclude` that matches decides."""
+    """Whether to search a file. The last `--include` or `--exclude` that matches it decides."""
     filters = [(name, pattern) for name, pattern in options.given if name in {"include", "exclude"}]
     for name, pattern in reversed(filters):
         if matcher(pattern).fullmatch(os.path.basename(path)) or matcher(pattern).fullmatch(path):
@@ -154,7 +161,7 @@ def _is_wanted(options: Options, path: str) -> bool:
 
 
 def _files(call: Call, options: Options, folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
-    """The files to search below a folder, which is the working directory if it has no name."""
+    """Yield the files to search below a folder. An empty name means the working directory."""
     name = os.path.basename(folder.rstrip("/"))
     if folder and any(matcher(each.rstrip("/")).fullmatch(name) for each in options.all("exclude-dir")):
         return
@@ -197,13 +204,18 @@ async def grep(call: Call) -> int:
     if call.status:
         return call.status
     syntax = options.last_of(*"EFGP") or call.name[0].upper()
-    search, found = _Search(call, options, _Patterns(texts, syntax, options)), False
+    search = _Search(call, options, _Patterns(texts, syntax, options))
+    found = False
     call.muted = "s" in options
     recursive = "r" in options or "R" in options
     for operand in options.operands or ["" if recursive else "-"]:
         below = recursive and operand != "-" and os.path.isdir(operand or ".")
         labelled = {"H": True, "h": False}.get(options.last_of("H", "h"), below or len(options.operands) > 1)
-        for path in _files(call, options, operand) if below else [operand] * _is_wanted(options, operand):
+        if below:
+            paths: Iterable[str] = _files(call, options, operand)
+        else:
+            paths = [operand] if _is_wanted(options, operand) else []
+        for path in paths:
             for _, source in call.sources([path], "{0}"):
                 if source.is_same_file(call.stdout) and not search.silent:
                     call.warn(f"{path}: input file is also the output")

@@ -21,15 +21,15 @@ _STYLES = {"long-iso": "%Y-%m-%d %H:%M", "full-iso": "%Y-%m-%d %H:%M:%S.%N +0000
 class _Entry(NamedTuple):
     name: str
     path: str
-    facts: os.stat_result
+    metadata: os.stat_result
 
     @property
     def is_folder(self) -> bool:
-        return stat.S_ISDIR(self.facts.st_mode)
+        return stat.S_ISDIR(self.metadata.st_mode)
 
 
 def human(size: int) -> str:
-    """A size in three digits or so, rounded up."""
+    """Format a size as `ls -h` does, such as 1.5K or 12M, rounding up."""
     for power, unit in enumerate("KMGT", 1):
         if size >= 1024 and (whole := -(-size // 1024**power)) < 1024:
             tenths = -(-10 * size // 1024**power)
@@ -41,9 +41,9 @@ def _order(entries: list[_Entry], options: Options) -> None:
     entries.sort(key=lambda entry: encode(entry.name))
     match options.last_of(*"StvX"):
         case "S":
-            entries.sort(key=lambda entry: -entry.facts.st_size)
+            entries.sort(key=lambda entry: -entry.metadata.st_size)
         case "t":
-            entries.sort(key=lambda entry: -entry.facts.st_mtime_ns)
+            entries.sort(key=lambda entry: -entry.metadata.st_mtime_ns)
         case "v":
             entries.sort(key=lambda entry: version(encode(entry.name)))
         case "X":
@@ -56,31 +56,33 @@ def _order(entries: list[_Entry], options: Options) -> None:
 
 def _name(entry: _Entry, options: Options) -> str:
     marks = {"F": {stat.S_IFDIR: "/", stat.S_IFLNK: "@"}, "p": {stat.S_IFDIR: "/"}}.get(options.last_of("F", "p"), {})
-    if "l" in options and stat.S_ISLNK(entry.facts.st_mode):
+    if "l" in options and stat.S_ISLNK(entry.metadata.st_mode):
         try:
             return f"{entry.name} -> {os.readlink(entry.path)}" + "/" * ("F" in options and os.path.isdir(entry.path))
         except OSError:
             return entry.name
-    return entry.name + marks.get(stat.S_IFMT(entry.facts.st_mode), "")
+    return entry.name + marks.get(stat.S_IFMT(entry.metadata.st_mode), "")
 
 
-def _time(facts: os.stat_result, style: str, now: float) -> str:
-    recent = now - _HALF_A_YEAR < facts.st_mtime < now + 60
+def _time(metadata: os.stat_result, style: str, now: float) -> str:
+    recent = now - _HALF_A_YEAR < metadata.st_mtime < now + 60
     template = _STYLES.get(style) or style[1:] or ("%b %e %H:%M" if recent else "%b %e  %Y")
-    return time.strftime(template.replace("%N", f"{facts.st_mtime_ns % 10**9:09}"), time.gmtime(facts.st_mtime))
+    return time.strftime(template.replace("%N", f"{metadata.st_mtime_ns % 10**9:09}"), time.gmtime(metadata.st_mtime))
 
 
 def _rows(entries: list[_Entry], options: Options, aligned_with: list[_Entry]) -> list[str]:
     if "l" not in options:
         return [_name(entry, options) for entry in entries]
-    size, now, rows = human if "h" in options else str, time.time(), []
-    links = max((len(str(entry.facts.st_nlink)) for entry in aligned_with), default=0)
-    sizes = max((len(size(entry.facts.st_size)) for entry in aligned_with), default=0)
+    size = human if "h" in options else str
+    now = time.time()
+    rows = []
+    links = max((len(str(entry.metadata.st_nlink)) for entry in aligned_with), default=0)
+    sizes = max((len(size(entry.metadata.st_size)) for entry in aligned_with), default=0)
     for entry in entries:
-        facts, kind = entry.facts, stat.S_IFMT(entry.facts.st_mode)
+        metadata, kind = entry.metadata, stat.S_IFMT(entry.metadata.st_mode)
         mode = stat.filemode(kind | {stat.S_IFDIR: 0o755, stat.S_IFLNK: 0o777, stat.S_IFCHR: 0o666}.get(kind, 0o644))
-        when, name = _time(facts, options.get("time-style"), now), _name(entry, options)
-        rows.append(f"{mode} {facts.st_nlink:{links}} user user {size(facts.st_size):>{sizes}} {when} {name}")
+        when, name = _time(metadata, options.get("time-style"), now), _name(entry, options)
+        rows.append(f"{mode} {metadata.st_nlink:{links}} user user {size(metadata.st_size):>{sizes}} {when} {name}")
     return rows
 
 
@@ -91,8 +93,12 @@ async def _list(call: Call, options: Options, folder: str, heading: str | None) 
         call.warn(f"cannot open directory '{folder}'", error)
         return
     hidden = options.last_of("a", "A")
+    if not hidden:
+        names = [name for name in names if not name.startswith(".")]
+    elif hidden == "a":
+        names = [".", "..", *names]
     entries = []
-    for name in [".", ".."] * (hidden == "a") + [name for name in names if hidden or not name.startswith(".")]:
+    for name in names:
         path = os.path.join(folder, name)
         try:
             entries.append(_Entry(name, path, os.stat(path, follow_symlinks="L" in options)))
@@ -101,7 +107,9 @@ async def _list(call: Call, options: Options, folder: str, heading: str | None) 
     _order(entries, options)
     lines = [heading] if heading else []
     if "l" in options:
-        sizes = [entry.facts.st_size or entry.is_folder for entry in entries if not stat.S_ISLNK(entry.facts.st_mode)]
+        sizes = [
+            entry.metadata.st_size or entry.is_folder for entry in entries if not stat.S_ISLNK(entry.metadata.st_mode)
+        ]
         total = sum(-(-size // 4096) * 4096 for size in sizes)
         lines.append(f"total {human(total) if 'h' in options else total // 1024}")
     await call.print_lines([encode(line) for line in lines + _rows(entries, options, entries)])
@@ -115,7 +123,7 @@ async def ls(call: Call) -> None:
     options = Options(call, _SPEC)
     options.require_plain_output()
     if (style := options.get("time-style", "+")) not in _STYLES and not style.startswith("+"):
-        call.lacks(f"the option --time-style={style}", "it has long-iso, full-iso and +FORMAT")
+        call.refuse(f"the option --time-style={style}", "it has long-iso, full-iso and +FORMAT")
     entries = []
     for name in options.operands or ["."]:
         follow = "L" in options or (not any(flag in options for flag in "ldF") and os.path.isdir(name))
@@ -126,7 +134,8 @@ async def ls(call: Call) -> None:
     _order(entries, options)
     files = [entry for entry in entries if "d" in options or not entry.is_folder]
     await call.print_lines([encode(row) for row in _rows(files, options, entries)])
-    gap, headed = "\n" * bool(files), len(options.operands) > 1 or "R" in options
+    gap = "\n" if files else ""
+    headed = len(options.operands) > 1 or "R" in options
     for entry in entries:
         if entry.is_folder and "d" not in options:
             await _list(call, options, entry.path, f"{gap}{entry.name}:" if headed else None)

@@ -1,4 +1,4 @@
-"""`echo` and `printf` as dash has them, and the commands that make lines from nothing."""
+"""`echo` and `printf` as dash has them, and the generators `yes` and `seq`."""
 
 import re
 from collections.abc import Iterator
@@ -16,20 +16,22 @@ _DECIMAL = re.compile(r"([-+]?[0-9]*)(?:\.([0-9]*))?")
 
 
 def escaped_byte(code: bytes) -> bytes:
-    """The byte for what follows a backslash."""
+    """Return the byte that an escape stands for. `code` is the text after the backslash."""
     return bytes([int(code, 8) & 0xFF if code.isdigit() else _LETTERS.get(code[0], code[0])])
 
 
 def _unescape(text: bytes) -> tuple[bytes, bool]:
-    """The text, and whether `\\c` has cut it short."""
+    """Expand backslash escapes. Returns the text, and whether `\\c` has cut it short."""
     end = next((found.start() for found in _IN_TEXT.finditer(text) if found[1] == b"c"), None)
     return _IN_TEXT.sub(lambda found: escaped_byte(found[1]), text[:end]), end is not None
 
 
 @command("echo", builtin=True)
 async def echo(call: Call) -> None:
-    bare = call.args[:1] == ["-n"]
-    text = encode(" ".join(call.args[bare:]) + "\n" * (not bare))
+    args, end = call.args, "\n"
+    if args[:1] == ["-n"]:
+        args, end = args[1:], ""
+    text = encode(" ".join(args) + end)
     await call.stdout.write(_unescape(text)[0] if b"\\" in text else text)
 
 
@@ -79,7 +81,7 @@ def _number(call: Call, flags: str, width: int, precision: int | None, kind: str
 
 
 def _format(call: Call, template: bytes, args: list[str]) -> Iterator[bytes | None]:
-    """One pass over the format, which takes arguments from the end of `args`. Nothing stands for `\\c`."""
+    """Yield the output of one pass over the format, popping arguments from `args`. None stands for `\\c`."""
 
     def take() -> str:
         return args.pop() if args else ""
@@ -95,7 +97,7 @@ def _format(call: Call, template: bytes, args: list[str]) -> Iterator[bytes | No
         precision = None if piece[4] is None or (given := count(piece[4])) < 0 else given
         flags, width = piece[2].decode() + "-" * (width < 0), abs(width)
         if not kind or kind not in "sbcdiuoxXeEfFgG":
-            call.lacks(f"the directive {piece[0].decode('latin-1')}", "it has %s %b %c %d %i %u %o %x %e %f %g")
+            call.refuse(f"the directive {piece[0].decode('latin-1')}", "it has %s %b %c %d %i %u %o %x %e %f %g")
         if kind not in "sbc":
             yield _number(call, flags, width, precision, kind, take()).encode()
             continue
@@ -124,7 +126,7 @@ async def printf(call: Call) -> int:
     if not args:
         raise Failure("usage: printf format [arg ...]")
     await call.stdout.write(_formatted(call, encode(args.pop()), args))
-    # A bad number is a lesser failure than a bad format.
+    # A bad number gives status 1, and only a bad format gives 2.
     return min(call.status, 1)
 
 
@@ -142,11 +144,15 @@ async def seq(call: Call) -> None:
     if not 1 <= len(texts := options.operands) <= 3:
         raise Failure(f"extra operand '{texts[3]}'" if texts else "missing operand")
     numbers = []
-    for text in ["1"] * (len(texts) == 1) + texts[:-1] + ["1"] * (len(texts) < 3) + texts[-1:]:
+    first_text = texts[0] if len(texts) > 1 else "1"
+    step_text = texts[1] if len(texts) > 2 else "1"
+    for text in first_text, step_text, texts[-1]:
         if not (found := _DECIMAL.fullmatch(text)) or not text.strip("+-."):
-            call.lacks(f"the number '{text}'", "write it as 12 or 1.5")
+            call.refuse(f"the number '{text}'", "write it as 12 or 1.5")
         numbers.append((found[1], found[2] or ""))
-    places, scale = max(len(fraction) for _, fraction in numbers[:2]), max(len(fraction) for _, fraction in numbers)
+    places = max(len(fraction) for _, fraction in numbers[:2])
+    # The numbers are scaled to integers, so that the steps add up exactly.
+    scale = max(len(fraction) for _, fraction in numbers)
     first, step, last = (int(whole + fraction.ljust(scale, "0")) for whole, fraction in numbers)
     if not step:
         raise Failure(f"invalid Zero increment value: '{texts[1]}'")

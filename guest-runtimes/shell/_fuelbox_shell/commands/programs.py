@@ -1,4 +1,4 @@
-"""Commands that run other commands, or tell about them."""
+"""Commands that run other commands or report on them, and `sleep`."""
 
 import re
 import time
@@ -14,8 +14,8 @@ from .variables import set_options
 _ITEM = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"[^"]*")+|(['"])""", re.ASCII)
 _QUOTING = re.compile(r"""\\(.)|'([^']*)'|"([^"]*)\"""")
 _DURATION = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?)([smhd]?)")
-# As many bytes of arguments as GNU's xargs gives one command.
-_LONGEST_COMMAND = 128 << 10
+# The most bytes of arguments that GNU's xargs gives to one command.
+_MAX_COMMAND_BYTES = 128 << 10
 
 
 @command("env", failure=125)
@@ -23,7 +23,8 @@ async def env(call: Call) -> int:
     options = Options(call, "i,ignore-environment u,unset= 0,null", in_order=True)
     args = options.operands
     variables = {} if "i" in options or args[:1] == ["-"] else call.shell.environment()
-    args = args[args[:1] == ["-"] :]
+    if args[:1] == ["-"]:
+        args = args[1:]
     for name in options.all("u"):
         variables.pop(name, None)
     while args and "=" in args[0]:
@@ -37,7 +38,7 @@ async def env(call: Call) -> int:
         child.variables, child.exported = variables, set(variables)
         return await launch.program(args, child)
 
-    return await launch.apart(call.shell, work)
+    return await launch.in_subshell(call.shell, work)
 
 
 @command("printenv", failure=2)
@@ -67,7 +68,7 @@ async def sleep(call: Call) -> None:
         if not (found := _DURATION.fullmatch(text)):
             raise Failure(f"invalid time interval '{text}'")
         seconds += float(found[1]) * {"m": 60, "h": 3600, "d": 86400}.get(found[2], 1)
-    await tasks.give_way()
+    await tasks.yield_to_others()
     time.sleep(min(seconds, 1e8))
 
 
@@ -75,7 +76,8 @@ async def sleep(call: Call) -> None:
 async def sh(call: Call) -> int:
     child = Shell(call.shell.environment(), [], call.shell.streams.copy())
     args = set_options(call, child, more="cs")
-    args = args[args[:1] in (["-"], ["--"]) :]
+    if args[:1] in (["-"], ["--"]):
+        args = args[1:]
     if "c" in child.options:
         if not args:
             raise Failure("-c requires an argument")
@@ -90,12 +92,12 @@ async def sh(call: Call) -> int:
         text, child.args = await launch.read_script("/dev/stdin", child), args
     child.options -= {"c", "s"}
     status = await execute.subshell(launch.source(text, child), child)
-    call.shell.refused |= child.refused
+    call.shell.used_unsupported |= child.used_unsupported
     return status
 
 
 async def _items(stdin: Stream, delimiter: bytes | None, whole_lines: bool) -> list[list[str]] | None:
-    """The items of some more lines of `xargs`' input, line by line."""
+    """Read more of `xargs`' input. Returns a list of items for each line, or None at the end."""
     if not (lines := [decode(line) for line in await stdin.lines(delimiter or b"\n")]):
         return None
     if delimiter:
@@ -119,18 +121,19 @@ async def xargs(call: Call) -> int:
     delimiter = escaped_byte(written[1:]) if written[1:] and written.startswith(b"\\") else written
     if len(delimiter) > 1:
         raise Failure(f"invalid input delimiter specification {options['d']}: it must be one character")
-    most_items, most_lines = options.number("n", 0, "number"), 1 if mark else options.number("L", 0, "number")
+    most_items = options.number("n", 0, "number")
+    most_lines = 1 if mark else options.number("L", 0, "number")
     batch: list[str] = []
     runs = lines = length = 0
 
     async def run() -> bool:
-        """Whether to go on."""
+        """Run the command on the batch, and return whether `xargs` should go on."""
         nonlocal runs, lines, length
         args = [arg.replace(mark, batch[0]) for arg in template] if mark else template + batch
         runs, lines, length = runs + 1, 0, 0
         batch.clear()
         if "t" in options:
-            call.shell.say(" ".join(args))
+            call.shell.print_stderr(" ".join(args))
         status = await launch.program(args, call.shell, with_stdin=False)
         call.status = {0: call.status, 126: 126, 127: 127, 141: 125, 255: 124}.get(status, 123)
         return call.status < 124
@@ -140,7 +143,7 @@ async def xargs(call: Call) -> int:
             for item in items:
                 batch.append(item)
                 length += len(item) + 1
-                if (len(batch) == most_items or length > _LONGEST_COMMAND) and not await run():
+                if (len(batch) == most_items or length > _MAX_COMMAND_BYTES) and not await run():
                     return call.status
             lines += bool(batch)
             if batch and lines == most_lines and not await run():

@@ -19,14 +19,14 @@ from ..streams import DEVICES
 
 # The policy's rules, the added packages and the host's functions, from the job.
 JOB: dict[str, Any] = {}
-# The place of each task in which a `python` is running.
-_places: list[tuple[int, ...]] = []
+# The position of each task in which a `python` is running.
+_positions: list[tuple[int, ...]] = []
 
 
 class _CommandLine:
     def __init__(self, call: Call) -> None:
         self.flags, self.filters = "", list[str]()
-        # `c`, `m` or nothing, and the code, the module or the file.
+        # `mode` is "c", "m" or empty, and `program` is then the code, the module or the file.
         self.mode, self.program = "", ""
         self.args = args = call.args.copy()
         while args and not self.mode and args[0].startswith("-") and args[0] != "-":
@@ -42,7 +42,7 @@ class _CommandLine:
         for at, letter in enumerate(letters, 1):
             if letter not in "cmWuBEIPsSqV":
                 flag = letters if letter == "-" else letter
-                call.lacks(f"the option -{flag}", "it has -c -m -u -B -E -I -P -s -S -q -V -W")
+                call.refuse(f"the option -{flag}", "it has -c -m -u -B -E -I -P -s -S -q -V -W")
             if letter not in "cmW":
                 self.flags += letter
                 continue
@@ -60,9 +60,12 @@ class _CommandLine:
         return not self.mode and self.program not in {"", "-"}
 
     def folders(self, environment: dict[str, str]) -> list[str]:
+        """Return the folders that go at the start of `sys.path`."""
         first = os.path.dirname(os.path.realpath(self.file())) if self.is_file else os.getcwd()
-        more = "" if {*"EI"} & {*self.flags} else environment.get("PYTHONPATH", "")
-        return [first] * (not {*"IP"} & {*self.flags}) + [os.path.abspath(each) for each in more.split(":") if more]
+        folders = [] if "I" in self.flags or "P" in self.flags else [first]
+        if "E" not in self.flags and "I" not in self.flags:
+            folders += [os.path.abspath(each) for each in environment.get("PYTHONPATH", "").split(":") if each]
+        return folders
 
     def file(self) -> str:
         path = os.path.abspath(self.program)
@@ -73,7 +76,8 @@ def _evaluate(code: CodeType, names: dict[str, Any]) -> None:
     eval(code, names)
 
 
-# Code from a string counts as the user's only if its caller does.
+# Code that is compiled from a string counts as the user's only if its caller does. This copy of `_evaluate` has a file
+# name that makes it such a caller.
 _as_user: Callable[[CodeType, dict[str, Any]], None] = FunctionType(
     _evaluate.__code__.replace(co_filename=origin.SHELL_PROGRAM), {"eval": eval}
 )
@@ -152,13 +156,13 @@ async def python(call: Call) -> int:
             raise Failure(f"can't open file '{line.file()}': [Errno {error.errno}] {error.strerror}") from None
         source = await stream.read_all()
         shell.release(stream)
-    # One that runs cannot yield, so another can start meanwhile only if it needs no input from the first.
-    place, environment = tasks.running[-1].place, shell.environment()
-    await tasks.wait(lambda: all(place < other for other in _places))
-    _places.append(place)
+    # A running `python` cannot yield, so a second one may start inside it only if it needs no input from the first.
+    position, environment = tasks.running[-1].position, shell.environment()
+    await tasks.wait(lambda: all(position < other for other in _positions))
+    _positions.append(position)
     unbuffered = "u" in line.flags or bool(environment.get("PYTHONUNBUFFERED"))
     try:
         with python_process.started(shell, line.folders(environment), JOB["folders"], unbuffered):
             return _run(line, source)
     finally:
-        _places.pop()
+        _positions.pop()

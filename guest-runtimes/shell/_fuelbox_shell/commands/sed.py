@@ -13,7 +13,7 @@ from ..streams import Buffer, File, Stream
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _IN_REPLACEMENT = re.compile(r"\\.|&|[^\\&]+", re.DOTALL)
-# Takes a line's text and number, and whether it is the last.
+# An address is a test that takes a line's text, its number, and whether it is the last line.
 Address = Callable[[bytes, int, bool], object]
 
 
@@ -22,12 +22,12 @@ class _Step:
 
     def __init__(self) -> None:
         self.first: Address | None = None
-        # A number is a line's, or with `relative` a count of lines.
+        # An int here is a line number or, if `relative` is set, a count of lines.
         self.last: Address | int | None = None
         self.relative = self.negated = self.active = False
         self.letter, self.text, self.until = "", b"", 0
         self.change: Callable[[bytes], bytes | None] = bytes
-        # For `{`, the index of the step after its `}`. For `q`, the status.
+        # For `{`, the index of the step after its `}`. For `q`, the status. For `s`, 1 if it has the flag `p`.
         self.number = 0
 
     def selects(self, line: bytes, number: int, is_last: bool) -> bool:
@@ -65,7 +65,7 @@ class _Script:
         return found
 
     def _delimited(self, delimiter: str, brackets: bool = False) -> str:
-        """The text up to the delimiter, without the backslashes that only quote that."""
+        """Read up to the delimiter, and remove the backslashes that only escape the delimiter."""
         mark = re.escape(delimiter)
         found = self._take(r"(?s)((?:%s\\.|[^\\%s])*)%s" % (regex.BRACKET + "|" if brackets else "", mark, mark))  # noqa: UP031
         if not found or not delimiter:
@@ -75,7 +75,7 @@ class _Script:
 
     def _pattern(self, text: str, ignore_case: bool) -> re.Pattern[bytes]:
         if found := re.search(r"(?<!\\)\\[xodc][0-9]", text):
-            self.call.lacks(f"the escape {found[0][:2]}", "give the character itself")
+            self.call.refuse(f"the escape {found[0][:2]}", "give the character itself")
         self.previous = text or self.previous
         return regex.compiled("|".join(regex.branches(self.previous, self.extended)), re.S | re.I * ignore_case)
 
@@ -106,16 +106,19 @@ class _Script:
         if step.letter in "sy":
             delimiter, self.rest = self.rest[:1], self.rest[1:]
             old, new = self._delimited(delimiter, step.letter == "s"), self._delimited(delimiter)
-            (self._substitution if step.letter == "s" else self._translation)(step, old, new)
+            if step.letter == "s":
+                self._substitution(step, old, new)
+            else:
+                self._translation(step, old, new)
         elif step.letter in "aic" and (found := self._take(r"[ \t]*(?:\\\n?)?((?:\\[\s\S]|.)*)")):
             text = re.sub(r"(?s)\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), found[1])
             step.text = text.encode("latin-1")
         elif step.letter in "qQ" and (found := self._take(" *([0-9]*)")):
             step.number = int(found[1] or 0)
         elif step.letter not in "pd={}":
-            self.call.lacks(f"the command {step.letter}", "it has s y p d q Q a i c = and { }")
+            self.call.refuse(f"the command {step.letter}", "it has s y p d q Q a i c = and { }")
         if step.letter != "{" and not re.match(r"[ \t]*(?:[;}\n#]|$)", self.rest):
-            self.call.lacks(f"'{self.rest[:20]}' after the command {step.letter}")
+            self.call.refuse(f"'{self.rest[:20]}' after the command {step.letter}")
         return step
 
     def _translation(self, step: _Step, old: str, new: str) -> None:
@@ -128,7 +131,7 @@ class _Script:
         parts: list[int | bytes] = []
         for piece in _IN_REPLACEMENT.findall(new):
             if re.fullmatch(r"\\[ULulExodc]", piece):
-                self.call.lacks(f"the escape {piece} in a replacement", "use tr or python")
+                self.call.refuse(f"the escape {piece} in a replacement", "use tr or python")
             is_group = piece == "&" or re.fullmatch(r"\\[0-9]", piece)
             parts.append(int(piece[1:] or 0) if is_group else piece.removeprefix("\\").encode("latin-1"))
         if any(isinstance(part, int) and part > pattern.groups for part in parts):
@@ -139,8 +142,11 @@ class _Script:
             pieces, copied, end, seen = [], 0, -1, 0
             for match in pattern.finditer(line):
                 # An empty match straight after another does not count.
-                seen, counts, end = seen + (match.end() != end), match.end() != end, match.end()
-                if counts and seen >= first:
+                if match.end() == end:
+                    continue
+                end = match.end()
+                seen += 1
+                if seen >= first:
                     pieces.append(line[copied : match.start()])
                     pieces += [match[part] or b"" if isinstance(part, int) else part for part in parts]
                     copied = end
@@ -155,27 +161,35 @@ def _edit(steps: list[_Step], line: bytes, number: int, is_last: bool, quiet: bo
     """Run the script on one line. Returns a status if it quits."""
     at, status, appended = 0, None, []
     while at < len(steps):
-        step, at = steps[at], at + 1
+        step = steps[at]
+        at += 1
         if not step.selects(line, number, is_last):
             at = step.number if step.letter == "{" else at
         elif step.letter in "sy":
             if (changed := step.change(line)) is not None:
                 line = changed
-                output += [line] * step.number
+                if step.number:
+                    output.append(line)
         elif step.letter in "pi=":
             output.append({"p": line, "i": step.text, "=": b"%d" % number}[step.letter])
         elif step.letter == "a":
             appended.append(step.text)
         elif step.letter in "dcqQ":
-            output += [step.text] * (step.letter == "c" and not step.active)
-            quiet, status = quiet or step.letter != "q", step.number if step.letter in "qQ" else None
+            if step.letter == "c" and not step.active:
+                output.append(step.text)
+            if step.letter != "q":
+                quiet = True
+            if step.letter in "qQ":
+                status = step.number
             break
     output += appended if quiet else [line, *appended]
     return status
 
 
 async def _is_over(source: Stream, later: list[str]) -> bool:
-    source.unread(more := await source.read())
+    """Whether no input is left, in this stream or in the later files."""
+    more = await source.read()
+    source.unread(more)
     return not more and not any(name == "-" or (os.path.isfile(name) and os.path.getsize(name)) for name in later)
 
 
@@ -205,11 +219,15 @@ async def sed(call: Call) -> int:
     names = options.operands
     if "e" not in options and not names:
         raise Failure("give a script: sed [OPTION]... SCRIPT [FILE]...")
-    text, status = "\n".join(options.all("e") or [names.pop(0)]), None
+    text = "\n".join(options.all("e") or [names.pop(0)])
+    status = None
     if "i" in options and not names:
         raise Failure("no input files")
-    for group in [[name] for name in names] if names and ("i" in options or "s" in options) else [names or ["-"]]:
-        earlier, call.status, sink = call.status, 0, Buffer() if "i" in options else call.stdout
+    separate = names and ("i" in options or "s" in options)
+    groups = [[name] for name in names] if separate else [names or ["-"]]
+    for group in groups:
+        earlier, call.status = call.status, 0
+        sink = Buffer() if "i" in options else call.stdout
         status = await _run(call, _Script(call, text, "E" in options), group, "n" in options, sink)
         if "i" in options and not call.status:
             if options["i"]:

@@ -47,7 +47,10 @@ def _month(text: bytes) -> int:
 
 
 def version(text: bytes) -> tuple[object, ...]:
-    """Numbers in the text count by their value, a tilde sorts before the end, and letters before other signs."""
+    """Return the sort key for `-V`.
+
+    Numbers compare by value, a tilde sorts before the end of the text, and letters sort before other characters.
+    """
 
     def rank(code: int) -> int:
         return -1 if code == ord("~") else code if bytes([code]).isalpha() else code + 256
@@ -82,7 +85,10 @@ def _key(modes: str, part: Callable[[bytes], bytes] | None) -> _Key:
             line = step(line)
         return line
 
-    return _Key(steps[0] if len(steps) == 1 else of if steps else bytes, "r" in modes)
+    reverse = "r" in modes
+    if not steps:
+        return _Key(bytes, reverse)
+    return _Key(steps[0] if len(steps) == 1 else of, reverse)
 
 
 def _field_key(call: Call, text: str, shared: str, separator: bytes) -> _Key:
@@ -93,7 +99,7 @@ def _field_key(call: Call, text: str, shared: str, separator: bytes) -> _Key:
     if not start_modes + end_modes:
         start_modes = end_modes = shared
     if unknown := set(start_modes + end_modes) - set(_MODES):
-        call.lacks(f"the ordering {min(unknown)} in a key", f"it has {_MODES}")
+        call.refuse(f"the ordering {min(unknown)} in a key", f"it has {_MODES}")
     field = b"[^%b]*+" % re.escape(separator) if separator else rb"[ \t]*+[^ \t]*+"
 
     def before(number: str) -> bytes:
@@ -104,7 +110,7 @@ def _field_key(call: Call, text: str, shared: str, separator: bytes) -> _Key:
 
     start = before(first) + into(start_modes, int(offset or 1) - 1)
     end = before(last) + (into(end_modes, int(length)) if int(length or 0) else field) if last else b".*"
-    # Both always match, at the end of the line if it has too few fields.
+    # `start` and `end` always match. If the line has too few fields, they match at its end.
     span: Any = re.compile(b"(?=(%b))%b" % (start, end), re.DOTALL).match
 
     def part(line: bytes) -> bytes:
@@ -131,8 +137,9 @@ async def sort(call: Call) -> int:
     separator = encode(options.get("t").replace("\\0", "\0"))
     if "t" in options and len(separator) != 1:
         raise Failure(f"multi-character tab '{options['t']}'" if separator else "empty tab")
-    shared, end = "".join(mode for mode in _MODES if mode in options), b"\0" if "z" in options else b"\n"
-    fields = options.all("k") or ["1"] * ("b" in shared)
+    shared = "".join(mode for mode in _MODES if mode in options)
+    end = b"\0" if "z" in options else b"\n"
+    fields = options.all("k") or (["1"] if "b" in shared else [])
     keys = [_field_key(call, text, shared, separator) for text in fields] or [_key(shared, None)]
     lines = []
     for _, source in call.sources(options.operands, "cannot read: {}", "read failed: {}"):

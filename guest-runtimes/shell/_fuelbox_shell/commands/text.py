@@ -1,4 +1,4 @@
-"""Commands that pass on a stream, or its start or end, or count it."""
+"""`cat`, `head`, `tail`, `tac`, `tee` and `wc`."""
 
 import os
 import re
@@ -31,7 +31,9 @@ async def cat(call: Call) -> None:
     options = Options(call, spec)
     flags = {name for name, _ in options.given} - {"u"}
     hidden = rb"\x00-\x08\x0b-\x1f\x7f-\xff" * bool(flags & {*"vAet"}) + rb"\t" * bool(flags & {*"TAt"})
-    end, number, blanks, at_start = b"$\n" if flags & {*"EAe"} else b"\n", 0, 0, True
+    end = b"$\n" if flags & {*"EAe"} else b"\n"
+    number = blanks = 0
+    at_start = True
     for name, source in call.sources(options.operands):
         sink = call.stdout
         if source.size and source.is_same_file(sink):
@@ -49,23 +51,27 @@ async def cat(call: Call) -> None:
                     number += 1
                     output.append(b"%6d\t" % number)
                 at_start = not source.unterminated
-                output += re.sub(b"[%b]" % hidden, _visible, line) if hidden else line, end * at_start
+                output.append(re.sub(b"[%b]" % hidden, _visible, line) if hidden else line)
+                if at_start:
+                    output.append(end)
             await sink.write(b"".join(output))
 
 
 def _after_lines(data: bytes, count: int) -> int:
-    """Where the first `count` lines end."""
+    """Return the offset at which the first `count` lines end."""
     return len(data) if count > data.count(b"\n") else len(data) - len(data.split(b"\n", count)[-1])
 
 
 def _before_lines(data: bytes, count: int) -> int:
-    """Where the last `count` lines start."""
+    """Return the offset at which the last `count` lines start."""
+    if not count:
+        return len(data)
     parts = data.removesuffix(b"\n").rsplit(b"\n", min(count, len(data)))
-    return len(data) if not count else len(parts[0]) + 1 if len(parts) > count else 0
+    return len(parts[0]) + 1 if len(parts) > count else 0
 
 
 async def _pass_first(source: Stream, count: int, by_line: bool, sink: Stream | None) -> bytes:
-    """Read so many lines or bytes, write them if there is a sink, and return what was read beyond them."""
+    """Read `count` lines or bytes, write them if there is a sink, and return what was read beyond them."""
     while count and (data := await source.read()):
         cut = _after_lines(data, count) if by_line else min(count, len(data))
         count -= data.count(b"\n", 0, cut) if by_line else cut
@@ -104,12 +110,14 @@ def _skip_to_last(file: File, count: int, by_line: bool) -> None:
         os.lseek(file.descriptor, at, os.SEEK_SET)
 
 
-async def _each_end(call: Call, work: Callable[[Stream, int, bool, str], Awaitable[None]]) -> None:
+async def _head_or_tail(call: Call, work: Callable[[Stream, int, bool, str], Awaitable[None]]) -> None:
+    """Parse the options of `head` or `tail`, and call `work` for each input."""
     options = Options(call, "n,lines= c,bytes= q,quiet,silent v,verbose", digits="n")
     by_line = options.last_of("n", "c") != "c"
     text = options.get("n" if by_line else "c", "10")
     count = size(text.removeprefix("-"), f"number of {'lines' if by_line else 'bytes'}")
-    headed, gap = {"q": False, "v": True}.get(options.last_of("q", "v"), len(options.operands) > 1), ""
+    headed = {"q": False, "v": True}.get(options.last_of("q", "v"), len(options.operands) > 1)
+    gap = ""
     if call.name == "tail" and not count and text[0] != "+":
         return
     for name, source in call.sources(options.operands, "cannot open '{}' for reading", "error reading '{}'"):
@@ -127,7 +135,7 @@ async def head(call: Call) -> None:
         elif (rest := await _pass_first(source, count, by_line, call.stdout)) and (source.size or not by_line):
             source.unread(rest)
 
-    await _each_end(call, work)
+    await _head_or_tail(call, work)
 
 
 @command("tail")
@@ -143,7 +151,7 @@ async def tail(call: Call) -> None:
 
     if 0 < len(call.args) < 3 and re.fullmatch(r"\+[0-9]+", call.args[0]):
         call.args.insert(0, "-n")
-    await _each_end(call, work)
+    await _head_or_tail(call, work)
 
 
 @command("tac")
@@ -185,14 +193,17 @@ async def _count(source: Stream, wanted: list[str]) -> list[int]:
 
 
 def _width(call: Call, names: list[str]) -> int:
-    """Columns are as wide as the files' total size, or 7 if one is no regular file."""
+    """Return the width of `wc`'s columns: the digits of the total size, and at least 7 if a size is not known."""
     total, least = 0, 1
     for name in names:
         if name == "-" or name in DEVICES:
             known = call.shell.stream(DEVICES.get(name, 0)).size
         else:
             known = os.path.getsize(name) if os.path.isfile(name) else None if os.path.exists(name) else 0
-        total, least = total + (known or 0), 7 if known is None else least
+        if known is None:
+            least = 7
+        else:
+            total += known
     return max(len(str(total)), least)
 
 

@@ -11,7 +11,7 @@ from ..streams import decode
 from .flow import number
 
 _LONG_OPTIONS = {"allexport": "a", "errexit": "e", "noglob": "f", "nounset": "u", "xtrace": "x", "pipefail": "pipefail"}
-# While `read` splits a line, a character that a backslash quoted is held this much further up in Unicode.
+# While `read` splits a line, this is added to each character that a backslash quoted, so that it matches no separator.
 _QUOTED = 0x10FF00
 
 
@@ -32,17 +32,18 @@ async def export(call: Call) -> None:
         shell.exported.add(_checked(call, name))
         if equals:
             shell.assign(name, value)
-    for line in [] if operands else _assignments(shell.environment()):
-        await call.print(f"export {line}")
+    if not operands:
+        for line in _assignments(shell.environment()):
+            await call.print(f"export {line}")
 
 
 @command("local", builtin=True, failure=2)
 async def local(call: Call) -> None:
     shell = call.shell
-    if not shell.hidden:
+    if not shell.shadowed:
         shell.abort("local: not in a function")
     for name, equals, value in (operand.partition("=") for operand in Options(call, "", in_order=True).operands):
-        shell.hidden[-1].setdefault(_checked(call, name), shell.variables.get(name))
+        shell.shadowed[-1].setdefault(_checked(call, name), shell.variables.get(name))
         if equals:
             shell.assign(name, value)
 
@@ -66,7 +67,7 @@ async def shift(call: Call) -> None:
 
 
 def set_options(call: Call, shell: Shell, more: str = "") -> list[str]:
-    """Apply the flags at the start of the arguments, which may also be the letters in `more`, and return the rest."""
+    """Apply the flags at the start of the arguments, and return the rest. `more` lists further letters to accept."""
     args = call.args.copy()
     while args and args[0].startswith(("-", "+")) and args[0] not in {"-", "--"}:
         flags = args.pop(0)
@@ -75,9 +76,12 @@ def set_options(call: Call, shell: Shell, more: str = "") -> list[str]:
             option = _LONG_OPTIONS.get(long, letter)
             if option not in {*_LONG_OPTIONS.values(), *more}:
                 call.warn(f"the option {flags[0]}{letter}{long and ' ' + long} is not supported; it has -a -e -f -u -x")
-                call.shell.refused = True
+                call.shell.used_unsupported = True
                 raise Exit(2)
-            (shell.options.add if flags[0] == "-" else shell.options.discard)(option)
+            if flags[0] == "-":
+                shell.options.add(option)
+            else:
+                shell.options.discard(option)
     return args
 
 
@@ -85,12 +89,13 @@ def set_options(call: Call, shell: Shell, more: str = "") -> list[str]:
 async def set_(call: Call) -> None:
     if args := set_options(call, call.shell):
         call.shell.args = args[1:] if args[0] in {"-", "--"} else args
-    for line in [] if call.args else _assignments(call.shell.variables):
-        await call.print(line)
+    if not call.args:
+        for line in _assignments(call.shell.variables):
+            await call.print(line)
 
 
 async def _line(call: Call) -> tuple[str, bool]:
-    """The next line, and whether it had an end."""
+    """Read the next line. Returns it, and whether it ended with a newline."""
     pieces = []
     while data := await call.stdin.read():
         piece, newline, rest = data.partition(b"\n")
@@ -114,7 +119,8 @@ async def read(call: Call) -> int:
             line = line[:-1] + more
         line = re.sub(r"\\(.?)", lambda at: chr(_QUOTED + ord(at[1])) if "" < at[1] < "\x80" else at[1], line)
     ifs = call.shell.variables.get("IFS", " \t\n")
-    separator, line = expand.separator(ifs), line.strip("".join(each for each in " \t\n" if each in ifs))
+    separator = expand.separator(ifs)
+    line = line.strip("".join(each for each in " \t\n" if each in ifs))
     for index, name in enumerate(options.operands, 1):
         gap = separator.search(line)
         if gap and (index < len(options.operands) or gap.end() == len(line)):

@@ -1,11 +1,11 @@
-"""Mends library code that takes numpy's default integer for intp, which it no longer is."""
+"""Patches library code that assumes that numpy's default integer is intp. Here it is int64."""
 
 from functools import partial, wraps
 from typing import Any
 
 from ...hooks import after_import
 
-# By module: compiled functions that insist on intp, and are handed default integers.
+# For each module, the compiled functions that accept only intp but are called with default integers.
 _NEED_INTP = {
     "scipy.signal._peak_finding": ("_arg_peaks_as_expected", "_peak_widths"),
 }
@@ -14,13 +14,13 @@ _np: Any = None
 
 
 @after_import("numpy")
-def _remember(module: Any) -> None:
+def _remember_numpy(module: Any) -> None:
     global _np
     _np = module
 
 
 def _narrow(value: Any) -> Any:
-    """64-bit integers as intp, if they fit. Anything else stays as it is."""
+    """Convert 64-bit integers to intp if they fit. Any other value is returned as it is."""
     array = _np.asanyarray(value) if isinstance(value, int | list | tuple | range) else value
     if getattr(getattr(array, "dtype", None), "type", None) is not _np.int64:
         return value
@@ -47,7 +47,7 @@ for _name, _functions in _NEED_INTP.items():
 
 @after_import("numpy")
 def _guard_bincount(module: Any) -> None:
-    """It would drop the upper 32 bits of each number."""
+    """Make `bincount` refuse large numbers, whose upper 32 bits it would silently drop."""
     bincount = module.bincount
 
     @wraps(bincount)
@@ -61,7 +61,7 @@ def _guard_bincount(module: Any) -> None:
 
 
 class _NarrowNumpy:
-    """numpy with intp as its default integer, for a module that makes arrays for compiled code."""
+    """A proxy for numpy whose default integer is intp, for a module that makes arrays for compiled code."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(_np, "intp" if name == "int_" else name)
@@ -88,7 +88,7 @@ def _patch_blocks(module: Any) -> None:
 
 
 class _NarrowingUfunc:
-    """A ufunc that has a loop for C long and none for int64. Given int64, it would take its loop for floats."""
+    """Wraps a ufunc that has a loop for C long but none for int64, and would otherwise use its loop for floats."""
 
     def __init__(self, ufunc: Any) -> None:
         self.__wrapped__, self.__doc__ = ufunc, ufunc.__doc__

@@ -1,4 +1,7 @@
-"""Lets random draws have 64 bits. numpy's `RandomState` draws C longs, and `random` needs `len` of a range."""
+"""Lets random draws have 64 bits.
+
+Without this they have 32: numpy's `RandomState` draws C longs, and `random` calls `len` on a range.
+"""
 
 from functools import wraps
 from types import FunctionType
@@ -56,11 +59,12 @@ def _discrete(draw: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
     try:
         drawn = draw(self, *args, **kwargs)
     except OverflowError, ValueError, TypeError:
-        # Parameters that a C long cannot hold. `Generator` has the same distributions with 64 bits.
+        # A parameter may be too large for a C long. `Generator` has the same distributions with 64 bits.
         if (wide := getattr(_random.Generator(self._bit_generator), draw.__name__, None)) is None:
             raise
     else:
-        if drawn == _LONG_MAX if _is_integer(drawn) else _LONG_MAX in drawn:
+        saturated = drawn == _LONG_MAX if _is_integer(drawn) else _LONG_MAX in drawn
+        if saturated:
             raise OverflowError(f"{draw.__name__} drew a number beyond 32 bits; use numpy.random.default_rng()")
         return widen_all(drawn)
     return wide(*args, **kwargs)
@@ -102,16 +106,20 @@ def _patch_generator(module: Any) -> None:
 
 
 def _sample(generator: Any, population: int, size: Any, shuffle: bool) -> Any:
-    """Floyd's algorithm, drawing what numpy draws. numpy's own loop counts in 32 bits, and would never end."""
+    """Sample without replacement by Floyd's algorithm, with the same draws as numpy.
+
+    numpy's own loop counts in 32 bits, and would never end for a population this large.
+    """
     sample = generator.integers(1, size=() if size is None else size, dtype="int64")
     taken: dict[int, None] = {}
     for top in range(population - sample.size, population):
         drawn = int(generator.integers(top, endpoint=True))
         taken[top if drawn in taken else drawn] = None
     items = list(taken)
-    for last in range(len(items) - 1, 0, -1) if shuffle else ():
-        other = generator.integers(last, endpoint=True)
-        items[last], items[other] = items[other], items[last]
+    if shuffle:
+        for last in range(len(items) - 1, 0, -1):
+            other = generator.integers(last, endpoint=True)
+            items[last], items[other] = items[other], items[last]
     sample.flat = items
     return items[0] if size is None else sample
 
@@ -127,7 +135,7 @@ def _length(sequence: Any) -> int:
 
 @after_import("random")
 def _accept_long_ranges(module: Any) -> None:
-    """As in `random.sample(range(10**10), 3)`."""
+    """Let `random` choose from a range that is too long for `len`, as in `random.sample(range(10**10), 3)`."""
 
     @wraps(module.Random.choice)
     def choice(self: Any, seq: Any) -> Any:

@@ -19,7 +19,7 @@ def widen_all(result: Any) -> Any:
     if kind is _np.intp:
         return _np.int64(result)
     if isinstance(result, tuple | list):
-        return _like(result, map(widen_all, result))
+        return _rebuild(result, map(widen_all, result))
     if kind is dict:
         return {key: widen_all(value) for key, value in result.items()}
     if kind is GeneratorType:
@@ -27,43 +27,44 @@ def widen_all(result: Any) -> Any:
     return result.astype(_np.int64) if getattr(getattr(result, "dtype", None), "type", None) is _np.intp else result
 
 
-def _like(sequence: Any, items: Any) -> Any:
+def _rebuild(sequence: Any, items: Any) -> Any:
     return getattr(sequence, "_make", type(sequence))(items)
 
 
-# Parts of some results are the caller's own data, whose type has to stay.
+# Some results include the caller's own data, whose type must not change. The next functions widen only the rest.
 
 
-def _first(result: Any) -> Any:
-    return _like(result, (widen_all(result[0]), *result[1:])) if isinstance(result, tuple) else widen_all(result)
+def _widen_first(result: Any) -> Any:
+    return _rebuild(result, (widen_all(result[0]), *result[1:])) if isinstance(result, tuple) else widen_all(result)
 
 
-def _rest(result: Any) -> Any:
-    return _like(result, (result[0], *map(widen_all, result[1:]))) if isinstance(result, tuple) else result
+def _widen_rest(result: Any) -> Any:
+    return _rebuild(result, (result[0], *map(widen_all, result[1:]))) if isinstance(result, tuple) else result
 
 
-def _if_tuple(result: Any) -> Any:
+def _widen_if_tuple(result: Any) -> Any:
     return widen_all(result) if type(result) is tuple else result
 
 
-# By module: what to widen in the results of which functions. A method stands for its overrides too.
+# For each module: a way to widen results, and the functions that it applies to. Listing a method also covers its
+# overrides.
 _RESULTS: dict[str, dict[Widen, str]] = {
     "numpy": {
         widen_all: """argmax argmin argpartition argsort argwhere bincount count_nonzero digitize flatnonzero lexsort
             mask_indices nanargmax nanargmin nonzero ravel_multi_index searchsorted tril_indices tril_indices_from
             triu_indices triu_indices_from unravel_index ix_ linalg.matrix_rank
             ndarray.argmax ndarray.argmin ndarray.argpartition ndarray.argsort ndarray.nonzero ndarray.searchsorted""",
-        _first: "histogram",
-        _rest: "intersect1d unique unique_all unique_counts unique_inverse linalg.lstsq",
-        _if_tuple: "where",
+        _widen_first: "histogram",
+        _widen_rest: "intersect1d unique unique_all unique_counts unique_inverse linalg.lstsq",
+        _widen_if_tuple: "where",
     },
     "numpy.strings": {widen_all: "count find index rfind rindex str_len"},
     "numpy.char": {widen_all: "count find index rfind rindex str_len"},
     "numpy.ma": {
         widen_all: """argmax argmin argsort count count_masked nonzero flatnotmasked_edges notmasked_edges
             MaskedArray.argmax MaskedArray.argmin MaskedArray.argsort MaskedArray.count MaskedArray.nonzero""",
-        _rest: "unique",
-        _if_tuple: "where",
+        _widen_rest: "unique",
+        _widen_if_tuple: "where",
     },
     "pandas": {
         widen_all: """DataFrame.memory_usage Series.argmax Series.argmin Series.argsort Series.searchsorted
@@ -71,8 +72,8 @@ _RESULTS: dict[str, dict[Widen, str]] = {
             Index.get_indexer_non_unique MultiIndex.get_locs DatetimeIndex.indexer_at_time
             DatetimeIndex.indexer_between_time api.extensions.ExtensionArray.argsort
             api.extensions.ExtensionArray.searchsorted""",
-        _first: "cut qcut factorize Series.factorize Index.factorize api.extensions.ExtensionArray.factorize",
-        _rest: "Index.join Index.reindex Index.sort_values Index.sortlevel",
+        _widen_first: "cut qcut factorize Series.factorize Index.factorize api.extensions.ExtensionArray.factorize",
+        _widen_rest: "Index.join Index.reindex Index.sort_values Index.sortlevel",
     },
     "scipy.optimize": {widen_all: "linear_sum_assignment"},
     "scipy.signal": {widen_all: "argrelextrema argrelmax argrelmin find_peaks find_peaks_cwt peak_prominences"},
@@ -100,7 +101,7 @@ def widened(function: Any, name: str, widen: Widen = widen_all) -> Any:
 
 
 def _owners(owner: Any, name: str) -> Iterator[Any]:
-    """A module, or a class and those of its subclasses that override the method."""
+    """Yield `owner` and, if it is a class, each subclass that overrides the method."""
     yield owner
     pending: list[type] = type.__subclasses__(owner) if isinstance(owner, type) else []
     while pending:
@@ -119,7 +120,7 @@ def _patch(table: dict[Widen, str], module: Any) -> None:
 
 
 @after_import("numpy._core")
-def _remember(module: Any) -> None:
+def _remember_numpy(module: Any) -> None:
     global _np
     _np = module
 

@@ -1,4 +1,4 @@
-"""Makes numpy's names for the default integer mean int64. `abi1/int64.toml` does the same for its compiled code."""
+"""Makes numpy's names for the default integer mean int64. The ABI's `int64.toml` does the same in compiled code."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ _ALIASES = {"int": "int64", "int_": "int64", "uint": "uint64"}
 
 @after_import("numpy._core.numerictypes")
 def _rename(module: Any) -> None:
-    """The rest of numpy, from the printing of arrays to `genfromtxt`, then takes the names from here."""
+    """Change the names in this one module. The rest of numpy, from printing to `genfromtxt`, reads them from it."""
     for alias, name in _ALIASES.items():
         for names in module.sctypeDict, module.allTypes, vars(module):
             if alias in names:

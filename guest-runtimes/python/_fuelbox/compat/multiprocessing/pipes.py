@@ -1,4 +1,4 @@
-"""The pipes and semaphores under `multiprocessing`, in memory."""
+"""In-memory replacements for the pipes and semaphores that `multiprocessing` is built on."""
 
 import _thread
 import io
@@ -15,13 +15,13 @@ local: Any = _thread._local()
 
 
 def current() -> Any:
-    """The `Process` that this thread stands for, or None in the parent."""
+    """Return the `Process` that this thread runs, or None in the parent."""
     return getattr(local, "process", None)
 
 
 @cache
 def changed() -> Any:
-    """The one condition that all pipes, semaphores and processes share."""
+    """Return the one condition variable that all pipes, semaphores and processes share."""
     import threading
 
     return threading.Condition()
@@ -38,7 +38,7 @@ def notify() -> None:
 
 
 class SemLock:
-    """`_multiprocessing.SemLock`. Kind 0 is a recursive lock, and kind 1 a semaphore."""
+    """Replaces `_multiprocessing.SemLock`. Kind 0 is a recursive lock, and kind 1 is a semaphore."""
 
     SEM_VALUE_MAX = 2**31 - 1
 
@@ -93,7 +93,11 @@ class _Channel:
 
 
 class End:
-    """What `multiprocessing.connection._ConnectionBase` leaves to a platform. Each process closes it for itself."""
+    """One end of a pipe.
+
+    It has the methods that `multiprocessing.connection._ConnectionBase` leaves to each platform. As with a real
+    descriptor, closing it in one process leaves it open in the others.
+    """
 
     def __init__(self, source: _Channel | None, target: _Channel | None) -> None:
         self._source, self._target = source, target
@@ -147,7 +151,8 @@ def _pipes_in_memory(module: Any) -> None:
     connection = type("Connection", (End, module._ConnectionBase), {"__module__": module.__name__})
 
     def pipe(duplex: bool = True) -> tuple[End, End]:
-        there, back = _Channel(), _Channel() if duplex else None
+        there = _Channel()
+        back = _Channel() if duplex else None
         return connection(there, back), connection(back, there)
 
     vars(module).update(Pipe=pipe, wait=_wait, Connection=connection)

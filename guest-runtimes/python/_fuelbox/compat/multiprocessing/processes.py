@@ -19,7 +19,7 @@ _SIGINT, _SIGKILL, _SIGTERM = 2, 9, 15
 
 
 class Popen:
-    """What `multiprocessing.Process` asks of a start method. It is its own sentinel."""
+    """The interface that `multiprocessing.Process` needs from a start method. The object is its own sentinel."""
 
     def __init__(self, process: Any) -> None:
         self.returncode: int | None = None
@@ -30,13 +30,15 @@ class Popen:
         self._ends: list[Any] = [each for each in held if isinstance(each, pipes.End)]
         for end in self._ends:
             end.inherit(process)
-        # Process.start forgets the target as soon as this returns.
+        # `Process.start` deletes these attributes as soon as this returns. `_run` waits for that and then restores
+        # them.
         self._task = {name: getattr(process, name, None) for name in ("_target", "_kwargs")} | {"_args": tuple(args)}
         self._ident = _thread.start_new_thread(self._run, (process,))
         self.pid = 100 + (self._ident & 0xFFFF)
 
     def _run(self, process: Any) -> None:
-        code, pipes.local.process = 1, process
+        pipes.local.process = process
+        code = 1
         try:
             while hasattr(process, "_target"):
                 _sleep(0)
@@ -90,7 +92,7 @@ class Popen:
 
 
 def _own_copy(argument: Any) -> object:
-    """A child that adds to a list, or changes an array, that it was given must not change its parent's."""
+    """Copy a mutable argument, so that a child that changes it does not change its parent's object."""
     copied = type(argument).__name__ in ("list", "dict", "set", "bytearray", "ndarray", "DataFrame", "Series")
     return argument.copy() if copied else argument
 

@@ -1,4 +1,4 @@
-"""`multiprocessing`'s shared values and its manager. With one process, an object is shared by being the same one."""
+"""Replaces `multiprocessing`'s shared values and its manager. All "processes" simply use the same object."""
 
 import array
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ def _find(key: int) -> object:
 
 
 class _ByReference:
-    """Comes out of a pickle as the very same object, as a manager's proxy does."""
+    """A base for objects that unpickle as the very same object, so that they behave like a manager's proxies."""
 
     def __reduce_ex__(self, protocol: object) -> tuple[Callable[[int], object], tuple[int]]:
         _by_id[id(self)] = self
@@ -49,7 +49,7 @@ class _Locked(_ByReference):
 
 
 def _cells(kind: Any, values: Iterable[Any]) -> Any:
-    """Numbers take the C type that `kind` names, with `long` 64 bits wide."""
+    """Store values as the C type that `kind` names, with `long` 64 bits wide. Other types are kept in a list."""
     code = getattr(kind, "_type_", kind)
     code = {"l": "q", "L": "Q"}.get(code, code)
     return array.array(code, values) if code in tuple("bBhHiIqQfd") else list(values)

@@ -1,4 +1,4 @@
-"""What the command line must do alike on every system. Each check gives what it saw, and what it should have."""
+"""Checks that the command behaves the same on every system. Each returns what it saw and what it expected."""
 
 import contextlib
 import os
@@ -77,7 +77,7 @@ def an_interrupt_gives_an_outcome_and_a_record(user: User) -> Seen:
 
 
 def a_console_takes_any_text(user: User) -> Seen:
-    """Wine makes a Windows console of a terminal. Windows itself has none to lend."""
+    """Runs on a pseudo-terminal, which Wine turns into a Windows console. Windows has none, so it skips the check."""
     if sys.platform == "win32":
         return None, None
     import termios
