@@ -4,8 +4,8 @@
 //! connection would thus spoil every later one to the same file. So a fork waits until no thread is inside
 //! SQLite, and closes every connection; they open again on their next use.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use std::time::Duration;
 static FORKING: AtomicBool = AtomicBool::new(false);
 static HOLDS: AtomicUsize = AtomicUsize::new(0);
 static GENERATION: AtomicU64 = AtomicU64::new(0);
+static BEFORE_FORK: OnceLock<fn()> = OnceLock::new();
 const POLL: Duration = Duration::from_micros(200);
 
 /// Differs between a process and each of its ancestors.
@@ -43,14 +44,18 @@ impl Drop for Hold {
     }
 }
 
-/// Locks a mutex, poisoned or not: none of ours guards a state that a panic could leave half made.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// Sets the function that runs just before each fork, once no thread holds a [`Hold`].
+///
+/// There is room for one function; later calls have no effect.
+pub(crate) fn set_before_fork(hook: fn()) {
+    // A child that was forked in the middle of this initialisation would wait forever for it to finish.
+    let _hold = hold();
+    BEFORE_FORK.get_or_init(|| hook);
 }
 
 #[cfg(unix)]
 mod handlers {
-    use super::{AtomicBool, FORKING, GENERATION, HOLDS, POLL, SeqCst, thread};
+    use super::{AtomicBool, BEFORE_FORK, FORKING, GENERATION, HOLDS, POLL, SeqCst, thread};
 
     #[allow(unsafe_code)]
     pub(super) fn install() {
@@ -68,7 +73,9 @@ mod handlers {
         while HOLDS.load(SeqCst) > 0 {
             thread::sleep(POLL);
         }
-        crate::db::close_sqlite_connections();
+        if let Some(hook) = BEFORE_FORK.get() {
+            hook();
+        }
     }
 
     extern "C" fn in_parent() {

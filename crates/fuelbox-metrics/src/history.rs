@@ -3,7 +3,7 @@
 use crate::db::{COLUMNS, Param, read_record};
 use crate::error::{Error, Result};
 use crate::filter::starts_with;
-use crate::{Filter, Record, Store};
+use crate::{Alert, Filter, Record, Store, alerts};
 
 const DEFAULT_LIMIT: usize = 50;
 
@@ -44,6 +44,12 @@ impl Store {
             record.audit = row.bytes(0).map(|audit| String::from_utf8_lossy(audit).into_owned());
         })?;
         Ok(Some(record))
+    }
+
+    /// Returns at most `limit` alerts: the active ones first, and within each group the newest first.
+    pub fn alerts(&self, limit: usize) -> Result<Vec<Alert>> {
+        let stored = alerts::list_stored(&*self.db, limit)?;
+        Ok(self.location.outage().into_iter().chain(stored).take(limit).collect())
     }
 }
 

@@ -37,6 +37,7 @@ mod stats;
 mod status;
 mod store;
 mod time;
+mod util;
 
 pub use alerts::{Alert, AlertKind, Rules};
 pub use error::Error;

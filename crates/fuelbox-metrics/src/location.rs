@@ -2,10 +2,9 @@
 
 use std::env::{self, VarError};
 use std::fmt;
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use crate::db::Server;
+use crate::db::{Server, Target};
 use crate::error::{Error, Result};
 
 /// Names a store, and the local folder in which rows wait while that store is down.
@@ -16,12 +15,6 @@ pub struct Location {
     pub(crate) target: Target,
     pub(crate) data_dir: PathBuf,
     pub(crate) rules_file: Option<PathBuf>,
-}
-
-#[derive(Clone)]
-pub(crate) enum Target {
-    Sqlite(PathBuf),
-    Postgres(Box<Server>),
 }
 
 impl Location {
@@ -64,10 +57,6 @@ impl Location {
             Target::Postgres(server) => format!("{self}{}", server.options()),
         }
     }
-}
-
-pub(crate) fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 fn sqlite_path(text: &str) -> Result<PathBuf> {

@@ -15,7 +15,7 @@ pub struct Store {
 impl Store {
     /// Opens the store, creating or migrating its tables where that is needed.
     pub fn open(location: &Location) -> Result<Self> {
-        Ok(Self { db: db::open(location)?, location: location.clone() })
+        Ok(Self { db: db::open(&location.target)?, location: location.clone() })
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
+
+use crate::util::lock;
 
 /// A flag that is raised once. Clones share it.
 #[derive(Clone, Default, Debug)]
@@ -35,11 +37,6 @@ struct Listeners {
     /// By address, so that a child can take itself out when it is dropped.
     children: BTreeMap<usize, Weak<Flag>>,
     threads: Vec<Thread>,
-}
-
-/// Locks data that stays valid even if a thread panicked while holding it.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Cancel {

@@ -1,5 +1,7 @@
 //! The ways in which a call fails.
 
+use std::io::{self, ErrorKind};
+
 use crate::Stop;
 
 /// The preview 1 error numbers that this world gives.
@@ -50,6 +52,26 @@ impl From<Errno> for Fail {
 impl From<Stop> for Fail {
     fn from(stop: Stop) -> Fail {
         Fail::Stop(stop)
+    }
+}
+
+impl From<io::Error> for Fail {
+    fn from(error: io::Error) -> Fail {
+        Fail::Errno(match error.kind() {
+            ErrorKind::AlreadyExists => Errno::Exist,
+            ErrorKind::CrossesDevices => Errno::Xdev,
+            ErrorKind::DirectoryNotEmpty => Errno::Notempty,
+            ErrorKind::FileTooLarge => Errno::Fbig,
+            ErrorKind::InvalidFilename => Errno::Nametoolong,
+            ErrorKind::IsADirectory => Errno::Isdir,
+            ErrorKind::NotADirectory => Errno::Notdir,
+            ErrorKind::NotFound => Errno::Noent,
+            ErrorKind::PermissionDenied => Errno::Access,
+            ErrorKind::QuotaExceeded | ErrorKind::StorageFull => Errno::Nospc,
+            ErrorKind::ReadOnlyFilesystem => Errno::Rofs,
+            ErrorKind::ResourceBusy => Errno::Busy,
+            _ => Errno::Io,
+        })
     }
 }
 

@@ -10,8 +10,8 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
 
 use crate::Error;
-use crate::fs::plain_names;
 use crate::mount::{fold_case, is_portable};
+use crate::path::plain_names;
 
 /// Writes files under `dir`, making it and their parents, and replacing regular files of the same name.
 ///

@@ -6,6 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 use crate::errno::{Answer, Errno};
+use crate::util::copy_from;
 use crate::{Promise, Watch};
 
 /// Where standard input comes from.
@@ -59,14 +60,6 @@ impl Input {
             Input::Closed | Input::Unread(_) => Ok(0),
         }
     }
-}
-
-/// Copies what `source` holds at `offset`, and says how much that was.
-pub(crate) fn copy_from(source: &[u8], offset: u64, buffer: &mut [u8]) -> usize {
-    let rest = &source[offset.min(source.len() as u64) as usize..];
-    let count = rest.len().min(buffer.len());
-    buffer[..count].copy_from_slice(&rest[..count]);
-    count
 }
 
 fn spawn(mut reader: Box<dyn Read + Send>) -> io::Result<mpsc::Sender<Request>> {

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use crate::cancel::lock;
+use crate::util::lock;
 use crate::{Cancel, Stop};
 
 /// The two things outside the guest that can end an execution.

@@ -1,8 +1,10 @@
 //! The embedder's own access to `/workspace`. None of it costs fuel.
 
 use crate::errno::{Answer, Errno, Fail};
-use crate::fs::{FileSystem, Follow, Kind, OpenOptions, Place, WORKSPACE, plain_names};
+use crate::fs::{FileSystem, Follow, OpenOptions, Place};
 use crate::fuel::Meter;
+use crate::path::{WORKSPACE, plain_names};
+use crate::stat::Kind;
 use crate::{Error, Stop, World};
 
 const MOST_NAMES: usize = 10_000;

@@ -20,7 +20,7 @@ fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 
 #[test]
 fn no_row_is_lost_or_doubled_and_the_commands_read_them() {
-    let Some(cluster) = Cluster::private() else { return };
+    let cluster = Cluster::private();
     let (user, url) = (User::new(), cluster.new_database());
     let cache = crate::setup::machines_cache();
     let command = |words: &str| {

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use super::{Alert, AlertKind};
-use crate::Store;
 use crate::db::{Database, Param, Sql};
 use crate::error::Result;
 
@@ -61,27 +60,27 @@ fn insertion(values: &[String]) -> String {
     format!("INSERT INTO sandbox_alerts ({COLUMNS}) SELECT {}", values.join(", "))
 }
 
-impl Store {
-    /// At most `limit` alerts: those that are active, then the others, each newest first.
-    pub fn alerts(&self, limit: usize) -> Result<Vec<Alert>> {
-        let now = Timestamp::now();
-        let mut sql = self.db.sql();
-        let (time, most) = (sql.bind(now), sql.bind(Param::Int(limit.try_into().unwrap_or(i64::MAX))));
-        sql.text = format!(
-            "SELECT {COLUMNS} FROM sandbox_alerts ORDER BY ends_at > {time} DESC, started_at DESC, id DESC LIMIT {most}"
-        );
-        let stored = self.db.rows(&sql, |row| {
-            Some(Alert {
-                kind: AlertKind::named(row.text(0)?)?,
-                rule: row.string(1),
-                subject: row.string(2),
-                message: row.string(3),
-                execution_id: row.text(4).map(str::to_owned),
-                started_at: row.time(5)?,
-                last_seen_at: row.time(6)?,
-                active: row.time(7)? > now,
-            })
-        })?;
-        Ok(self.location.outage().into_iter().chain(stored.into_iter().flatten()).take(limit).collect())
-    }
+/// Reads at most `limit` stored alerts: the active ones first, and within each group the newest first.
+pub(crate) fn list_stored(db: &dyn Database, limit: usize) -> Result<Vec<Alert>> {
+    let now = Timestamp::now();
+    let mut sql = db.sql();
+    let now_param = sql.bind(now);
+    let limit = sql.bind(Param::Int(limit.try_into().unwrap_or(i64::MAX)));
+    sql.text = format!(
+        "SELECT {COLUMNS} FROM sandbox_alerts
+         ORDER BY ends_at > {now_param} DESC, started_at DESC, id DESC LIMIT {limit}"
+    );
+    let alerts = db.rows(&sql, |row| {
+        Some(Alert {
+            kind: AlertKind::named(row.text(0)?)?,
+            rule: row.string(1),
+            subject: row.string(2),
+            message: row.string(3),
+            execution_id: row.text(4).map(str::to_owned),
+            started_at: row.time(5)?,
+            last_seen_at: row.time(6)?,
+            active: row.time(7)? > now,
+        })
+    })?;
+    Ok(alerts.into_iter().flatten().collect())
 }

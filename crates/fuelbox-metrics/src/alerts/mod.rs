@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::episodes::store_ended;
+pub(crate) use self::episodes::{list_stored, store_ended};
 pub(crate) use self::notifier::Notifier;
 pub use self::rules::Rules;
 pub(crate) use self::watcher::Watcher;

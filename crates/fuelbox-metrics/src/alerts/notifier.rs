@@ -12,8 +12,7 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::{Alert, Rules};
 use crate::Location;
-use crate::fork::lock;
-use crate::location::is_loopback;
+use crate::util::{is_loopback, lock};
 
 const POST_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];

@@ -4,14 +4,13 @@ mod columns;
 mod postgres;
 mod sqlite;
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 
 pub(crate) use self::columns::{COLUMNS, read_record};
 pub(crate) use self::postgres::Server;
-#[cfg(unix)]
-pub(crate) use self::sqlite::close_idle as close_sqlite_connections;
 use crate::error::{Error, Result};
-use crate::location::{Location, Target};
 use crate::record::{Record, storable_time, without_nul};
 
 /// An open database, which any number of threads may use. It connects again when it has to.
@@ -36,8 +35,15 @@ pub(crate) trait Database: Send + Sync {
     fn prepare_to_insert(&self) {}
 }
 
-pub(crate) fn open(location: &Location) -> Result<Box<dyn Database>> {
-    Ok(match &location.target {
+/// Which database to open.
+#[derive(Clone)]
+pub(crate) enum Target {
+    Sqlite(PathBuf),
+    Postgres(Box<Server>),
+}
+
+pub(crate) fn open(target: &Target) -> Result<Box<dyn Database>> {
+    Ok(match target {
         Target::Sqlite(path) => Box::new(sqlite::Sqlite::open(path)?),
         Target::Postgres(server) => Box::new(postgres::Postgres::open(server)?),
     })

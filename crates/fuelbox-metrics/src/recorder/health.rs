@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::alerts::Notifier;
 use crate::db::Database;
-use crate::fork::lock;
 use crate::outage::Outage;
 use crate::spool::Spool;
+use crate::util::lock;
 use crate::{Alert, AlertKind, Location, Record, Rules};
 
 pub(super) struct Health {

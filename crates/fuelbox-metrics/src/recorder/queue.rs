@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::health::Health;
 use crate::Record;
-use crate::fork::lock;
+use crate::util::lock;
 
 /// How long rows gather before they are written.
 const GATHER: Duration = Duration::from_millis(400);

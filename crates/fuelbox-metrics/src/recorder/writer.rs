@@ -134,17 +134,30 @@ impl Writer {
 
     /// Runs `work` on the store, opening it first if need be, and takes note of a failure.
     fn attempt(&mut self, work: impl FnOnce(&mut Self, &dyn Database) -> Result<()>) -> bool {
-        let db = self.db.clone().map_or_else(|| db::open(&self.queue.0.health.location).map(Arc::from), Ok);
-        let result = db.and_then(|db| {
-            self.db = Some(db.clone());
-            work(self, &*db)
-        });
-        self.retry_at = result.is_err().then(|| Instant::now() + self.rest);
-        self.rest = if result.is_ok() { MIN_REST } else { MAX_REST.min(2 * self.rest) };
-        if let Err(error) = &result {
-            self.queue.0.health.fail(&error.to_string());
-            (self.backlog, self.has_written) = (true, false);
+        let result = self.database().and_then(|db| work(self, &*db));
+        match result {
+            Ok(()) => {
+                self.retry_at = None;
+                self.rest = MIN_REST;
+                true
+            }
+            Err(error) => {
+                self.retry_at = Some(Instant::now() + self.rest);
+                self.rest = MAX_REST.min(2 * self.rest);
+                self.queue.0.health.fail(&error.to_string());
+                self.backlog = true;
+                self.has_written = false;
+                false
+            }
         }
-        result.is_ok()
+    }
+
+    /// Returns the database, which it opens on first use.
+    fn database(&mut self) -> Result<Arc<dyn Database>> {
+        if let Some(db) = &self.db {
+            return Ok(db.clone());
+        }
+        let db = db::open(&self.queue.0.health.location.target)?;
+        Ok(self.db.insert(Arc::from(db)).clone())
     }
 }

@@ -3,8 +3,9 @@
 use super::Guest;
 use super::records::{self, file_stat, file_type, record, rights};
 use crate::errno::{Answer, Errno, require};
-use crate::fs::{Content, Kind, Stat, Target};
-use crate::stdin::copy_from;
+use crate::fs::{Content, Stat, Target};
+use crate::stat::Kind;
+use crate::util::copy_from;
 use crate::{Stream, prices};
 
 const PREOPEN: &[u8] = b"/";

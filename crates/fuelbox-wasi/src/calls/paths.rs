@@ -6,7 +6,7 @@ use super::records::{self, file_stat, rights};
 use crate::errno::Answer;
 use crate::fs::{Descriptor, FileSystem, Follow, OpenOptions, Place, Target};
 use crate::fuel::Meter;
-use crate::stdin::copy_from;
+use crate::util::copy_from;
 
 fn follow(lookup: u32) -> Follow {
     if lookup & 1 != 0 { Follow::Always } else { Follow::BeforeSlash }

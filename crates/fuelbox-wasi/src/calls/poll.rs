@@ -8,6 +8,7 @@ use super::records::record;
 use crate::clock::Clock;
 use crate::errno::{Answer, Errno, Fail, require};
 use crate::prices;
+use crate::stat::Kind;
 
 const SUBSCRIPTION: usize = 48;
 const EVENT: usize = 32;
@@ -84,5 +85,5 @@ fn ready_bytes(guest: &mut Guest, fd: u32, kind: u8) -> Answer<u64> {
         return Ok(1);
     }
     let stat = guest.stat(fd)?;
-    Ok(if stat.kind == crate::fs::Kind::File { stat.size.saturating_sub(offset) } else { 1 })
+    Ok(if stat.kind == Kind::File { stat.size.saturating_sub(offset) } else { 1 })
 }

@@ -1,7 +1,8 @@
 //! The flags and records that several calls share.
 
 use crate::errno::{Answer, Errno, require};
-use crate::fs::{Kind, Stat, Times};
+use crate::fs::Stat;
+use crate::stat::{Kind, Times};
 
 pub(super) const APPEND: u16 = 1;
 

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::FileSystem;
-use super::node::{Device, Kind, Place};
+use super::node::{Device, Place};
 use super::tree::Ino;
 use crate::errno::{Answer, Errno, require};
 use crate::fuel::Meter;
 use crate::mount::HostFile;
 use crate::pack::Item;
-use crate::stdin::copy_from;
+use crate::stat::Kind;
+use crate::util::copy_from;
 use crate::{Pack, Stop};
 
 /// The largest size and offset, as for an `off_t`.

@@ -2,7 +2,7 @@
 
 use rpds::RedBlackTreeMapSync;
 
-use crate::stdin::copy_from;
+use crate::util::copy_from;
 
 pub(crate) const CHUNK: usize = 16 * 1024;
 

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use super::FileSystem;
 use super::content::Content;
 use super::listing::Cursor;
-use super::node::{Kind, Place, Store};
+use super::node::{Place, Store};
 use super::tree::Ino;
-use super::{FileSystem, path};
 use crate::Stream;
 use crate::errno::{Answer, Errno, require};
 use crate::mount::HostFile;
+use crate::path;
+use crate::stat::Kind;
 
 pub(crate) const MOST_DESCRIPTORS: usize = 256;
 /// How many of them may be files in mounts, each of which holds a descriptor of the host.

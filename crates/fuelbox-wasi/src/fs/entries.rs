@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::node::{Kind, Place, Store, Writable};
-use super::path::{self, entry_cost};
+use super::node::{Place, Store, Writable};
 use super::resolve::{Ending, Found};
 use super::tree::{Body, Ino, Inode};
 use super::{FileSystem, Follow};
 use crate::errno::{Answer, Errno, require};
 use crate::fuel::Meter;
+use crate::path::{self, entry_cost};
 use crate::prices;
+use crate::stat::Kind;
 
 impl FileSystem {
     pub(crate) fn create_folder(&mut self, base: &Place, text: &str, meter: &mut Meter) -> Answer {

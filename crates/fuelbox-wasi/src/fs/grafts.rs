@@ -6,11 +6,12 @@ use std::ops::Bound;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::node::{Device, Kind, Node, Place, Store};
+use super::FileSystem;
+use super::node::{Device, Node, Place, Store};
 use super::tree::Tree;
-use super::{FileSystem, path};
 use crate::mount::Mount;
-use crate::{Error, Pack};
+use crate::stat::Kind;
+use crate::{Error, Pack, path};
 
 /// By canonical path. Every ancestor of a graft is here too, if only as a scaffold, and none can be removed.
 #[derive(Clone)]

@@ -5,11 +5,12 @@ use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 
-use super::node::{Kind, Node, Place, Store};
-use super::{FileSystem, Follow, path};
+use super::node::{Node, Place, Store};
+use super::{FileSystem, Follow};
 use crate::errno::Answer;
 use crate::fuel::Meter;
-use crate::prices;
+use crate::stat::Kind;
+use crate::{path, prices};
 
 /// The last few cookies given out for a folder, each with the name that came before it.
 ///

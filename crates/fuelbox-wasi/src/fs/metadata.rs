@@ -2,10 +2,11 @@
 
 use super::FileSystem;
 use super::descriptors::Opened;
-use super::node::{Kind, Place, Store, Writable};
+use super::node::{Place, Store, Writable};
 use crate::errno::Answer;
 use crate::fuel::Meter;
 use crate::mount::Facts;
+use crate::stat::{Kind, Times};
 
 /// The time of all that never changes: 1 January 2020. An image's caches stay valid whenever a run starts.
 const FIXED_TIME: u64 = 1_577_836_800_000_000_000;
@@ -33,13 +34,6 @@ impl Stat {
             ..Stat::fixed(place.node.kind, place.number(), size)
         }
     }
-}
-
-/// The times to set; `None` leaves one as it is.
-#[derive(Clone, Copy)]
-pub(crate) struct Times {
-    pub(crate) accessed: Option<u64>,
-    pub(crate) modified: Option<u64>,
 }
 
 impl FileSystem {

@@ -2,22 +2,13 @@
 
 use std::sync::Arc;
 
-use super::path;
 use super::tree::Ino;
 use crate::Pack;
 use crate::errno::{Answer, Errno};
 use crate::mount::Mount;
 use crate::pack::Item;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Folder,
-    File,
-    Link,
-    Device,
-    /// A pipe, or anything in a mount that is not one of the first three.
-    Other,
-}
+use crate::path;
+use crate::stat::Kind;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Device {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::descriptors::{Opened, Target};
-use super::node::{Kind, Node, Place, Store, Writable};
-use super::path::entry_cost;
+use super::node::{Node, Place, Store, Writable};
 use super::resolve::{Ending, Found};
 use super::tree::Body;
 use super::{FileSystem, Follow};
 use crate::errno::{Answer, Errno, require};
 use crate::fuel::Meter;
+use crate::path::entry_cost;
+use crate::stat::Kind;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct OpenOptions {

@@ -1,9 +1,10 @@
 //! The folder that a guest's path starts from, where the preopen is `/workspace`.
 
+use super::FileSystem;
 use super::descriptors::{Opened, Target};
 use super::node::Place;
-use super::{FileSystem, WORKSPACE};
 use crate::errno::{Answer, Errno, require};
+use crate::path::WORKSPACE;
 
 impl FileSystem {
     pub(crate) fn preopen_workspace(&mut self) {

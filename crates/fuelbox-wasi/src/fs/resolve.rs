@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::node::{Kind, Node, Place, Store};
+use super::FileSystem;
+use super::node::{Node, Place, Store};
 use super::tree::Body;
-use super::{FileSystem, path};
 use crate::errno::{Answer, Errno, require};
 use crate::fuel::Meter;
-use crate::prices;
+use crate::stat::Kind;
+use crate::{path, prices};
 
 const MOST_LINKS: u32 = 40;
 

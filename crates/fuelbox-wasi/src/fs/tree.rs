@@ -7,8 +7,9 @@ use std::sync::Arc;
 use rpds::RedBlackTreeMapSync;
 
 use super::data::Data;
-use super::node::{Kind, Node, Store};
-use super::path::entry_cost;
+use super::node::{Node, Store};
+use crate::path::entry_cost;
+use crate::stat::Kind;
 
 pub(crate) type Ino = u64;
 pub(crate) type Entries = RedBlackTreeMapSync<String, Ino>;

@@ -8,8 +8,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use crate::cancel::lock;
-use crate::fs::path;
+use crate::path;
+use crate::util::lock;
 
 #[derive(Default)]
 pub(super) struct Ledger {

@@ -9,11 +9,11 @@ use std::ops::Bound;
 
 use super::names::{ASIDE, fold_case, swap_case};
 use super::{Mount, kind_of};
-use crate::cancel::lock;
 use crate::errno::{Answer, Errno, require};
-use crate::fs::{Kind, path};
 use crate::fuel::Meter;
-use crate::prices;
+use crate::stat::Kind;
+use crate::util::lock;
+use crate::{path, prices};
 
 /// About the most memory that one listing takes, and that the others take together.
 const MOST_WEIGHT: usize = 64 << 20;

@@ -22,11 +22,11 @@ use cap_std::time::SystemTime;
 pub(crate) use file::HostFile;
 pub(crate) use names::{fold_case, is_portable};
 
-use crate::cancel::lock;
-use crate::errno::{Answer, Errno, Fail, require};
-use crate::fs::{Kind, Times, path};
+use crate::errno::{Answer, Errno, require};
 use crate::fuel::Meter;
-use crate::prices;
+use crate::stat::{Kind, Times};
+use crate::util::lock;
+use crate::{path, prices};
 use ledger::Ledger;
 use listings::Listings;
 
@@ -220,25 +220,5 @@ fn kind_of(file_type: FileType) -> Kind {
         Kind::File
     } else {
         Kind::Other
-    }
-}
-
-impl From<io::Error> for Fail {
-    fn from(error: io::Error) -> Fail {
-        Fail::Errno(match error.kind() {
-            ErrorKind::AlreadyExists => Errno::Exist,
-            ErrorKind::CrossesDevices => Errno::Xdev,
-            ErrorKind::DirectoryNotEmpty => Errno::Notempty,
-            ErrorKind::FileTooLarge => Errno::Fbig,
-            ErrorKind::InvalidFilename => Errno::Nametoolong,
-            ErrorKind::IsADirectory => Errno::Isdir,
-            ErrorKind::NotADirectory => Errno::Notdir,
-            ErrorKind::NotFound => Errno::Noent,
-            ErrorKind::PermissionDenied => Errno::Access,
-            ErrorKind::QuotaExceeded | ErrorKind::StorageFull => Errno::Nospc,
-            ErrorKind::ReadOnlyFilesystem => Errno::Rofs,
-            ErrorKind::ResourceBusy => Errno::Busy,
-            _ => Errno::Io,
-        })
     }
 }

@@ -8,7 +8,7 @@ use cap_fs_ext::DirExt;
 
 use super::Mount;
 use super::names::{ASIDE, fold_case};
-use crate::fs::Kind;
+use crate::stat::Kind;
 
 /// An unused name at the top of the mount, which no guest can see.
 fn aside() -> PathBuf {

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 
 use super::{MAGIC, RECORD};
 use crate::Error;
-use crate::fs::plain_names;
+use crate::path::plain_names;
 
 /// Collects files for a [`Pack`](crate::Pack). The same files give the same bytes, in whatever order they come.
 #[derive(Default)]

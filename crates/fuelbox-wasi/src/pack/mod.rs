@@ -91,7 +91,7 @@ impl Pack {
         let (fields, _) = bytes.get(start..)?.get(..RECORD)?.as_chunks();
         let field = |n: usize| usize::try_from(u64::from_le_bytes(fields[n])).ok();
         let range = |n: usize| Some(field(n)?..field(n)?.checked_add(field(n + 1)?)?);
-        let name = bytes.get(range(1)?).filter(|name| name.len() <= crate::fs::NAME_MAX)?;
+        let name = bytes.get(range(1)?).filter(|name| name.len() <= crate::path::NAME_MAX)?;
         Some((name, if field(0)? == 1 { Item::Folder(range(3)?) } else { Item::File(range(3)?) }))
     }
 

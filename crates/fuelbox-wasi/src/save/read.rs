@@ -5,11 +5,12 @@ use std::io::{ErrorKind, Read};
 
 use super::{MAGIC, Record, SavedBody, SavedDescriptor, SavedTarget, VERSION};
 use crate::fs::{
-    Body, CHUNK, Data, Descriptor, FileSystem, Ino, Inode, Kind, MOST_DESCRIPTORS, MOST_USED, Opened, Place,
-    Target, Tree, path,
+    Body, CHUNK, Data, Descriptor, FileSystem, Ino, Inode, MOST_DESCRIPTORS, MOST_USED, Opened, Place,
+    Target, Tree,
 };
 use crate::random::Random;
-use crate::{Error, Stream, World};
+use crate::stat::Kind;
+use crate::{Error, Stream, World, path};
 
 const DAMAGED: Error = Error::BadSave("they are damaged");
 

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use super::{MAGIC, Record, SavedBody, SavedDescriptor, SavedTarget, VERSION};
-use crate::fs::{Body, Descriptor, Ino, Inode, Kind, Target, Tree};
+use crate::fs::{Body, Descriptor, Ino, Inode, Target, Tree};
+use crate::stat::Kind;
 use crate::{Stream, World};
 
 impl World {

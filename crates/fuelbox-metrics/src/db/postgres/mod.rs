@@ -20,7 +20,8 @@ use self::values::{borrowed, insertion, typed};
 use super::{Database, Dialect, Row, Sql, pending};
 use crate::Record;
 use crate::error::Result;
-use crate::fork::{self, lock};
+use crate::fork;
+use crate::util::lock;
 
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);

@@ -10,7 +10,7 @@ use tokio_postgres::config::Host;
 
 use super::tls::{Mode, Tls};
 use crate::error::{Error, Result};
-use crate::location::is_loopback;
+use crate::util::is_loopback;
 
 /// A server and how to reach it.
 #[derive(Clone)]

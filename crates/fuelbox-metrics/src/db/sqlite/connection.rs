@@ -12,8 +12,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::db::pending;
 use crate::error::{Error, Result};
-use crate::fork::lock;
 use crate::private;
+use crate::util::lock;
 
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);

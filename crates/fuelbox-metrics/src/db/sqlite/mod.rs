@@ -15,7 +15,8 @@ use self::values::{bind_params, bind_record, time_text};
 use super::{COLUMNS, Database, Dialect, Row, Sql};
 use crate::Record;
 use crate::error::Result;
-use crate::fork::{self, lock};
+use crate::fork;
+use crate::util::lock;
 
 /// Within one statement the indexes' cursors keep their places, which saves most of the searching.
 const GROUP_ROWS: usize = 32;
@@ -30,8 +31,7 @@ struct Idle {
     connection: Connection,
 }
 
-#[cfg(unix)]
-pub(crate) fn close_idle() {
+fn close_idle() {
     lock(&IDLE).clear();
 }
 
@@ -43,6 +43,7 @@ pub(super) struct Sqlite {
 impl Sqlite {
     pub(super) fn open(path: &Path) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        fork::set_before_fork(close_idle);
         let database = Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), path: path.to_owned() };
         database.with(|connection| {
             connection::shorten_log(connection, path);
