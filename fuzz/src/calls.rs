@@ -1,4 +1,4 @@
-//! Any calls, with any arguments, on any memory.
+//! Fuzzes the WASI calls with arbitrary arguments and arbitrary guest memory.
 
 use arbitrary::Arbitrary;
 use fuelbox_wasi::{CALLS, Param, World};
@@ -8,16 +8,17 @@ use crate::{MEMORY, finish, limited, start};
 
 const NAMES: [&str; 8] = ["workspace/a", "workspace/b", "workspace/d", "tmp/a", "a", "d/a", "..", "usr/file"];
 const NAMES_AT: u64 = 1024;
-const VECTORS_AT: u64 = 512;
+const IOVECS_AT: u64 = 512;
 
 #[derive(Arbitrary, Debug)]
 pub enum Step<'a> {
     Call(u8, [Argument; 9]),
-    Poke(u8, &'a [u8]),
+    WriteMemory(u8, &'a [u8]),
     NextTurn,
 }
 
-/// Most kinds help a call past its first checks. A name and a list of buffers fill two parameters.
+/// One argument of a call. Most variants help the call get past its first checks. `Name` and `Buffers` each
+/// fill two parameters: an address and a length.
 #[derive(Arbitrary, Debug)]
 pub enum Argument {
     Small(u8),
@@ -36,7 +37,7 @@ impl Argument {
                 let index = usize::from(index) % NAMES.len();
                 vec![NAMES_AT + 32 * index as u64, NAMES[index].len() as u64]
             }
-            Self::Buffers(count) => vec![VECTORS_AT, (count % 4).into()],
+            Self::Buffers(count) => vec![IOVECS_AT, (count % 4).into()],
             Self::NearTheEnd(offset) => vec![(MEMORY as u64).wrapping_add_signed(offset.into())],
             Self::NearAPower(power, offset) => {
                 vec![(1u64 << (power % 64)).wrapping_add_signed(offset.into())]
@@ -54,9 +55,12 @@ pub fn run(steps: &[Step]) {
     {
         guest.open(path, mode).unwrap();
     }
-    (0..).zip(NAMES).for_each(|(index, name)| _ = guest.put(NAMES_AT + 32 * index, name));
-    let vectors = [2048 | 10 << 32, 2048 | 40_000 << 32, MEMORY as u64 | 1 << 32];
-    guest.put(VECTORS_AT, vectors.map(u64::to_le_bytes).concat());
+    for (index, name) in (0..).zip(NAMES) {
+        guest.put(NAMES_AT + 32 * index, name);
+    }
+    // An `iovec` has its address in the low 32 bits and its length in the high 32. The last is out of bounds.
+    let iovecs = [2048 | 10 << 32, 2048 | 40_000 << 32, MEMORY as u64 | 1 << 32];
+    guest.put(IOVECS_AT, iovecs.map(u64::to_le_bytes).concat());
 
     for step in steps {
         match step {
@@ -70,7 +74,9 @@ pub fn run(steps: &[Step]) {
                 _ = guest.call(call.name, &values.collect::<Vec<_>>());
                 assert!(guest.fuel.used > before || before == guest.fuel.limit, "{} was free", call.name);
             }
-            Step::Poke(at, bytes) => _ = guest.put(8 * u64::from(*at), bytes),
+            Step::WriteMemory(at, bytes) => {
+                guest.put(8 * u64::from(*at), bytes);
+            }
             Step::NextTurn => {
                 finish(&mut guest);
                 guest.world = guest.world.fork();

@@ -1,4 +1,5 @@
-//! What the targets share: a guest without WebAssembly, and what must hold for its world whatever it did.
+//! Code that the fuzz targets share: a fake guest without WebAssembly, and the invariants that its world must
+//! keep whatever the guest does.
 
 #[allow(dead_code)]
 #[path = "../../crates/fuelbox-wasi/tests/all/guest.rs"]
@@ -10,9 +11,10 @@ pub mod paths;
 use fuelbox_wasi::{Stdin, Turn, World};
 use guest::{Guest, pack, turn};
 
-/// For files, and for output.
+/// The disk limit and the output limit, in bytes.
 const LIMIT: u64 = 100_000;
-/// Room for the longest transfer of `guest.rs` that a target makes.
+/// The size of the guest's memory. It is enough for the longest read or write that a target makes through
+/// `guest.rs`.
 const MEMORY: usize = 64 << 10;
 
 fn limited() -> Turn {
@@ -31,7 +33,7 @@ fn saved(world: &World) -> Vec<u8> {
     bytes
 }
 
-/// Ends the turn. It must have kept to its limits, and its world must survive saving and loading.
+/// Ends the turn. Checks that it stayed within its limits, and that its world survives saving and loading.
 fn finish(guest: &mut Guest) {
     let report = guest.finish();
     let reported: usize = report.files.values().map(Vec::len).sum();
@@ -41,7 +43,8 @@ fn finish(guest: &mut Guest) {
     assert!(saved(&World::load(&bytes[..], LIMIT).unwrap()) == bytes);
 }
 
-/// Uses every descriptor and top-level name of a world that came from a file.
+/// Exercises the first descriptors and top-level names of a world that was loaded from a file. The calls may
+/// fail, but must not panic.
 pub fn use_loaded(world: World) {
     if world.disk_used() > LIMIT {
         return;
@@ -49,12 +52,22 @@ pub fn use_loaded(world: World) {
     let mut guest = start(world);
     for name in guest.world.workspace_names().iter().take(8) {
         let path = format!("workspace/{name}");
-        _ = (guest.stat(&path), guest.open(&path, "rw"), guest.rename(&path, "tmp/x"), guest.unlink("tmp/x"));
+        _ = guest.stat(&path);
+        _ = guest.open(&path, "rw");
+        _ = guest.rename(&path, "tmp/x");
+        _ = guest.unlink("tmp/x");
     }
-    _ = (guest.call("random_get", &[0, 70]), guest.sleep(1), guest.mkdir("tmp/new"));
+    _ = guest.call("random_get", &[0, 70]);
+    _ = guest.sleep(1);
+    _ = guest.mkdir("tmp/new");
     for fd in 0..12 {
-        _ = (guest.read(fd, 9), guest.write(fd, "x"), guest.readdir(fd, &mut 3), guest.seek(fd, 1, 1));
-        _ = (guest.fstat(fd), guest.resize(fd, 5), guest.close(fd));
+        _ = guest.read(fd, 9);
+        _ = guest.write(fd, "x");
+        _ = guest.readdir(fd, &mut 3);
+        _ = guest.seek(fd, 1, 1);
+        _ = guest.fstat(fd);
+        _ = guest.resize(fd, 5);
+        _ = guest.close(fd);
     }
     finish(&mut guest);
 }

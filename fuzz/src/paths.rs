@@ -1,4 +1,5 @@
-//! Any paths, in a world with mounts. Nothing outside the writable one may change, and nothing outside both be read.
+//! Fuzzes paths in a world with one writable and one read-only mount. Nothing outside the writable mount may
+//! change, and nothing outside the two mounts may be read.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -15,19 +16,19 @@ const WORDS: [&str; 14] =
     ["/", "..", ".", "workspace", "tmp", "rw", "ro", "up", "absolute", "file", "secret", "a", "A", "usr"];
 
 #[derive(Arbitrary, Debug)]
-pub enum Part<'a> {
+pub enum Component<'a> {
     Word(u8),
     Text(&'a str),
     Repeated(u8, u8),
 }
 
-type Name<'a> = Vec<Part<'a>>;
+type Name<'a> = Vec<Component<'a>>;
 
 #[derive(Arbitrary, Debug)]
 pub enum Step<'a> {
     Read(Name<'a>),
     Write(Name<'a>),
-    MakeFolder(Name<'a>),
+    MakeDirectory(Name<'a>),
     Remove(Name<'a>),
     StartFrom(Name<'a>),
     Rename(Name<'a>, Name<'a>),
@@ -40,9 +41,9 @@ pub enum Step<'a> {
 fn text(name: &Name) -> String {
     let word = |index: &u8| WORDS[usize::from(*index) % WORDS.len()];
     let parts = name.iter().take(20).map(|part| match part {
-        Part::Word(index) => word(index).to_owned(),
-        Part::Text(text) => text.chars().take(300).collect(),
-        Part::Repeated(index, times) => vec![word(index); usize::from(*times)].join("/"),
+        Component::Word(index) => word(index).to_owned(),
+        Component::Text(text) => text.chars().take(300).collect(),
+        Component::Repeated(index, times) => vec![word(index); usize::from(*times)].join("/"),
     });
     let mut text = parts.collect::<Vec<_>>().join("/");
     text.truncate(text.floor_char_boundary(5000));
@@ -63,7 +64,9 @@ pub fn run(steps: &[Step]) {
     }
     let mut guest = start(world);
     guest.base = guest.open("workspace", "rd").unwrap();
-    steps.iter().for_each(|step| take(&mut guest, step, &at("rw")));
+    for step in steps {
+        run_step(&mut guest, step, &at("rw"));
+    }
     finish(&mut guest);
 
     let count = |name| fs::read_dir(at(name)).unwrap().count();
@@ -71,19 +74,27 @@ pub fn run(steps: &[Step]) {
     assert_eq!([at("secret"), at("ro/file")].map(|path| fs::read_to_string(path).unwrap()), [SECRET, "ro"]);
 }
 
-fn take(guest: &mut Guest, step: &Step, out_dir: &Path) {
+fn run_step(guest: &mut Guest, step: &Step, out_dir: &Path) {
     match step {
         Step::Read(name) => {
             let path = text(name);
-            _ = (guest.stat(&path), guest.readlink(&path));
+            _ = guest.stat(&path);
+            _ = guest.readlink(&path);
             assert_ne!(guest.world.read_file(&path).unwrap_or_default(), SECRET.as_bytes());
             let Ok(fd) = guest.open(&path, "r") else { return };
             assert_ne!(guest.read(fd, 99).unwrap_or_default(), SECRET.as_bytes());
-            _ = (guest.readdir(fd, &mut 0), guest.close(fd));
+            _ = guest.readdir(fd, &mut 0);
+            _ = guest.close(fd);
         }
-        Step::Write(name) => _ = (guest.store(&text(name), "new"), guest.set_modified(&text(name), 1)),
-        Step::MakeFolder(name) => _ = guest.mkdir(&text(name)),
-        Step::Remove(name) => _ = (guest.unlink(&text(name)), guest.rmdir(&text(name))),
+        Step::Write(name) => {
+            _ = guest.store(&text(name), "new");
+            _ = guest.set_modified(&text(name), 1);
+        }
+        Step::MakeDirectory(name) => _ = guest.mkdir(&text(name)),
+        Step::Remove(name) => {
+            _ = guest.unlink(&text(name));
+            _ = guest.rmdir(&text(name));
+        }
         Step::StartFrom(name) => guest.base = guest.open(&text(name), "rd").unwrap_or(3),
         Step::Rename(from, to) => _ = guest.rename(&text(from), &text(to)),
         Step::Link(from, to) => _ = guest.link(&text(from), &text(to)),

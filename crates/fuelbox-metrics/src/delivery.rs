@@ -1,4 +1,4 @@
-//! Gets rows into a store: new ones, and those that have waited in the spool.
+//! Inserts rows into a store, both new rows and those that have waited in the spool.
 
 use std::time::Instant;
 
@@ -10,6 +10,7 @@ use crate::{Record, Store};
 
 pub(crate) struct Delivery {
     spool: Spool,
+    /// Whether a refused row has been logged. Only the first one is.
     warned: bool,
 }
 
@@ -18,21 +19,24 @@ impl Delivery {
         Self { spool, warned: false }
     }
 
-    /// Stores the records. Those that the store refuses are set aside, so that they hold up no others.
+    /// Inserts the records. Those that the store refuses are quarantined in the spool, so that they do not
+    /// block the others.
     pub(crate) fn insert(&mut self, db: &dyn Database, records: &[Record]) -> Result<()> {
         let mut refused = Vec::new();
         let Some(error) = insert_or_split(db, records, &mut refused)? else { return Ok(()) };
-        let fate = match self.spool.set_aside(&refused) {
+        let whereabouts = match self.spool.set_aside(&refused) {
             Ok(()) => format!("kept in {}", self.spool.dir.display()),
             Err(error) => format!("lost ({error})"),
         };
-        if !std::mem::replace(&mut self.warned, true) {
-            tracing::warn!("{error}. Such rows are {fate}");
+        if !self.warned {
+            self.warned = true;
+            tracing::warn!("{error}. Such rows are {whereabouts}");
         }
         Ok(())
     }
 
-    /// Delivers waiting files, showing their rows to `stored`. Returns false if the deadline came first.
+    /// Inserts the rows of the spool's files, and calls `stored` with those of each file. Returns false if
+    /// the deadline passed before every file was handled.
     pub(crate) fn catch_up(
         &mut self,
         db: &dyn Database,
@@ -59,7 +63,8 @@ impl Delivery {
     }
 }
 
-/// Halves the batch until it has found the rows that are refused, and returns one of the refusals.
+/// Inserts a batch, bisecting it to isolate the rows that the store refuses. Adds those rows to `refused`,
+/// and returns the error for one of them.
 fn insert_or_split(
     db: &dyn Database,
     records: &[Record],
@@ -68,20 +73,23 @@ fn insert_or_split(
     match db.insert(records) {
         Err(Error::Refused(_)) if records.len() > 1 => {
             let (first, second) = records.split_at(records.len() / 2);
-            Ok(insert_or_split(db, first, refused)?.or(insert_or_split(db, second, refused)?))
+            let first_error = insert_or_split(db, first, refused)?;
+            let second_error = insert_or_split(db, second, refused)?;
+            Ok(first_error.or(second_error))
         }
         Err(error @ Error::Refused(_)) => {
             refused.extend_from_slice(records);
             Ok(Some(error))
         }
-        result => result.map(|()| None),
+        Err(error) => Err(error),
+        Ok(()) => Ok(None),
     }
 }
 
 impl Store {
-    /// Stores the rows that wait on local disk since an outage, and returns their number.
+    /// Inserts the rows that an outage left waiting on local disk, and returns their number.
     ///
-    /// A recorder does this by itself. Call it to see those rows where none is running.
+    /// A recorder does this automatically. Call it to make those rows visible when no recorder is running.
     pub fn deliver_waiting(&self) -> Result<u64> {
         let spool = Spool::of(&self.location);
         let outage = Outage::of(&spool);

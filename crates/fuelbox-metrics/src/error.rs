@@ -1,6 +1,6 @@
 //! What can go wrong with a store.
 
-/// A failure of the metrics store, or a bad question to it. No message holds a password.
+/// A failure of the metrics store, or an invalid request to it. No message contains a password.
 #[non_exhaustive]
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -14,7 +14,7 @@ pub enum Error {
     Store {
         /// The store, without its password.
         location: String,
-        /// What the database said.
+        /// The database's error message.
         cause: String,
         /// What to do about it.
         remedy: &'static str,
@@ -41,7 +41,7 @@ pub enum Error {
         supported: i64,
     },
 
-    /// More than one execution has an id that starts this way.
+    /// More than one execution has an id that starts with this prefix.
     #[error("more than one execution has an id that starts with {0:?}; give more of the id")]
     AmbiguousId(String),
 }

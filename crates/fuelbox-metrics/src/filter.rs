@@ -1,4 +1,4 @@
-//! Which executions a question is about.
+//! Filters on executions, and their translation to SQL.
 
 use std::collections::BTreeMap;
 
@@ -9,29 +9,30 @@ use crate::Status;
 use crate::db::{Dialect, Param, Sql};
 use crate::record::without_nul;
 
-/// Which executions a question is about. All of its conditions must hold; the default has none.
+/// Selects the executions that a query covers. All of its conditions must hold; the default has none.
 #[non_exhaustive]
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Filter {
-    /// Started at or after this time.
+    /// The execution started at or after this time.
     pub since: Option<Timestamp>,
-    /// Started before this time.
+    /// The execution started before this time.
     pub until: Option<Timestamp>,
-    /// Ended with one of these statuses. Empty allows any.
+    /// The execution ended with one of these statuses. An empty list allows any status.
     pub statuses: Vec<Status>,
-    /// Has each of these keys at the top of its metadata, with this value. `"7"` finds the text and the
-    /// number, and `"true"` the text and the boolean.
+    /// The execution's metadata has each of these top-level keys, with the given value. `"7"` matches both
+    /// the string and the number, and `"true"` both the string and the boolean.
     pub metadata: BTreeMap<String, String>,
-    /// Has a code hash that starts with this.
+    /// The execution's code hash starts with this prefix.
     pub code_hash: Option<String>,
-    /// Comes after this execution in the history. Give the last id of a page to get the next one.
+    /// The execution is listed after the one with this id in the history, which is newest first. Pass the
+    /// last id of a page to get the next page.
     pub before: Option<String>,
     /// The most rows that the history returns: 50 unless set. Statistics ignore it.
     pub limit: Option<usize>,
 }
 
 impl Filter {
-    /// A query for `columns` of the rows that pass. `rest` follows the last condition.
+    /// Builds a query for `columns` of the matching rows. `rest` is appended after the last condition.
     pub(crate) fn select(&self, dialect: Dialect, columns: &str, rest: &str) -> Sql {
         let mut sql = Sql::new(dialect);
         let conditions = self.conditions(&mut sql);
@@ -39,11 +40,15 @@ impl Filter {
         sql
     }
 
-    /// The conditions as SQL, with their values bound in `sql`.
+    /// Returns the conditions as an SQL expression, and binds their values in `sql`.
     pub(crate) fn conditions(&self, sql: &mut Sql) -> String {
         let mut all = vec!["TRUE".to_owned()];
-        all.extend(self.since.map(|since| format!("timestamp >= {}", sql.bind_edge(since))));
-        all.extend(self.until.map(|until| format!("timestamp < {}", sql.bind_edge(until))));
+        if let Some(since) = self.since {
+            all.push(format!("timestamp >= {}", sql.bind_edge(since)));
+        }
+        if let Some(until) = self.until {
+            all.push(format!("timestamp < {}", sql.bind_edge(until)));
+        }
         if !self.statuses.is_empty() {
             let names: Vec<_> = self.statuses.iter().map(|status| format!("'{status}'")).collect();
             all.push(format!("status IN ({})", names.join(", ")));
@@ -52,7 +57,8 @@ impl Filter {
             all.push(starts_with(sql, "code_hash", &prefix.to_ascii_lowercase()));
         }
         for (key, value) in &self.metadata {
-            let (key, value) = (without_nul(key), without_nul(value));
+            let key = without_nul(key);
+            let value = without_nul(value);
             all.push(match sql.dialect {
                 Dialect::Sqlite => sqlite_metadata(sql, &key, &value),
                 Dialect::Postgres => postgres_metadata(sql, &key, &value),
@@ -67,53 +73,68 @@ impl Filter {
     }
 }
 
-/// A test for a prefix that can use the column's index.
+/// Returns a condition that `column` starts with `prefix`, in a form that can use the column's index.
 pub(crate) fn starts_with(sql: &mut Sql, column: &str, prefix: &str) -> String {
     let low = sql.bind(prefix);
     match sql.dialect {
         Dialect::Sqlite => format!("{column} >= {low} AND {column} < {low} || char(0x10ffff)"),
-        // In an adopted table's collation, a prefix is no range; but a whole SHA-256 needs none.
+        // In an adopted table's collation, the strings with a given prefix may not form a range. A whole
+        // SHA-256 can still use the index, by equality.
         Dialect::Postgres if prefix.len() == 64 => format!("{column} = {low}"),
         Dialect::Postgres => format!("starts_with({column}, {low})"),
     }
 }
 
+/// Returns PostgreSQL's condition that the metadata has `key` with `value`.
 fn postgres_metadata(sql: &mut Sql, key: &str, value: &str) -> String {
-    let mut is =
+    let mut contains =
         |value: Value| format!("metadata @> {}::jsonb", sql.bind(json!({key: value}).to_string().as_str()));
     match serde_json::from_str(value) {
         Ok(other @ (Value::Bool(_) | Value::Null | Value::Number(_))) => {
-            format!("({} OR {})", is(value.into()), is(other))
+            format!("({} OR {})", contains(value.into()), contains(other))
         }
-        _ => is(value.into()),
+        _ => contains(value.into()),
     }
 }
 
-/// A search of the JSON text comes before each look into it, since that is several times quicker. The search
-/// allows for the spaces and escapes that another program's JSON may have.
+/// Returns SQLite's condition that the metadata has `key` with `value`.
+///
+/// A `GLOB` search of the JSON text rules out most rows first, because that is several times faster than
+/// parsing them. Another program's JSON may have spaces and escapes, so the search looks only for the value,
+/// and lets every row with a backslash through.
 fn sqlite_metadata(sql: &mut Sql, key: &str, value: &str) -> String {
     let path = sql.bind(format!("$.{}", Value::from(key)).as_str());
-    let is = |types: &str, value: &str| {
+    let equals = |types: &str, value: &str| {
         format!("metadata ->> {path} IS {value} AND json_type(metadata, {path}) IN ({types})")
     };
-    let other = match serde_json::from_str(value) {
+    // The text to search for, and the condition that matches `value` as a boolean, null or number.
+    let (needle, equals_scalar) = match serde_json::from_str(value) {
         Ok(json @ (Value::Bool(_) | Value::Null)) => {
-            Some((json.to_string(), is(&format!("'{json}'"), &json.to_string())))
+            let literal = json.to_string();
+            let condition = equals(&format!("'{literal}'"), &literal);
+            (literal, condition)
         }
         Ok(Value::Number(number)) => {
-            // 7 and 7.0 are equal, and both hold a 7. Other numbers may have been written with an exponent.
-            let digits = number.as_u64().filter(|whole| *whole < 1_000_000).map(|whole| whole.to_string());
-            let float = Param::Float(number.as_f64().unwrap_or_default());
-            let number = sql.bind(number.as_i64().map_or(float, Param::Int));
-            Some((digits.unwrap_or_default(), is("'integer', 'real'", &number)))
+            // 7 and 7.0 are equal, and the text of both contains "7". Other numbers may have been written
+            // with an exponent, so there is nothing to search for.
+            let digits = match number.as_u64() {
+                Some(whole) if whole < 1_000_000 => whole.to_string(),
+                _ => String::new(),
+            };
+            let param = match number.as_i64() {
+                Some(whole) => Param::Int(whole),
+                None => Param::Float(number.as_f64().unwrap_or_default()),
+            };
+            (digits, equals("'integer', 'real'", &sql.bind(param)))
         }
-        _ => None,
+        _ => (value.to_owned(), "FALSE".to_owned()),
     };
-    let (clue, other) = other.unwrap_or_else(|| (value.into(), "FALSE".into()));
-    let clue: String = clue.chars().take_while(|c| !"*?[".contains(*c)).take(64).collect();
-    let (pattern, text) = (sql.bind(format!("*{clue}*").as_str()), is("'text'", &sql.bind(value)));
+    // The needle ends before the first character that is special to `GLOB`.
+    let needle: String = needle.chars().take_while(|c| !"*?[".contains(*c)).take(64).collect();
+    let pattern = sql.bind(format!("*{needle}*").as_str());
+    let equals_text = equals("'text'", &sql.bind(value));
     format!(
         r"CASE WHEN (metadata GLOB {pattern} OR metadata GLOB '*\*') AND json_valid(metadata)
-          THEN {text} OR {other} END"
+          THEN {equals_text} OR {equals_scalar} END"
     )
 }

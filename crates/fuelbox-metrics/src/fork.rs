@@ -1,46 +1,51 @@
 //! Keeps the crate working in the child of a `fork`.
 //!
-//! SQLite tracks file locks per process, and a child inherits that record without the locks. One open
-//! connection would thus spoil every later one to the same file. So a fork waits until no thread is inside
-//! SQLite, and closes every connection; they open again on their next use.
+//! SQLite keeps a per-process table of its file locks, and a child inherits that table but not the locks. One
+//! inherited connection would therefore break locking for every later connection to the same file. So a fork
+//! waits until no thread is inside SQLite, and then runs a hook with which the SQLite store closes its
+//! connections. They are reopened on their next use.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
-// Atomics and polling, because no lock promises anything in a child whose other threads are gone.
+// This module uses atomics and polling. A lock would be unreliable in the child, where the thread that held
+// it no longer exists.
 static FORKING: AtomicBool = AtomicBool::new(false);
-static HOLDS: AtomicUsize = AtomicUsize::new(0);
+static LIVE_GUARDS: AtomicUsize = AtomicUsize::new(0);
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 static BEFORE_FORK: OnceLock<fn()> = OnceLock::new();
-const POLL: Duration = Duration::from_micros(200);
+const POLL_INTERVAL: Duration = Duration::from_micros(200);
 
-/// Differs between a process and each of its ancestors.
+/// Returns the number of forks that led to this process. It differs between a process and each of its
+/// ancestors.
 pub(crate) fn generation() -> u64 {
     GENERATION.load(SeqCst)
 }
 
-/// Holds off forks while it lives. A thread must not take a second one.
+/// Makes any fork wait until this guard is dropped. A thread must not take a second guard while it holds one,
+/// or it can deadlock with a fork.
 pub(crate) struct Hold(());
 
+/// Waits for any fork in progress to finish, and then blocks further forks.
 pub(crate) fn hold() -> Hold {
     #[cfg(unix)]
     handlers::install();
     loop {
-        HOLDS.fetch_add(1, SeqCst);
-        let hold = Hold(());
+        LIVE_GUARDS.fetch_add(1, SeqCst);
+        let guard = Hold(());
         if !FORKING.load(SeqCst) {
-            return hold;
+            return guard;
         }
-        drop(hold);
-        thread::sleep(POLL);
+        drop(guard);
+        thread::sleep(POLL_INTERVAL);
     }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        HOLDS.fetch_sub(1, SeqCst);
+        LIVE_GUARDS.fetch_sub(1, SeqCst);
     }
 }
 
@@ -55,7 +60,7 @@ pub(crate) fn set_before_fork(hook: fn()) {
 
 #[cfg(unix)]
 mod handlers {
-    use super::{AtomicBool, BEFORE_FORK, FORKING, GENERATION, HOLDS, POLL, SeqCst, thread};
+    use super::{AtomicBool, BEFORE_FORK, FORKING, GENERATION, LIVE_GUARDS, POLL_INTERVAL, SeqCst, thread};
 
     #[allow(unsafe_code)]
     pub(super) fn install() {
@@ -68,10 +73,10 @@ mod handlers {
 
     extern "C" fn before() {
         while FORKING.swap(true, SeqCst) {
-            thread::sleep(POLL);
+            thread::sleep(POLL_INTERVAL);
         }
-        while HOLDS.load(SeqCst) > 0 {
-            thread::sleep(POLL);
+        while LIVE_GUARDS.load(SeqCst) > 0 {
+            thread::sleep(POLL_INTERVAL);
         }
         if let Some(hook) = BEFORE_FORK.get() {
             hook();
@@ -84,7 +89,7 @@ mod handlers {
 
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, SeqCst);
-        HOLDS.store(0, SeqCst);
+        LIVE_GUARDS.store(0, SeqCst);
         FORKING.store(false, SeqCst);
     }
 }

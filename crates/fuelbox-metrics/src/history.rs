@@ -1,4 +1,4 @@
-//! Reading records back.
+//! Reading records and alerts from the store.
 
 use crate::db::{COLUMNS, Param, read_record};
 use crate::error::{Error, Result};
@@ -8,7 +8,7 @@ use crate::{Alert, Filter, Record, Store, alerts};
 const DEFAULT_LIMIT: usize = 50;
 
 impl Store {
-    /// The executions that pass the filter, newest first, without their audits.
+    /// Returns the executions that match the filter, newest first, without their audits.
     pub fn history(&self, filter: &Filter) -> Result<Vec<Record>> {
         let mut sql = self.db.sql();
         let conditions = filter.conditions(&mut sql);
@@ -21,11 +21,12 @@ impl Store {
         self.db.rows(&sql, read_record)
     }
 
-    /// The execution with this id, or the only one whose id starts this way, with its audit.
+    /// Returns the execution with this id, or else the only one whose id starts with it. The record includes
+    /// its audit.
     pub fn get(&self, id: &str) -> Result<Option<Record>> {
         let mut sql = self.db.sql();
-        let whole = sql.bind(id);
-        sql.text = format!("{} WHERE execution_id = {whole}", select_records());
+        let exact = sql.bind(id);
+        sql.text = format!("{} WHERE execution_id = {exact}", select_records());
         let mut found = self.db.rows(&sql, read_record)?;
         if found.is_empty() {
             let start = starts_with(&mut sql, "execution_id", &id.to_ascii_lowercase());

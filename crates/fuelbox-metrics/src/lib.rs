@@ -1,4 +1,5 @@
-//! The record of every execution: where it is stored, and what can be asked of the store.
+//! Records every execution in SQLite or PostgreSQL, and provides history, statistics and alerts from those
+//! records.
 //!
 //! ```
 //! use fuelbox_metrics::{Filter, Location, Record, Recorder, Status, Store};

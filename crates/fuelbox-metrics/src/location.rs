@@ -1,4 +1,4 @@
-//! Where the records go.
+//! The location of a store, parsed from a URL or from the environment.
 
 use std::env::{self, VarError};
 use std::fmt;
@@ -18,14 +18,14 @@ pub struct Location {
 }
 
 impl Location {
-    /// The default store: `metrics.db` in `data_dir`.
+    /// Returns the default location, which is `metrics.db` in `data_dir`.
     pub fn in_data_dir(data_dir: &Path) -> Self {
         let data_dir = absolute(data_dir);
         Self { target: Target::Sqlite(data_dir.join("metrics.db")), data_dir, rules_file: None }
     }
 
-    /// The store that `FUELBOX_DATABASE_URL` names, or the default one, with the alert rules that
-    /// `FUELBOX_ALERTS` names.
+    /// Returns the location that `FUELBOX_DATABASE_URL` names, or the default one. Its alert rules come from
+    /// the file that `FUELBOX_ALERTS` names, if that is set.
     pub fn from_env(data_dir: &Path) -> Result<Self> {
         let location = match env::var("FUELBOX_DATABASE_URL") {
             Ok(url) if !url.trim().is_empty() => Self::parse(&url, data_dir),
@@ -37,20 +37,20 @@ impl Location {
         Ok(Self { rules_file: rules_file.map(|path| absolute(Path::new(&path))), ..location })
     }
 
-    /// Reads `sqlite:PATH`, `postgres://…` or `postgresql://…`. A relative path starts at the working
-    /// directory.
+    /// Parses `sqlite:PATH`, `postgres://…` or `postgresql://…`. A relative path is resolved against the
+    /// working directory.
     pub fn parse(url: &str, data_dir: &Path) -> Result<Self> {
         let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
         let target = match scheme.to_ascii_lowercase().as_str() {
             "sqlite" => Target::Sqlite(sqlite_path(rest)?),
             "postgres" | "postgresql" => Target::Postgres(Box::new(Server::parse(rest)?)),
-            // The URL is not repeated: a password could be anywhere in it.
+            // The error does not quote the URL, because a password could be anywhere in it.
             _ => return Err(Error::Invalid("a database URL starts with sqlite: or postgres://".into())),
         };
         Ok(Self { target, data_dir: absolute(data_dir), rules_file: None })
     }
 
-    /// What tells this store from every other. A change of password leaves it as it is.
+    /// Returns a string that identifies this store. It does not depend on the password.
     pub(crate) fn identity(&self) -> String {
         match &self.target {
             Target::Sqlite(_) => self.to_string(),
@@ -61,7 +61,7 @@ impl Location {
 
 fn sqlite_path(text: &str) -> Result<PathBuf> {
     let path = text.strip_prefix("//").unwrap_or(text);
-    // As in sqlite:///C:/data/metrics.db.
+    // On Windows, drop the slash before a drive letter, as in sqlite:///C:/data/metrics.db.
     let path = match path.as_bytes() {
         [b'/', _, b':', ..] if cfg!(windows) => &path[1..],
         _ => path,
@@ -72,7 +72,7 @@ fn sqlite_path(text: &str) -> Result<PathBuf> {
     Ok(absolute(Path::new(path)))
 }
 
-/// The store must stay where it is when the host changes its working directory.
+/// Makes a path absolute, so that the store does not move when the process changes its working directory.
 fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }

@@ -1,8 +1,9 @@
-//! The alert that a store cannot be written. It waits beside the rows, in the spool, until the store is back.
+//! The alert that a store cannot be written. It is kept as a marker file in the spool's folder until the
+//! store works again.
 
+use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
-use std::{fs, io};
 
 use jiff::Timestamp;
 
@@ -21,11 +22,15 @@ impl Outage {
         Self { path: spool.dir.join("outage.v1.json") }
     }
 
-    /// Notes the outage, and returns false if another recorder has done so already.
+    /// Creates the marker file. Returns false if another recorder has created it already.
     pub(crate) fn begin(&self, alert: &Alert) -> bool {
-        let noted =
+        let written =
             private::create_new(&self.path).and_then(|mut file| file.write_all(&serde_json::to_vec(alert)?));
-        !noted.is_err_and(|error: io::Error| error.kind() == ErrorKind::AlreadyExists && self.is_noted())
+        match written {
+            // This error also occurs if a file is in the way of the spool's folder.
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => !self.is_noted(),
+            _ => true,
+        }
     }
 
     pub(crate) fn is_noted(&self) -> bool {
@@ -37,22 +42,25 @@ impl Outage {
         Some(Alert { last_seen_at: Timestamp::now(), ..alert })
     }
 
-    /// Moves the alert, if there is one, into the store.
+    /// Stores the outage's alert, if there is one, as an ended episode, and removes the marker file.
     pub(crate) fn end(&self, db: &dyn Database) -> Result<()> {
-        let stored = self.read().map_or(Ok(()), |alert| store_ended(db, &alert));
+        let stored = match self.read() {
+            Some(alert) => store_ended(db, &alert),
+            None => Ok(()),
+        };
         let _ = fs::remove_file(&self.path);
         stored
     }
 }
 
 impl Location {
-    /// The alert that this store cannot be written, if a recorder with this data folder has found so and
-    /// none has written to it since. This does not ask the store.
+    /// Returns the alert that this store cannot be written, if a recorder with this data folder has raised it
+    /// and none has written to the store since. This does not contact the store.
     pub fn outage(&self) -> Option<Alert> {
         Outage::of(&Spool::of(self)).read()
     }
 
-    /// How many rows wait on local disk for this store. This does not ask the store.
+    /// Returns the number of rows that wait on local disk for this store. This does not contact the store.
     pub fn waiting_rows(&self) -> u64 {
         Spool::of(self).files().iter().filter(|file| !file.refused).map(|file| file.rows).sum()
     }

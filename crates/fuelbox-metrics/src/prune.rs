@@ -9,19 +9,22 @@ use crate::db::{Dialect, Param};
 use crate::error::Result;
 use crate::{Filter, Store};
 
-/// Which executions to keep. One is deleted if either condition says so; the default keeps all.
+/// Says which executions to keep. An execution is deleted if it fails either condition; the default keeps
+/// all.
 #[non_exhaustive]
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Retention {
-    /// Keep those that started at or after this time.
+    /// Keep the executions that started at or after this time.
     pub since: Option<Timestamp>,
-    /// Keep this many of the newest, and any that started in the same microsecond as the last of them.
+    /// Keep this many of the newest executions, and any that started in the same microsecond as the oldest of
+    /// those.
     pub newest: Option<u64>,
 }
 
 impl Store {
-    /// Deletes the executions that the retention does not keep, with their audits and the alerts of that
-    /// time, and returns their number. It works in short transactions, so that recording goes on.
+    /// Deletes the executions that the retention does not keep, and returns their number. Their audits, and
+    /// the alerts that ended in the same period, are deleted too. It uses short transactions, so that
+    /// recording can continue.
     pub fn prune(&self, retention: &Retention) -> Result<u64> {
         let Some(cutoff) = self.cutoff(retention)? else { return Ok(0) };
         self.delete("sandbox_audits", "timestamp", cutoff, 5_000)?;
@@ -29,12 +32,13 @@ impl Store {
         self.delete("sandbox_metrics", "timestamp", cutoff, 50_000)
     }
 
-    /// How many executions [`Store::prune`] would delete.
+    /// Returns the number of executions that [`Store::prune`] would delete.
     pub fn prunable(&self, retention: &Retention) -> Result<u64> {
         let Some(cutoff) = self.cutoff(retention)? else { return Ok(0) };
         self.count(&Filter { until: Some(cutoff), ..Filter::default() })
     }
 
+    /// Returns the time before which executions are deleted, or `None` if all are kept.
     fn cutoff(&self, retention: &Retention) -> Result<Option<Timestamp>> {
         let by_count = match retention.newest {
             None => None,
@@ -51,23 +55,24 @@ impl Store {
         Ok(by_count.max(retention.since))
     }
 
-    /// Deletes about `at_once` rows to a transaction, the oldest first.
-    fn delete(&self, table: &str, time: &str, cutoff: Timestamp, at_once: u64) -> Result<u64> {
-        // PostgreSQL's writers do not wait for a deletion.
-        let at_once = if self.db.dialect() == Dialect::Postgres { 5 * at_once } else { at_once };
+    /// Deletes the rows of `table` whose `time` column is before `cutoff`, oldest first, and about `batch_rows`
+    /// per transaction.
+    fn delete(&self, table: &str, time: &str, cutoff: Timestamp, batch_rows: u64) -> Result<u64> {
+        // PostgreSQL can take larger batches, because a deletion does not block its writers.
+        let batch_rows = if self.db.dialect() == Dialect::Postgres { 5 * batch_rows } else { batch_rows };
         let mut sql = self.db.sql();
         let cutoff = sql.bind_edge(cutoff);
         let old = format!("FROM {table} WHERE {time} < {cutoff}");
-        let last = format!("SELECT {time} {old} ORDER BY {time} LIMIT 1 OFFSET {at_once}");
+        let last = format!("SELECT {time} {old} ORDER BY {time} LIMIT 1 OFFSET {batch_rows}");
         sql.text = format!("DELETE {old} AND {time} <= coalesce(({last}), {cutoff})");
         let mut total = 0;
         loop {
             let deleted = self.db.change(&sql)?;
             total += deleted;
-            if deleted < at_once {
+            if deleted < batch_rows {
                 return Ok(total);
             }
-            // Long enough for a writer that polls for SQLite's lock to get it.
+            // Pause long enough for a writer that is polling for SQLite's lock to get it.
             thread::sleep(Duration::from_millis(5));
         }
     }

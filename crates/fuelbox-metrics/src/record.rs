@@ -9,14 +9,14 @@ use crate::Status;
 
 const MAX_MESSAGE_BYTES: usize = 16 * 1024;
 const MAX_LABEL_BYTES: usize = 4 * 1024;
-/// Well under the size of an entry in a PostgreSQL index.
+/// The limit on names and ids. It is well under the maximum size of an entry in a PostgreSQL index.
 const MAX_NAME_BYTES: usize = 512;
 const MAX_METADATA_BYTES: usize = 1024 * 1024;
-/// Well under the depth that `serde_json` reads back.
+/// The limit on nesting in metadata. It is well under the depth that `serde_json` can read back.
 const MAX_METADATA_DEPTH: usize = 64;
-/// Its millionths fit in 64 bits, as statistics need.
+/// The limit on times and sizes. Statistics count them in millionths, which must fit in 64 bits.
 const MAX_MEASURE: f64 = 1e12;
-const CUT: &str = "… [cut]";
+const TRUNCATION_MARK: &str = "… [cut]";
 
 /// One execution: a row of `sandbox_metrics`.
 ///
@@ -92,7 +92,7 @@ pub struct Record {
 }
 
 impl Record {
-    /// Makes the record one that both databases and the spool can hold. Doing it twice changes nothing.
+    /// Adjusts the record so that both databases and the spool can hold it. This is idempotent.
     pub(crate) fn make_storable(&mut self) {
         let names = [
             &mut self.execution_id,
@@ -103,10 +103,14 @@ impl Record {
             &mut self.runtime_id,
         ];
         for name in names.into_iter().chain(&mut self.error_type).chain(&mut self.session_id) {
-            fit(name, MAX_NAME_BYTES);
+            fit_text(name, MAX_NAME_BYTES);
         }
-        self.label.iter_mut().for_each(|label| fit(label, MAX_LABEL_BYTES));
-        self.error_message.iter_mut().for_each(|message| fit(message, MAX_MESSAGE_BYTES));
+        if let Some(label) = &mut self.label {
+            fit_text(label, MAX_LABEL_BYTES);
+        }
+        if let Some(message) = &mut self.error_message {
+            fit_text(message, MAX_MESSAGE_BYTES);
+        }
         for number in [
             &mut self.execution_time_ms,
             &mut self.memory_used_mb,
@@ -124,50 +128,54 @@ impl Record {
         fit_object(&mut self.metadata, MAX_METADATA_DEPTH, &mut budget);
     }
 
-    /// About how much memory the record holds.
+    /// Estimates the memory that the record takes, in bytes.
     pub(crate) fn weight(&self) -> usize {
         let texts = [&self.error_message, &self.label, &self.audit];
         size_of::<Self>()
             + 256
             + texts.into_iter().flatten().map(String::capacity).sum::<usize>()
-            + object_weight(&self.metadata)
+            + object_memory_size(&self.metadata)
     }
 }
 
-/// The time in whole microseconds, and not before 1970.
+/// Rounds a time down to whole microseconds, and moves a time before 1970 up to 1970.
 pub(crate) fn storable_time(time: Timestamp) -> Timestamp {
     Timestamp::from_microsecond(time.as_microsecond().max(0)).unwrap_or(time)
 }
 
-/// The text as a database holds it.
+/// Replaces each NUL with U+FFFD, because PostgreSQL cannot store NUL in text.
 pub(crate) fn without_nul(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }
 
-/// Replaces NUL, and cuts the text to `max` bytes with a mark that says so.
-pub(crate) fn fit(text: &mut String, max: usize) {
+/// Replaces each NUL, and truncates the text to `max` bytes. Truncated text ends with [`TRUNCATION_MARK`].
+pub(crate) fn fit_text(text: &mut String, max: usize) {
+    // Drop most of the excess first, so that a huge text is not scanned or copied.
     text.truncate(text.ceil_char_boundary(max + 1));
     if text.contains('\0') {
         *text = without_nul(text);
     }
     if text.len() > max {
-        text.truncate(text.floor_char_boundary(max - CUT.len()));
-        text.push_str(CUT);
+        text.truncate(text.floor_char_boundary(max - TRUNCATION_MARK.len()));
+        text.push_str(TRUNCATION_MARK);
         text.shrink_to_fit();
     }
 }
 
-/// Keeps the entries that fit in `budget`. Where the value of one does not, a mark takes its place.
+/// Shrinks an object to fit in `budget` bytes and `depth` levels, and subtracts its size from `budget`.
+///
+/// A value that does not fit is replaced by [`TRUNCATION_MARK`]. If even that does not fit, the entry is
+/// removed.
 fn fit_object(object: &mut Map<String, Value>, depth: usize, budget: &mut usize) {
     if object.keys().any(|key| key.contains('\0')) {
         *object = std::mem::take(object).into_iter().map(|(key, value)| (without_nul(&key), value)).collect();
     }
     object.retain(|key, value| {
         let mut left = *budget;
-        if !(spend(&mut left, key.len()) && fit_value(value, depth, &mut left)) {
-            *value = CUT.into();
+        if !(try_spend(&mut left, key.len()) && fit_value(value, depth, &mut left)) {
+            *value = TRUNCATION_MARK.into();
             left = *budget;
-            if !spend(&mut left, key.len() + CUT.len()) {
+            if !try_spend(&mut left, key.len() + TRUNCATION_MARK.len()) {
                 return false;
             }
         }
@@ -176,39 +184,45 @@ fn fit_object(object: &mut Map<String, Value>, depth: usize, budget: &mut usize)
     });
 }
 
+/// Subtracts a value's size from `budget`. Returns false if the value does not fit.
 fn fit_value(value: &mut Value, depth: usize, budget: &mut usize) -> bool {
     match value {
         Value::String(text) => {
             if text.contains('\0') {
                 *text = without_nul(text);
             }
-            spend(budget, text.len())
+            try_spend(budget, text.len())
         }
         Value::Array(_) | Value::Object(_) if depth == 0 => false,
-        Value::Array(items) => spend(budget, 0) && items.iter_mut().all(|v| fit_value(v, depth - 1, budget)),
+        Value::Array(items) => {
+            try_spend(budget, 0) && items.iter_mut().all(|v| fit_value(v, depth - 1, budget))
+        }
         Value::Object(object) => {
             fit_object(object, depth - 1, budget);
-            spend(budget, 0)
+            try_spend(budget, 0)
         }
-        _ => spend(budget, 4),
+        _ => try_spend(budget, 4),
     }
 }
 
-/// Takes `bytes`, and a few more for punctuation, from the budget if it has that many.
-fn spend(budget: &mut usize, bytes: usize) -> bool {
-    budget.checked_sub(bytes + 3).map(|left| *budget = left).is_some()
+/// Subtracts `bytes`, and a few more for JSON punctuation, from the budget. Returns false, and subtracts
+/// nothing, if the budget is too small.
+fn try_spend(budget: &mut usize, bytes: usize) -> bool {
+    let Some(left) = budget.checked_sub(bytes + 3) else { return false };
+    *budget = left;
+    true
 }
 
-fn object_weight(object: &Map<String, Value>) -> usize {
-    object.iter().map(|(key, value)| size_of::<String>() + key.len() + value_weight(value)).sum()
+fn object_memory_size(object: &Map<String, Value>) -> usize {
+    object.iter().map(|(key, value)| size_of::<String>() + key.len() + value_memory_size(value)).sum()
 }
 
-fn value_weight(value: &Value) -> usize {
+fn value_memory_size(value: &Value) -> usize {
     size_of::<Value>()
         + match value {
             Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(value_weight).sum(),
-            Value::Object(object) => object_weight(object),
+            Value::Array(items) => items.iter().map(value_memory_size).sum(),
+            Value::Object(object) => object_memory_size(object),
             _ => 0,
         }
 }

@@ -1,7 +1,7 @@
-//! Rows that wait on local disk for their store.
+//! The spool: rows that wait on local disk until their store can be written.
 //!
-//! A file holds JSON Lines, appears by a rename and never changes. Any process may deliver it and then
-//! delete it. That needs no lock, because the store passes over an id that it has already.
+//! A spool file holds JSON Lines. It is created by an atomic rename and never modified. Any process may
+//! deliver it and then delete it. That needs no lock, because the store skips an id that it already has.
 
 use std::fs;
 use std::io::{self, Write};
@@ -14,23 +14,26 @@ use jiff::Timestamp;
 use crate::{Location, Record, private};
 
 const MAX_BYTES: u64 = 512 * 1024 * 1024;
-/// What the smallest file counts as, which bounds the number of files too.
+/// The least that a file counts against [`MAX_BYTES`]. This bounds the number of files too.
 const MIN_FILE_BYTES: u64 = 16 * 1024;
-/// A file smaller than this is written again with the next rows, so that a trickle makes few files.
+/// A file smaller than this is rewritten together with the next rows, so that a slow trickle of rows makes
+/// few files.
 const SMALL_FILE_BYTES: usize = 64 * 1024;
-/// The ending carries the version of the format.
-const ENDING: &str = "v1.jsonl";
-/// Rows that the store refused stay until someone renames or deletes their file.
-const REFUSED_ENDING: &str = "v1.refused";
-const UNFINISHED_ENDING: &str = "partial";
+/// The extension of a file of waiting rows. It includes the version of the format.
+const EXTENSION: &str = "v1.jsonl";
+/// The extension of a file of rows that the store refused. It stays until someone renames or deletes it.
+const REFUSED_EXTENSION: &str = "v1.refused";
+const UNFINISHED_EXTENSION: &str = "partial";
 
 pub(crate) struct Spool {
     pub(crate) dir: PathBuf,
     max_bytes: u64,
+    /// The last file written and its contents, if it is smaller than [`SMALL_FILE_BYTES`].
     small_file: Option<(SpoolFile, Vec<u8>)>,
 }
 
-/// A file named `TIME-PROCESS-SERIAL-ROWS-BYTES.v1.jsonl`, so that a listing says all that there is to know.
+/// A file in the spool. It is named `TIME-PROCESS-SERIAL-ROWS-BYTES.v1.jsonl`, so that a directory listing
+/// gives the spool's size without any file being opened.
 pub(crate) struct SpoolFile {
     pub(crate) path: PathBuf,
     pub(crate) rows: u64,
@@ -39,7 +42,7 @@ pub(crate) struct SpoolFile {
 }
 
 impl Spool {
-    /// Each store has a folder of its own.
+    /// Returns the spool of a store. Its folder is named by a hash (FNV-1a) of the store's identity.
     pub(crate) fn of(location: &Location) -> Self {
         let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let hash = location.identity().bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
@@ -47,20 +50,19 @@ impl Spool {
         Self { dir, max_bytes: MAX_BYTES, small_file: None }
     }
 
-    /// The waiting files, oldest first.
+    /// Returns the spool's files, oldest first.
     pub(crate) fn files(&self) -> Vec<SpoolFile> {
         let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
-        let mut files: Vec<_> = entries.filter_map(|entry| SpoolFile::at(entry.path())).collect();
+        let mut files: Vec<_> = entries.filter_map(|entry| SpoolFile::from_path(entry.path())).collect();
         files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         files
     }
 
-    /// Removes what a process that was killed in the middle of a write left behind.
+    /// Removes the temporary files left behind by processes that were killed in the middle of a write.
     pub(crate) fn remove_unfinished(&self) {
         for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
-            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-            if entry.path().extension() == Some(UNFINISHED_ENDING.as_ref())
-                && age() > Some(Duration::from_hours(1))
+            if entry.path().extension() == Some(UNFINISHED_EXTENSION.as_ref())
+                && age(&entry).is_some_and(|age| age > Duration::from_hours(1))
             {
                 let _ = fs::remove_file(entry.path());
             }
@@ -71,6 +73,7 @@ impl Spool {
         self.write(records, false)
     }
 
+    /// Keeps rows that the store refused, in a file that is not delivered.
     pub(crate) fn set_aside(&mut self, records: &[Record]) -> io::Result<()> {
         self.write(records, true)
     }
@@ -90,17 +93,17 @@ impl Spool {
         }
         let rows = records.len() as u64 + replaced.as_ref().map_or(0, |file| file.rows);
         let bytes = text.len() as u64;
-        if self.files().iter().map(|file| file.bytes.max(MIN_FILE_BYTES)).sum::<u64>() + bytes
-            > self.max_bytes
-        {
+        let used: u64 = self.files().iter().map(|file| file.bytes.max(MIN_FILE_BYTES)).sum();
+        if used + bytes > self.max_bytes {
             return Err(io::Error::other(format!("it has reached its limit of {} MB", self.max_bytes >> 20)));
         }
 
-        let (time, process) = (Timestamp::now().as_microsecond(), std::process::id());
+        let time = Timestamp::now().as_microsecond();
+        let process = std::process::id();
         let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
-        let ending = if refused { REFUSED_ENDING } else { ENDING };
-        let path = self.dir.join(format!("{time:018}-{process}-{serial}-{rows}-{bytes}.{ending}"));
-        write_by_rename(&path, &text)?;
+        let extension = if refused { REFUSED_EXTENSION } else { EXTENSION };
+        let path = self.dir.join(format!("{time:018}-{process}-{serial}-{rows}-{bytes}.{extension}"));
+        write_atomically(&path, &text)?;
         if let Some(file) = replaced {
             file.remove();
         }
@@ -110,25 +113,37 @@ impl Spool {
     }
 }
 
-fn write_by_rename(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let partial = path.with_extension(UNFINISHED_ENDING);
+/// Returns the time since a file was last modified.
+fn age(entry: &fs::DirEntry) -> Option<Duration> {
+    entry.metadata().ok()?.modified().ok()?.elapsed().ok()
+}
+
+fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let partial = path.with_extension(UNFINISHED_EXTENSION);
     let written = private::create_new(&partial).and_then(|mut file| {
         file.write_all(bytes)?;
         file.sync_data()
     });
-    written.and_then(|()| fs::rename(&partial, path)).inspect_err(|_| drop(fs::remove_file(&partial)))
+    let result = written.and_then(|()| fs::rename(&partial, path));
+    if result.is_err() {
+        let _ = fs::remove_file(&partial);
+    }
+    result
 }
 
 impl SpoolFile {
-    fn at(path: PathBuf) -> Option<Self> {
-        let (stem, ending) = path.file_name()?.to_str()?.split_once('.')?;
+    /// Parses a spool file's name. Returns `None` for any other file.
+    fn from_path(path: PathBuf) -> Option<Self> {
+        let (stem, extension) = path.file_name()?.to_str()?.split_once('.')?;
         let mut numbers = stem.rsplit('-').map(|number| number.parse::<u32>().ok().map(u64::from));
-        let (bytes, rows) = (numbers.next()??, numbers.next()??);
-        let refused = ending == REFUSED_ENDING;
-        (refused || ending == ENDING).then_some(Self { path, rows, refused, bytes })
+        let bytes = numbers.next()??;
+        let rows = numbers.next()??;
+        let refused = extension == REFUSED_EXTENSION;
+        (refused || extension == EXTENSION).then_some(Self { path, rows, refused, bytes })
     }
 
-    /// The rows that can be read. None can if another process has just delivered the file.
+    /// Returns the file's rows, skipping damaged lines. Returns no rows if another process has just delivered
+    /// and deleted the file.
     pub(crate) fn read(&self) -> io::Result<Vec<Record>> {
         let text = match fs::read(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -136,13 +151,14 @@ impl SpoolFile {
         };
         let records: Vec<Record> =
             text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect();
-        if let lost @ 1.. = self.rows.saturating_sub(records.len() as u64) {
+        let lost = self.rows.saturating_sub(records.len() as u64);
+        if lost > 0 {
             tracing::warn!("{} is damaged: {lost} waiting metrics rows are lost", self.path.display());
         }
         Ok(records)
     }
 
-    /// A file that stays is only delivered once more, which changes nothing.
+    /// Deletes the file. An error is ignored: the file is then delivered again, which inserts nothing.
     pub(crate) fn remove(&self) {
         let _ = fs::remove_file(&self.path);
     }

@@ -69,7 +69,7 @@ impl Status {
         }
     }
 
-    /// The status of a stored row. An adopted table may hold names that are not ours: those are failures.
+    /// Parses the status of a stored row. An adopted table may hold unknown names, which count as failures.
     pub(crate) fn stored(name: &str) -> Self {
         Self::named(name).unwrap_or(Self::Failure)
     }

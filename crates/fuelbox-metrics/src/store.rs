@@ -1,4 +1,4 @@
-//! The way in for questions.
+//! The handle through which a store is queried.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use crate::Location;
 use crate::db::{self, Database};
 use crate::error::Result;
 
-/// An open store, for reading. Threads can share it, and its calls block.
+/// An open store, for queries and pruning. Threads can share it, and its methods block.
 pub struct Store {
     pub(crate) db: Box<dyn Database>,
     pub(crate) location: Location,

@@ -1,4 +1,4 @@
-//! Stopping an execution from another thread.
+//! Cancelling an execution from another thread.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,18 +8,19 @@ use std::time::{Duration, Instant};
 
 use crate::util::lock;
 
-/// A flag that is raised once. Clones share it.
+/// A cancellation token. Clones share its state, and a cancellation cannot be undone.
 #[derive(Clone, Default, Debug)]
-pub struct Cancel(Arc<Flag>);
+pub struct Cancel(Arc<Shared>);
 
 #[derive(Default, Debug)]
-struct Flag {
-    raised: AtomicBool,
+struct Shared {
+    cancelled: AtomicBool,
     listeners: Mutex<Listeners>,
     parent: Option<Cancel>,
     poll: Option<Poll>,
 }
 
+/// A callback that the running thread calls periodically, to learn whether it should cancel.
 struct Poll {
     interval: Duration,
     due: Mutex<Instant>,
@@ -34,29 +35,32 @@ impl std::fmt::Debug for Poll {
 
 #[derive(Default, Debug)]
 struct Listeners {
-    /// By address, so that a child can take itself out when it is dropped.
-    children: BTreeMap<usize, Weak<Flag>>,
+    /// The children, keyed by address so that a child can remove itself when it is dropped.
+    children: BTreeMap<usize, Weak<Shared>>,
+    /// The threads to unpark on cancellation.
     threads: Vec<Thread>,
 }
 
 impl Cancel {
-    /// A flag that is not raised.
+    /// Creates a token that is not cancelled.
     pub fn new() -> Cancel {
         Cancel::default()
     }
 
-    /// A flag that is also raised once `ask` returns true, for a cause that only the running thread can see.
+    /// Creates a token that is also cancelled once `ask` returns true. This is for a cause that only the
+    /// running thread can detect.
     ///
-    /// An execution that is given this very flag, and not a child, calls `ask` on its own thread about once an
-    /// `interval`, possibly on the guest's stack.
+    /// An execution that is given this token itself, and not a child of it, calls `ask` on its own thread
+    /// about once every `interval`, possibly on the guest's stack.
     pub fn polling(interval: Duration, ask: impl Fn() -> bool + Send + Sync + 'static) -> Cancel {
         let interval = interval.min(Duration::from_secs(3600));
-        let mut flag = Flag::default();
-        flag.poll = Some(Poll { interval, due: Mutex::new(Instant::now() + interval), ask: Box::new(ask) });
-        Cancel(Arc::new(flag))
+        let mut shared = Shared::default();
+        shared.poll = Some(Poll { interval, due: Mutex::new(Instant::now() + interval), ask: Box::new(ask) });
+        Cancel(Arc::new(shared))
     }
 
-    /// Asks, if that is due, and returns when it is due next.
+    /// Calls the polling callback if it is due, and returns when it is due next. Returns `None` if this token
+    /// has no callback.
     pub(crate) fn poll(&self, now: Instant) -> Option<Instant> {
         let poll = self.0.poll.as_ref()?;
         let due = *lock(&poll.due);
@@ -71,27 +75,29 @@ impl Cancel {
         Some(next)
     }
 
-    /// Raises this flag and those of its children, and wakes every wait on them.
+    /// Cancels this token and its descendants, and wakes every thread that waits on one of them.
     pub fn cancel(&self) {
         let mut pending = vec![self.0.clone()];
-        while let Some(flag) = pending.pop() {
-            flag.raised.store(true, Ordering::Release);
-            let listeners = lock(&flag.listeners);
-            listeners.threads.iter().for_each(Thread::unpark);
+        while let Some(shared) = pending.pop() {
+            shared.cancelled.store(true, Ordering::Release);
+            let listeners = lock(&shared.listeners);
+            for thread in &listeners.threads {
+                thread.unpark();
+            }
             pending.extend(listeners.children.values().filter_map(Weak::upgrade));
         }
     }
 
-    /// Whether the flag is raised.
+    /// Whether the token has been cancelled.
     pub fn is_cancelled(&self) -> bool {
-        self.0.raised.load(Ordering::Acquire)
+        self.0.cancelled.load(Ordering::Acquire)
     }
 
-    /// A flag that is raised with this one, and can also be raised alone.
+    /// Creates a token that is cancelled when this one is. Cancelling the child does not affect this one.
     pub fn child(&self) -> Cancel {
         let mut listeners = lock(&self.0.listeners);
-        let child = Arc::new(Flag {
-            raised: AtomicBool::new(self.is_cancelled()),
+        let child = Arc::new(Shared {
+            cancelled: AtomicBool::new(self.is_cancelled()),
             listeners: Mutex::default(),
             parent: Some(self.clone()),
             poll: None,
@@ -100,7 +106,7 @@ impl Cancel {
         Cancel(child)
     }
 
-    /// Runs `wait`, during which raising the flag unparks this thread.
+    /// Runs `wait`. A cancellation during that time unparks the current thread.
     pub(crate) fn waking<T>(&self, wait: impl FnOnce() -> T) -> T {
         let current = thread::current();
         let id = current.id();
@@ -111,7 +117,7 @@ impl Cancel {
     }
 }
 
-impl Drop for Flag {
+impl Drop for Shared {
     fn drop(&mut self) {
         if let Some(parent) = &self.parent {
             lock(&parent.0.listeners).children.remove(&std::ptr::from_ref(self).addr());

@@ -1,16 +1,18 @@
-//! The guest's clock, driven by fuel and by the sleeps that it asks for.
+//! The guest's clock. It advances with the fuel that the guest uses and the sleeps that it asks for.
+//!
+//! Times are in nanoseconds. A `fuel` parameter is the fuel used so far in the current turn.
 
 use serde::{Deserialize, Serialize};
 
 use crate::errno::Errno;
 
-/// How much fuel moves the guest's clock by a nanosecond.
+/// The amount of fuel that advances the guest's clock by one nanosecond.
 pub const FUEL_PER_NS: u64 = 4;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Clock {
     start_time: u64,
-    /// The fuel of the turns before this one.
+    /// The fuel used by earlier turns.
     earlier_fuel: u64,
     slept: u64,
 }
@@ -46,6 +48,7 @@ impl Clock {
         self.start_time.saturating_add(self.monotonic(fuel))
     }
 
+    /// Sets the time of day without changing the monotonic clock.
     pub(crate) fn set(&mut self, now: u64) {
         self.start_time = now.saturating_sub(self.monotonic(0));
     }

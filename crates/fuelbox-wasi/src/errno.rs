@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 
 use crate::Stop;
 
-/// The preview 1 error numbers that this world gives.
+/// The WASI preview 1 error numbers that this crate returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Errno {
     Access = 2,
@@ -34,7 +34,7 @@ pub(crate) enum Errno {
     Xdev = 75,
 }
 
-/// An error for the guest to handle, or the end of the program.
+/// Why a call failed: either an errno for the guest to handle, or a reason to stop the program.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Fail {
     Errno(Errno),

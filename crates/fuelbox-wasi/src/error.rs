@@ -1,9 +1,9 @@
-//! What ends a program, and what the embedder can get wrong.
+//! The reasons to stop a program, and the errors that are reported to the embedder.
 
 use std::io;
 use std::path::PathBuf;
 
-/// Ends the program. The guest cannot catch it.
+/// A reason to stop the program. The guest cannot catch it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {
     /// The program asked to exit with this code.
@@ -38,12 +38,12 @@ pub enum Error {
         /// What is wrong with it.
         reason: &'static str,
     },
-    /// A name is sound, but the workspace has a file where it needs a folder, or the reverse.
+    /// The name is valid, but the workspace has a file where the path needs a directory, or the reverse.
     #[error("cannot use the path {name:?}: {reason}")]
     InTheWay {
         /// The name as given.
         name: String,
-        /// What is in its way.
+        /// Which existing entry conflicts with the path.
         reason: &'static str,
     },
     /// The workspace has no such file.
@@ -63,11 +63,11 @@ pub enum Error {
     Host {
         /// The path on the host.
         path: PathBuf,
-        /// What the system said.
+        /// The operating system's error.
         cause: io::Error,
     },
-    /// Some files were not saved; the others were. Each is a name with its reason.
-    #[error("{}", refusals(.0))]
+    /// Some files were not saved, although the others were. Each item is a file's name and the reason.
+    #[error("{}", describe_refused(.0))]
     Refused(Vec<(String, String)>),
     /// Reading failed.
     #[error(transparent)]
@@ -76,19 +76,20 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn bad_name(name: &str, reason: &'static str) -> Error {
-        Error::BadName { name: quotable(name), reason }
+        Error::BadName { name: truncate_name(name), reason }
     }
 
     pub(crate) fn in_the_way(name: &str, reason: &'static str) -> Error {
-        Error::InTheWay { name: quotable(name), reason }
+        Error::InTheWay { name: truncate_name(name), reason }
     }
 }
 
-fn quotable(name: &str) -> String {
+/// Truncates a name to a length that suits an error message.
+fn truncate_name(name: &str) -> String {
     name.chars().take(200).collect()
 }
 
-fn refusals(refused: &[(String, String)]) -> String {
+fn describe_refused(refused: &[(String, String)]) -> String {
     const SHOWN: usize = 10;
     let mut parts: Vec<_> =
         refused.iter().take(SHOWN).map(|(name, why)| format!("{name:?} ({why})")).collect();

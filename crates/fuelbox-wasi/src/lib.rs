@@ -1,7 +1,8 @@
 //! The world that a Fuelbox guest sees: files, streams, a clock and randomness, behind WASI preview 1.
 //!
-//! All of it is simulated, so a program gets the same answers for the same fuel on every system. The crate
-//! knows no WebAssembly engine: the embedder links each of [`CALLS`] and hands it the guest's memory.
+//! All of it is simulated, so a program gets the same results and uses the same fuel on every system. The
+//! crate does not depend on a WebAssembly engine: the embedder links each of [`CALLS`] and passes it the
+//! guest's memory.
 //!
 //! ```
 //! use std::time::{Duration, Instant};
@@ -19,7 +20,7 @@
 //!     real_sleep: false,
 //! });
 //!
-//! // One buffer, two bytes long at address 12, goes to descriptor 1.
+//! // Address 0 holds one `iovec`, for the two bytes at address 12. The call writes them to descriptor 1.
 //! let mut memory = *b"\x0c\0\0\0\x02\0\0\0....hi";
 //! let mut fuel = Fuel { used: 0, limit: 10_000 };
 //! let write = CALLS.iter().find(|call| call.name == "fd_write").unwrap();

@@ -13,15 +13,18 @@ use crate::Error;
 use crate::mount::{fold_case, is_portable};
 use crate::path::plain_names;
 
-/// Writes files under `dir`, making it and their parents, and replacing regular files of the same name.
+/// Writes files under `dir`. It creates `dir` and the files' parent directories, and replaces regular files
+/// of the same name.
 ///
-/// The names are a guest's, so nothing lands outside `dir` and no link is followed. On every system, names that
-/// Windows cannot hold are refused. All the good files are written; [`Error::Refused`] then lists the others.
+/// The names come from a guest and are not trusted: nothing is written outside `dir`, and no symbolic link is
+/// followed. Names that Windows does not allow are refused on every system. Every acceptable file is written,
+/// and [`Error::Refused`] then lists the others.
 pub fn save_files<'a>(dir: &Path, files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Result<(), Error> {
     let root = std::fs::create_dir_all(dir)
         .and_then(|()| Dir::open_ambient_dir(dir, ambient_authority()))
         .map_err(|cause| Error::Host { path: dir.into(), cause })?;
-    let (mut taken, mut refused) = (HashSet::new(), Vec::new());
+    let mut taken = HashSet::new();
+    let mut refused = Vec::new();
     for (name, data) in files {
         let saved = match plain_names(name) {
             Err(Error::BadName { reason, .. }) => Err(reason.into()),
@@ -32,7 +35,9 @@ pub fn save_files<'a>(dir: &Path, files: impl IntoIterator<Item = (&'a str, &'a 
             Ok(_) if !taken.insert(fold_case(name)) => Err("another file has that name, but for case".into()),
             Ok((parents, last)) => save(&root, &parents, last, data).map_err(|error| error.to_string()),
         };
-        refused.extend(saved.err().map(|reason| (name.to_owned(), reason)));
+        if let Err(reason) = saved {
+            refused.push((name.to_owned(), reason));
+        }
     }
     if refused.is_empty() { Ok(()) } else { Err(Error::Refused(refused)) }
 }
@@ -40,21 +45,26 @@ pub fn save_files<'a>(dir: &Path, files: impl IntoIterator<Item = (&'a str, &'a 
 fn save(root: &Dir, parents: &[&str], name: &str, data: &[u8]) -> io::Result<()> {
     let mut folder = root.try_clone()?;
     for parent in parents {
-        match folder.create_dir(parent) {
-            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-            _ if !folder.symlink_metadata(parent)?.is_dir() => {
-                return Err(io::Error::other("one of its parents is a file or a link"));
-            }
-            _ => folder = folder.open_dir_nofollow(parent)?,
+        if let Err(error) = folder.create_dir(parent)
+            && error.kind() != ErrorKind::AlreadyExists
+        {
+            return Err(error);
         }
+        if !folder.symlink_metadata(parent)?.is_dir() {
+            return Err(io::Error::other("one of its parents is a file or a link"));
+        }
+        folder = folder.open_dir_nofollow(parent)?;
     }
     if folder.symlink_metadata(name).is_ok_and(|old| !old.is_file()) {
         return Err(io::Error::other("a folder, link or device has that name"));
     }
-    // Not written in place: the old file may have another name, outside, and must outlast a full disk.
-    let part = format!(".fuelbox-{:016x}.part", RandomState::new().hash_one(()));
-    let written = folder.open_with(&part, OpenOptions::new().write(true).create_new(true))?.write_all(data);
-    written
-        .and_then(|()| folder.rename(&part, &folder, name))
-        .inspect_err(|_| drop(folder.remove_file(&part)))
+    // Write to a temporary file and rename it. The old file may have a hard link outside the directory, and
+    // it must survive if the disk is full.
+    let temp = format!(".fuelbox-{:016x}.part", RandomState::new().hash_one(()));
+    let written = folder.open_with(&temp, OpenOptions::new().write(true).create_new(true))?.write_all(data);
+    let result = written.and_then(|()| folder.rename(&temp, &folder, name));
+    if result.is_err() {
+        let _ = folder.remove_file(&temp);
+    }
+    result
 }

@@ -11,7 +11,8 @@ pub enum Stream {
     Stderr,
 }
 
-/// Gets each write as it happens. If it blocks, it must do so through the watch.
+/// A callback that receives each write as it happens. If it has to block, it must do so through the
+/// [`Watch`], so that the deadline and cancellation still apply.
 pub type Sink = Box<dyn FnMut(Stream, &[u8], &Watch) -> Result<(), Stop> + Send>;
 
 #[derive(Default)]
@@ -19,6 +20,7 @@ pub(crate) struct Output {
     pub(crate) stdout: Vec<u8>,
     pub(crate) stderr: Vec<u8>,
     sink: Option<Sink>,
+    /// The bytes left under the output limit.
     room: u64,
 }
 
@@ -33,17 +35,18 @@ impl Output {
         if fits { Ok(()) } else { Err(Stop::Output) }
     }
 
-    /// Keeps and passes on the part that fits.
+    /// Stores the part of `bytes` that fits under the limit and passes it to the sink. Fails if any byte did
+    /// not fit.
     pub(crate) fn write(&mut self, stream: Stream, bytes: &[u8], watch: &Watch) -> Result<(), Stop> {
         let part = &bytes[..self.room.min(bytes.len() as u64) as usize];
-        let verdict = self.charge(bytes.len() as u64);
+        let charged = self.charge(bytes.len() as u64);
         match stream {
             Stream::Stdout => self.stdout.extend_from_slice(part),
             Stream::Stderr => self.stderr.extend_from_slice(part),
         }
         match &mut self.sink {
-            Some(sink) if !part.is_empty() => verdict.and(sink(stream, part, watch)),
-            _ => verdict,
+            Some(sink) if !part.is_empty() => charged.and(sink(stream, part, watch)),
+            _ => charged,
         }
     }
 }

@@ -1,4 +1,7 @@
-//! Guest paths as text. A canonical path is absolute and free of links and dots; the root's is empty.
+//! Guest paths as text.
+//!
+//! A canonical path is absolute and contains no symbolic link, `.` or `..`. The canonical path of the root is
+//! the empty string.
 
 use std::ops::Range;
 
@@ -7,13 +10,14 @@ use crate::Error;
 pub(crate) const WORKSPACE: &str = "/workspace";
 pub(crate) const TMP: &str = "/tmp";
 
-/// The longest name, in bytes.
+/// The maximum length of one path component, in bytes.
 pub(crate) const NAME_MAX: usize = 255;
-/// The longest canonical path, and the longest target of a link.
+/// The maximum length of a canonical path, and of a symbolic link's target, in bytes.
 pub(crate) const PATH_MAX: usize = 1024;
 const DEPTH_MAX: usize = 128;
 
-/// What an entry counts against the disk limit. It covers the entry's whole path in a report.
+/// Returns the bytes that a directory entry counts against the disk limit. The amount is enough to cover the
+/// entry's whole path in a report.
 pub(crate) fn entry_cost(name: &str) -> u64 {
     (PATH_MAX + name.len()) as u64
 }
@@ -22,21 +26,23 @@ pub(crate) fn depth(path: &str) -> usize {
     path.bytes().filter(|&byte| byte == b'/').count()
 }
 
+/// Whether a path is within the limits on length and depth.
 pub(crate) fn fits(path: &str) -> bool {
     path.len() <= PATH_MAX && depth(path) <= DEPTH_MAX
 }
 
-/// The parent's path and the last name.
+/// Splits a path into its parent's path and its last component.
 pub(crate) fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
-/// What follows `ancestor` in `path`: nothing if they are equal, else text that starts with a slash.
+/// Returns what follows `ancestor` in `path`: the empty string if they are equal, and otherwise text that
+/// starts with a slash. Returns `None` if `path` is not at or under `ancestor`.
 pub(crate) fn below<'a>(path: &'a str, ancestor: &str) -> Option<&'a str> {
     path.strip_prefix(ancestor).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// The range that holds every path under a folder, in sorted order. `0` is the byte after `/`.
+/// Returns the range of sorted paths that lie under a directory. `0` is the byte after `/`.
 pub(crate) fn descendants(folder: &str) -> Range<String> {
     format!("{folder}/")..format!("{folder}0")
 }
@@ -45,11 +51,13 @@ pub(crate) fn is_canonical(path: &str) -> bool {
     fits(path) && (path.is_empty() || path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(is_name)))
 }
 
+/// Whether `name` is valid as the name of a directory entry.
 pub(crate) fn is_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && name.len() <= NAME_MAX && !name.contains(['/', '\0'])
 }
 
-/// Splits a relative path from the embedder into its parents and its last name.
+/// Validates a relative path from the embedder, and splits it into its parent directories and its last
+/// component.
 pub(crate) fn plain_names(path: &str) -> Result<(Vec<&str>, &str), Error> {
     let refuse = |reason| Err(Error::bad_name(path, reason));
     if !fits(path) {

@@ -1,13 +1,14 @@
-//! What the host's work costs in fuel. A unit stands for about a quarter of a nanosecond.
+//! The fuel prices of the host's work. One unit of fuel stands for about a quarter of a nanosecond.
 
-/// Raised whenever a price, or anything else that a guest can observe, changes.
+/// The version of this crate's behaviour. Increment it whenever a price, or anything else that a guest can
+/// observe, changes.
 pub const BEHAVIOUR_VERSION: u32 = 1;
 
-/// Every call.
+/// The base price of every call.
 pub(crate) const CALL: u64 = 300;
 /// A byte copied to or from the guest.
 pub(crate) const BYTE: u64 = 1;
-/// A random byte, on top of its copy.
+/// Generating one random byte, in addition to copying it.
 pub(crate) const RANDOM_BYTE: u64 = 2;
 /// One buffer of a read or write, one argument, or one subscription of a poll.
 pub(crate) const ITEM: u64 = 100;
@@ -17,11 +18,11 @@ pub(crate) const COMPONENT: u64 = 400;
 pub(crate) const ENTRY: u64 = 1_000;
 /// Creating, removing or renaming an entry.
 pub(crate) const CHANGE: u64 = 3_000;
-/// Asking the host about one name in a mount.
+/// Looking up one name in a host mount.
 pub(crate) const HOST_LOOK: u64 = 12_000;
 /// One name read from a folder of the host.
 pub(crate) const HOST_ENTRY: u64 = 3_000;
-/// One operation on an open file of the host, on top of its bytes.
+/// One operation on an open file of the host, in addition to the bytes that it transfers.
 pub(crate) const HOST_TRANSFER: u64 = 2_000;
 /// Creating, removing, renaming or resizing something in a mount.
 pub(crate) const HOST_CHANGE: u64 = 80_000;

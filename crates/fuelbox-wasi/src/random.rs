@@ -14,7 +14,7 @@ impl Random {
         Random(ChaCha12Rng::seed_from_u64(seed))
     }
 
-    /// The key, and the position in its stream.
+    /// Returns the generator's key and its position in the stream, for saving.
     pub(crate) fn state(&self) -> ([u8; 32], u128) {
         (self.0.get_seed(), self.0.get_word_pos())
     }

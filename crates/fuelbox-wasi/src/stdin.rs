@@ -1,4 +1,4 @@
-//! Standard input: bytes given whole, or a reader that may block.
+//! Standard input, which is either a buffer or a reader that may block.
 
 use std::io::{self, ErrorKind, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,10 +11,10 @@ use crate::{Promise, Watch};
 
 /// Where standard input comes from.
 pub enum Stdin {
-    /// Behaves as a regular file: it has a size and can seek.
+    /// A buffer. To the guest it is a regular file: it has a size and supports seeking.
     Bytes(Arc<[u8]>),
-    /// Behaves as a pipe. It is read on a thread of its own, only as the program asks. If the program is
-    /// stopped during a read, that thread lives until the read returns.
+    /// A reader. To the guest it is a pipe. It is read on a dedicated thread, and only when the program
+    /// reads. If the program is stopped during a read, that thread lives until the read returns.
     Reader(Box<dyn Read + Send>),
 }
 
@@ -23,10 +23,13 @@ pub(crate) enum Input {
     #[default]
     Closed,
     Bytes(Arc<[u8]>),
+    /// A reader whose thread has not been started, because the program has not read yet.
     Unread(Box<dyn Read + Send>),
+    /// A reader on its own thread, which serves these requests.
     Reading(mpsc::Sender<Request>),
 }
 
+/// The most bytes to read, and the promise that receives them.
 type Request = (usize, Promise<io::Result<Vec<u8>>>);
 
 impl Input {
@@ -37,7 +40,7 @@ impl Input {
         }
     }
 
-    /// The size, unless it is a pipe.
+    /// Returns the size of the input, or `None` for a pipe.
     pub(crate) fn size(&self) -> Option<u64> {
         match self {
             Input::Bytes(bytes) => Some(bytes.len() as u64),
@@ -55,7 +58,8 @@ impl Input {
             Input::Reading(requests) => {
                 let reply = Promise::new();
                 requests.send((buffer.len(), reply.clone())).map_err(|_| Errno::Io)?;
-                Ok(copy_from(&watch.wait(&reply)?.map_err(|_| Errno::Io)?, 0, buffer))
+                let bytes = watch.wait(&reply)?.map_err(|_| Errno::Io)?;
+                Ok(copy_from(&bytes, 0, buffer))
             }
             Input::Closed | Input::Unread(_) => Ok(0),
         }

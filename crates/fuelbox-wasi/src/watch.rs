@@ -1,4 +1,4 @@
-//! Waiting without outliving the deadline or a cancellation.
+//! Blocking waits that end early at the deadline or on cancellation.
 
 use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::{self, Thread};
@@ -7,16 +7,17 @@ use std::time::{Duration, Instant};
 use crate::util::lock;
 use crate::{Cancel, Stop};
 
-/// The two things outside the guest that can end an execution.
+/// An execution's deadline and cancellation token: the two things outside the guest that can stop it.
 #[derive(Clone, Debug)]
 pub struct Watch {
     /// When wall time runs out.
     pub deadline: Instant,
-    /// The caller's flag.
+    /// The caller's cancellation token.
     pub cancel: Cancel,
 }
 
 impl Watch {
+    /// Returns a watch that is never cancelled and whose deadline is decades away.
     pub(crate) fn endless() -> &'static Watch {
         const DECADES: Duration = Duration::from_secs(1 << 30);
         static ENDLESS: LazyLock<Watch> =
@@ -40,6 +41,7 @@ impl Watch {
     /// Blocks for `duration`, or until the deadline or a cancellation.
     pub fn sleep(&self, duration: Duration) -> Result<(), Stop> {
         let end = Instant::now().checked_add(duration).map_or(self.deadline, |end| end.min(self.deadline));
+        // A sleep that would reach the deadline never completes: it ends as a timeout.
         self.park_until(end, || (end < self.deadline && Instant::now() >= end).then_some(()))
     }
 
@@ -51,6 +53,8 @@ impl Watch {
         result
     }
 
+    /// Parks the thread until `ready` returns a value, or until the deadline or a cancellation. `ready` is
+    /// called after each wake-up, and the thread wakes at `end` at the latest.
     fn park_until<T>(&self, end: Instant, mut ready: impl FnMut() -> Option<T>) -> Result<T, Stop> {
         self.cancel.waking(|| {
             loop {
@@ -66,7 +70,7 @@ impl Watch {
     }
 }
 
-/// A value that another thread will supply, to one waiter. Clones share it.
+/// A one-shot value that another thread supplies to a single waiter. Clones share it.
 pub struct Promise<T>(Arc<Mutex<Slot<T>>>);
 
 struct Slot<T> {
@@ -75,12 +79,12 @@ struct Slot<T> {
 }
 
 impl<T> Promise<T> {
-    /// A promise that is not resolved.
+    /// Creates an unresolved promise.
     pub fn new() -> Self {
         Promise(Arc::new(Mutex::new(Slot { value: None, waiter: None })))
     }
 
-    /// Supplies the value and wakes the waiter. A value that is already there stays.
+    /// Supplies the value and wakes the waiter. If the promise already holds a value, that one is kept.
     pub fn resolve(&self, value: T) {
         let mut slot = lock(&self.0);
         slot.value.get_or_insert(value);

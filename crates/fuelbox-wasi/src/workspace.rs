@@ -11,10 +11,10 @@ const MOST_NAMES: usize = 10_000;
 const MOST_SOURCES: usize = 64;
 const MOST_SOURCE_BYTES: u64 = 1 << 20;
 const MOST_VISITS: usize = 2_000;
-const DEEPEST_SOURCE: usize = 4;
+const MAX_SOURCE_DEPTH: usize = 4;
 
 impl World {
-    /// Places an input file, relative to `/workspace`, making its parents.
+    /// Writes an input file at a path relative to `/workspace`, creating its parent directories.
     ///
     /// Call it after [`World::begin`] and before the program runs. The file counts against the disk limit, and
     /// is not reported as changed. In a writable mount it is written to the host.
@@ -22,10 +22,10 @@ impl World {
         let (parents, last) = plain_names(name)?;
         let written = write(&mut self.fs, &parents, last, data, &mut Meter::free(self.clock.realtime(0)));
         self.fs.forget_changes();
-        written.map_err(|fail| explain(name, fail))
+        written.map_err(|fail| embedder_error(name, fail))
     }
 
-    /// The contents of a regular file, relative to `/workspace`.
+    /// Returns the contents of the regular file at a path relative to `/workspace`.
     pub fn read_file(&self, name: &str) -> Result<Vec<u8>, Error> {
         plain_names(name)?;
         let meter = &mut Meter::free(0);
@@ -33,38 +33,40 @@ impl World {
             .and_then(|file| self.fs.read_whole(&file, meter))
             .map_err(|fail| match fail {
                 Fail::Errno(Errno::Noent | Errno::Notdir) => Error::NotFound(name.into()),
-                other => explain(name, other),
+                other => embedder_error(name, other),
             })
     }
 
-    /// The names at the top of `/workspace`, sorted; at most the first 10,000.
+    /// Returns the names directly in `/workspace`, sorted. At most the first 10,000 are returned.
     pub fn workspace_names(&self) -> Vec<String> {
         let meter = &mut Meter::free(0);
         let Ok(folder) = find(&self.fs, WORKSPACE, meter) else { return Vec::new() };
         children(&self.fs, &folder, MOST_NAMES).iter().map(|child| child.name().into()).collect()
     }
 
-    /// The contents of the files under `/workspace` whose names end in `suffix`, sorted by path.
+    /// Returns the contents of the files under `/workspace` whose names end in `suffix`, sorted by path.
     ///
-    /// It looks at 2,000 entries, the shallowest first, up to four folders down and not in hidden ones, and
-    /// takes at most 64 files and 1 MB.
+    /// The search is breadth first. It visits at most 2,000 entries, goes at most four directories deep, and
+    /// skips hidden directories. It returns at most 64 files and 1 MB.
     pub fn workspace_sources(&self, suffix: &str) -> Vec<Vec<u8>> {
         let meter = &mut Meter::free(0);
         let mut folders = Vec::from_iter(find(&self.fs, WORKSPACE, meter));
-        let (mut visits, mut room, mut sources) = (MOST_VISITS, MOST_SOURCE_BYTES, Vec::new());
-        for _ in 0..=DEEPEST_SOURCE {
+        let mut visits_left = MOST_VISITS;
+        let mut bytes_left = MOST_SOURCE_BYTES;
+        let mut sources = Vec::new();
+        for _ in 0..=MAX_SOURCE_DEPTH {
             for folder in std::mem::take(&mut folders) {
-                for child in children(&self.fs, &folder, visits) {
-                    visits -= 1;
+                for child in children(&self.fs, &folder, visits_left) {
+                    visits_left -= 1;
                     if child.node.kind == Kind::Folder && !child.name().starts_with('.') {
                         folders.push(child);
                     } else if sources.len() < MOST_SOURCES
                         && child.node.kind == Kind::File
                         && child.path.ends_with(suffix)
-                        && self.fs.stat(&child, meter).is_ok_and(|stat| stat.size <= room)
+                        && self.fs.stat(&child, meter).is_ok_and(|stat| stat.size <= bytes_left)
                         && let Ok(source) = self.fs.read_whole(&child, meter)
                     {
-                        room = room.saturating_sub(source.len() as u64);
+                        bytes_left = bytes_left.saturating_sub(source.len() as u64);
                         sources.push((child.path, source));
                     }
                 }
@@ -79,9 +81,10 @@ fn find(fs: &FileSystem, path: &str, meter: &mut Meter) -> Answer<Place> {
     fs.resolve(&Place::ROOT, path, Follow::Always, meter)?.existing()
 }
 
-fn children(fs: &FileSystem, folder: &Place, most: usize) -> Vec<Place> {
+/// Returns the first `max` entries of a directory. An error ends the list early.
+fn children(fs: &FileSystem, folder: &Place, max: usize) -> Vec<Place> {
     let mut children: Vec<Place> = Vec::new();
-    while children.len() < most
+    while children.len() < max
         && let Ok(Some(child)) =
             fs.child_after(folder, children.last().map_or("", Place::name), &mut Meter::free(0))
     {
@@ -104,7 +107,8 @@ fn write(fs: &mut FileSystem, parents: &[&str], name: &str, data: &[u8], meter: 
     fs.write_at(&file.content()?, 0, data, meter)
 }
 
-fn explain(name: &str, fail: Fail) -> Error {
+/// Converts a failed call into an error for the embedder.
+fn embedder_error(name: &str, fail: Fail) -> Error {
     let reason = match fail {
         Fail::Stop(Stop::Disk) => return Error::DiskFull,
         Fail::Errno(Errno::Notdir) => return Error::in_the_way(name, "one of its parents is a file"),

@@ -1,4 +1,4 @@
-//! The state of one sandbox's world, and its turns.
+//! The state that one sandbox's guest can see, and how a turn begins and ends.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -20,18 +20,18 @@ pub struct World {
     pub(crate) watch: Watch,
 }
 
-/// What lasts for one turn.
+/// The state that lasts for one turn only.
 #[derive(Default)]
 pub(crate) struct Process {
     pub(crate) args: Vec<String>,
-    /// Each as `NAME=value`.
+    /// The environment variables, each as `NAME=value`.
     pub(crate) env: Vec<String>,
     pub(crate) input: Input,
     pub(crate) output: Output,
     pub(crate) real_sleep: bool,
 }
 
-/// What an execution, or one turn of a session, runs with.
+/// The inputs and limits of an execution, or of one turn of a session.
 pub struct Turn {
     /// The command line, with the program's name first.
     pub args: Vec<String>,
@@ -39,19 +39,19 @@ pub struct Turn {
     pub env: Vec<(String, String)>,
     /// Standard input.
     pub stdin: Stdin,
-    /// Gets the output as it is written. The report holds it too.
+    /// A callback that receives the output as it is written. The [`Report`] holds the output too.
     pub sink: Option<Sink>,
-    /// The deadline and the caller's flag.
+    /// The deadline and the caller's cancellation token.
     pub watch: Watch,
-    /// The most output of this turn, in bytes.
+    /// The limit on this turn's output, in bytes.
     pub output_limit: u64,
-    /// The most that files may take, in bytes, those of earlier turns included.
+    /// The limit on disk usage, in bytes. Files from earlier turns count too.
     pub disk_limit: u64,
-    /// If false, a sleep only moves the guest's clock.
+    /// Whether a sleep blocks in real time. If false, it only advances the guest's clock.
     pub real_sleep: bool,
 }
 
-/// What a turn left behind.
+/// The output and the file changes of a turn.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
     /// Standard output.
@@ -60,14 +60,15 @@ pub struct Report {
     pub stderr: Vec<u8>,
     /// The regular files created or written in an in-memory `/workspace`, by relative path.
     pub files: BTreeMap<String, Vec<u8>>,
-    /// The regular files that are no longer there, sorted.
+    /// The relative paths of the regular files that the turn deleted, sorted.
     pub deleted: Vec<String>,
-    /// The most that counted against the disk limit at any moment of the turn.
+    /// The peak disk usage during the turn, in bytes.
     pub disk_peak: u64,
 }
 
 impl World {
-    /// A read-only root with an empty `/workspace` and `/tmp`, and `null`, `zero` and `urandom` in `/dev`.
+    /// Creates a world with a read-only root, an empty `/workspace` and `/tmp`, and `null`, `zero` and
+    /// `urandom` in `/dev`.
     pub fn new(seed: u64, start_time_ns: u64) -> World {
         World::between_turns(FileSystem::new(start_time_ns), Clock::new(start_time_ns), Random::new(seed))
     }
@@ -76,14 +77,16 @@ impl World {
         World { fs, clock, random, process: Process::default(), watch: Watch::endless().clone() }
     }
 
-    /// Shows a pack, read-only, at an absolute guest path. Missing parents appear as read-only folders.
+    /// Mounts a pack, read-only, at an absolute guest path. Missing parents appear as read-only directories.
     pub fn attach(&mut self, guest_path: &str, pack: Pack) -> Result<(), Error> {
         self.fs.attach(guest_path, pack)
     }
 
-    /// Shows a folder or a regular file of the host at an absolute guest path, read-only unless `writable`.
+    /// Mounts a directory or a regular file of the host at an absolute guest path. It is read-only unless
+    /// `writable` is true.
     ///
-    /// It may replace `/workspace` or `/tmp`, or sit below anything. Missing parents appear as read-only folders.
+    /// The mount may replace `/workspace` or `/tmp`, or be inside any directory. Missing parents appear as
+    /// read-only directories.
     pub fn mount(&mut self, guest_path: &str, host_path: &Path, writable: bool) -> Result<(), Error> {
         self.fs.mount(guest_path, host_path, writable)
     }
@@ -101,27 +104,28 @@ impl World {
         self.fs.begin(turn.disk_limit);
     }
 
-    /// The bytes that count against the disk limit now.
+    /// Returns the bytes that count against the disk limit now.
     pub fn disk_used(&self) -> u64 {
         self.fs.used()
     }
 
-    /// Counts output that does not go through a stream against the output limit.
+    /// Charges `bytes` to the output limit, for output that does not go through a stream.
     pub fn charge_output(&mut self, bytes: u64) -> Result<(), Stop> {
         self.process.output.charge(bytes)
     }
 
-    /// Writes to a stream as the guest would, for no fuel.
+    /// Writes to a stream as the guest would, but charges no fuel.
     pub fn write_stream(&mut self, stream: Stream, bytes: &[u8]) -> Result<(), Stop> {
         self.process.output.write(stream, bytes, &self.watch)
     }
 
-    /// The guest's monotonic clock, which starts at zero, once this turn has used `fuel_used`.
+    /// Returns what the guest's monotonic clock reads once this turn has used `fuel_used`. The clock starts
+    /// at zero.
     pub fn monotonic_ns(&self, fuel_used: u64) -> u64 {
         self.clock.monotonic(fuel_used)
     }
 
-    /// Lets time pass, as a sleep of the guest's own would.
+    /// Advances the guest's clock as if the guest had slept. It also blocks if the turn has `real_sleep` set.
     pub fn sleep(&mut self, nanoseconds: u64) -> Result<(), Stop> {
         if self.process.real_sleep && nanoseconds > 0 {
             self.watch.sleep(Duration::from_nanos(nanoseconds))?;
@@ -130,30 +134,33 @@ impl World {
         Ok(())
     }
 
-    /// The watch of the latest turn.
+    /// Returns the deadline and cancellation token of the most recent turn.
     pub fn watch(&self) -> &Watch {
         &self.watch
     }
 
-    /// Sets the time of day, between turns. The monotonic clock goes on.
+    /// Sets the guest's time of day. Call it between turns. The monotonic clock is not affected.
     pub fn set_time(&mut self, now_ns: u64) {
         self.clock.set(now_ns);
     }
 
-    /// For a program that cannot be told its working directory: the preopen, still named `/`, becomes `/workspace`.
+    /// Makes the preopen refer to `/workspace`, although it is still named `/`. This is for a program whose
+    /// working directory cannot be set.
     ///
-    /// The names at the top of the real root stay reachable through it. As in other WASI hosts, no path may then
-    /// leave the folder that it starts from. Call it after mounting.
+    /// The top-level entries of the real root, such as `/tmp`, stay reachable through the preopen. As in
+    /// other WASI hosts, a path may then no longer climb out of the directory that it is relative to. Call
+    /// this after mounting.
     pub fn preopen_workspace(&mut self) {
         self.fs.preopen_workspace();
     }
 
-    /// Starts the random stream again from `seed`.
+    /// Restarts the random generator from `seed`.
     pub fn reseed(&mut self, seed: u64) {
         self.random = Random::new(seed);
     }
 
-    /// Ends the turn and drops its input and sink. The clock keeps the fuel, so the next turn goes on from it.
+    /// Ends the turn, drops its input and sink, and returns its report. `fuel_used` is added to the clock, so
+    /// the next turn's time continues from there.
     pub fn finish(&mut self, fuel_used: u64) -> Report {
         self.clock.end_turn(fuel_used);
         let Output { stdout, stderr, .. } = std::mem::take(&mut self.process).output;
@@ -161,9 +168,11 @@ impl World {
         Report { stdout, stderr, files, deleted, disk_peak: self.fs.peak() }
     }
 
-    /// An independent copy, taken between turns. Its cost does not depend on the number or size of the files.
+    /// Returns an independent copy of the world. Call it between turns. Its cost does not depend on the
+    /// number or size of the files.
     ///
-    /// Mounts are the exception: both worlds see the same host folder, and both count what either wrote there.
+    /// Host mounts are not copied: both worlds see the same host directory, and what either writes there
+    /// counts against the disk limit of both.
     pub fn fork(&self) -> World {
         World::between_turns(self.fs.clone(), self.clock, self.random.clone())
     }

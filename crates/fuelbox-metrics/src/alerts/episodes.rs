@@ -1,4 +1,7 @@
-//! Episodes are kept in the store, so that every process that writes to it knows which have been announced.
+//! Alert episodes in the database.
+//!
+//! An episode lasts from when a rule first matches a subject until it has not matched for the rule's window.
+//! Episodes are stored, so that every process that writes to the store knows which have been announced.
 
 use jiff::Timestamp;
 
@@ -6,10 +9,10 @@ use super::{Alert, AlertKind};
 use crate::db::{Database, Param, Sql};
 use crate::error::Result;
 
-/// More episodes of one rule at a time would tell an operator nothing more.
+/// The most episodes that one rule may have active at a time. More would tell an operator nothing new.
 pub(super) const MAX_ACTIVE: usize = 10;
 
-/// Prolongs the episode that the alert belongs to, or else begins one and returns true.
+/// Extends the active episode that the alert belongs to, or else begins one. Returns true if it began one.
 pub(super) fn raise(db: &dyn Database, alert: &Alert, ends_at: Timestamp) -> Result<bool> {
     let (mut sql, values) = bind(db, alert, ends_at);
     let [_, rule, subject, _, _, _, now, ends_at] = &values;
@@ -28,7 +31,7 @@ pub(super) fn raise(db: &dyn Database, alert: &Alert, ends_at: Timestamp) -> Res
     Ok(db.change(&sql)? > 0)
 }
 
-/// Stores an episode that is over, unless another process has.
+/// Stores an episode that has ended, unless another process has stored it already.
 pub(crate) fn store_ended(db: &dyn Database, alert: &Alert) -> Result<()> {
     let (mut sql, values) = bind(db, alert, alert.last_seen_at);
     let [_, rule, _, _, _, started_at, ..] = &values;
@@ -36,11 +39,13 @@ pub(crate) fn store_ended(db: &dyn Database, alert: &Alert) -> Result<()> {
         "{} WHERE NOT EXISTS (SELECT 1 FROM sandbox_alerts WHERE rule = {rule} AND started_at = {started_at})",
         insertion(&values)
     );
-    db.change(&sql).map(drop)
+    db.change(&sql)?;
+    Ok(())
 }
 
 const COLUMNS: &str = "kind, rule, subject, message, execution_id, started_at, last_seen_at, ends_at";
 
+/// Starts a statement with the alert's values bound. Also returns an SQL expression for each of [`COLUMNS`].
 fn bind(db: &dyn Database, alert: &Alert, ends_at: Timestamp) -> (Sql, [String; 8]) {
     let mut sql = db.sql();
     let values = [

@@ -1,4 +1,4 @@
-//! Alerts: what an operator should hear about, once for each episode.
+//! Alerts: conditions that an operator should know about. Each episode of one is announced once.
 
 mod episodes;
 mod notifier;
@@ -81,7 +81,7 @@ impl fmt::Display for AlertKind {
 }
 
 impl Alert {
-    /// An episode that begins now, under the built-in rule of its kind.
+    /// Creates an episode that begins now, under the built-in rule of its kind.
     pub(crate) fn new(kind: AlertKind, subject: String, message: String) -> Self {
         let now = crate::record::storable_time(Timestamp::now());
         let rule = kind.to_string();

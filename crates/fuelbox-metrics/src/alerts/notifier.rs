@@ -1,4 +1,4 @@
-//! Tells of an alert, in the log and through the webhook.
+//! Announces alerts in the log and through the webhook.
 
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::thread;
@@ -15,26 +15,27 @@ use crate::Location;
 use crate::util::{is_loopback, lock};
 
 const POST_TIMEOUT: Duration = Duration::from_secs(10);
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 /// How long a flush waits for the webhook.
-const PATIENCE: Duration = Duration::from_secs(3);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) struct Notifier {
     location: Location,
     rules: OnceLock<Rules>,
-    posting: Arc<Posting>,
+    in_flight: Arc<InFlight>,
 }
 
-/// The number of posts under way.
+/// The number of webhook requests in flight, with a condition variable that signals when one finishes.
 #[derive(Default)]
-struct Posting {
+struct InFlight {
     count: Mutex<usize>,
     done: Condvar,
 }
 
-struct Post(Arc<Posting>);
+/// Counts as one request in flight until it is dropped.
+struct InFlightGuard(Arc<InFlight>);
 
-impl Drop for Post {
+impl Drop for InFlightGuard {
     fn drop(&mut self) {
         *lock(&self.0.count) -= 1;
         self.0.done.notify_all();
@@ -42,10 +43,10 @@ impl Drop for Post {
 }
 
 impl Notifier {
-    /// Without `rules`, it loads those of the location when they are first needed.
+    /// Creates a notifier. If `rules` is `None`, the location's rules are loaded when they are first needed.
     pub(crate) fn new(location: &Location, rules: Option<Rules>) -> Self {
         let rules = rules.map(OnceLock::from).unwrap_or_default();
-        Self { location: location.clone(), rules, posting: Arc::default() }
+        Self { location: location.clone(), rules, in_flight: Arc::default() }
     }
 
     pub(crate) fn rules(&self) -> &Rules {
@@ -62,17 +63,17 @@ impl Notifier {
         self.post(alert);
     }
 
-    /// Sends the alert to the webhook, if there is one, from a thread of its own.
+    /// Sends the alert to the webhook, if there is one, on a new thread.
     pub(crate) fn post(&self, alert: &Alert) {
         let Some(webhook) = self.rules().webhook.clone() else { return };
-        // Chat services show `text`, and would act on a mention between angle brackets.
+        // Chat services display `text`. It is escaped because they would act on a mention in angle brackets.
         let text = alert.message.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         let body = json!({"version": 1, "text": format!("Fuelbox: {text}"), "alert": alert}).to_string();
-        *lock(&self.posting.count) += 1;
-        let post = Post(self.posting.clone());
+        *lock(&self.in_flight.count) += 1;
+        let post = InFlightGuard(self.in_flight.clone());
         let thread = thread::Builder::new().name("fuelbox-webhook".into()).spawn(move || {
             let _post = post;
-            // The client's own trace would show the address, which is often a secret.
+            // Tracing is off for the request. The HTTP client would log the URL, which is often a secret.
             if let Err(error) = with_default(&Dispatch::none(), || send(&webhook, &body)) {
                 let host = webhook.host().unwrap_or_default();
                 tracing::warn!("cannot send an alert to the webhook at {host}: {error}; check its address");
@@ -83,15 +84,17 @@ impl Notifier {
         }
     }
 
-    /// Gives the posts under way a moment to finish.
+    /// Waits up to [`FLUSH_TIMEOUT`] for the requests in flight to finish.
     pub(crate) fn flush(&self) {
-        drop(self.posting.done.wait_timeout_while(lock(&self.posting.count), PATIENCE, |count| *count > 0));
+        let count = lock(&self.in_flight.count);
+        let _count = self.in_flight.done.wait_timeout_while(count, FLUSH_TIMEOUT, |count| *count > 0);
     }
 }
 
+/// Posts `body` to the webhook, and retries after a transient failure.
 fn send(webhook: &Uri, body: &str) -> Result<(), ureq::Error> {
     let agent = agent(webhook);
-    let mut pauses = RETRY_PAUSES.into_iter();
+    let mut delays = RETRY_DELAYS.into_iter();
     loop {
         let status =
             agent.post(webhook).content_type("application/json").send(body).map(|reply| reply.status());
@@ -100,9 +103,12 @@ fn send(webhook: &Uri, body: &str) -> Result<(), ureq::Error> {
             Ok(status) => ureq::Error::StatusCode(status.as_u16()),
             Err(error) => error,
         };
-        // After a timeout the alert may well have arrived, so that is not tried again.
-        let passing = matches!(error, ureq::Error::StatusCode(429 | 500..) | ureq::Error::Io(_));
-        thread::sleep(pauses.next().filter(|_| passing).ok_or(error)?);
+        // A timeout is not retried, because the alert may well have arrived.
+        let is_transient = matches!(error, ureq::Error::StatusCode(429 | 500..) | ureq::Error::Io(_));
+        match delays.next() {
+            Some(delay) if is_transient => thread::sleep(delay),
+            _ => return Err(error),
+        }
     }
 }
 
@@ -115,11 +121,14 @@ fn agent(webhook: &Uri) -> Agent {
         .unversioned_rustls_crypto_provider(crate::crypto::provider())
         .root_certs(RootCerts::from(roots.iter().map(|root| Certificate::from_der(root).to_owned())))
         .build();
-    let config = Agent::config_builder()
+    let mut config = Agent::config_builder()
         .tls_config(tls)
         .timeout_global(Some(POST_TIMEOUT))
         .max_redirects(0)
         .user_agent(concat!("fuelbox/", env!("CARGO_PKG_VERSION")));
     let host = webhook.host().unwrap_or_default().trim_matches(['[', ']']);
-    if is_loopback(host) { config.proxy(None) } else { config }.build().into()
+    if is_loopback(host) {
+        config = config.proxy(None);
+    }
+    config.build().into()
 }

@@ -1,9 +1,8 @@
 //! The rules that say when to raise an alert, and the file that changes them.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Read};
-use std::path::Path;
-use std::{fmt, fs};
+use std::fmt;
+use std::io::ErrorKind;
 
 use jiff::SignedDuration;
 use serde::Deserialize;
@@ -43,15 +42,15 @@ pub(super) enum Condition {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct RulesFile {
     webhook: Option<String>,
     #[serde(default)]
-    rules: BTreeMap<String, Entry>,
+    rules: BTreeMap<String, RuleConfig>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct RuleConfig {
     kind: Option<String>,
     enabled: Option<bool>,
     window: Option<String>,
@@ -61,34 +60,37 @@ struct Entry {
 }
 
 impl Rules {
-    /// Reads the text of a rules file, which changes the default rules and adds to them.
+    /// Parses the text of a rules file. The file can change the default rules and add others.
     pub fn parse(text: &str) -> Result<Self> {
-        let File { webhook, mut rules } = toml::from_str(text).map_err(|error| {
-            // The error's own text quotes the line, which may be the webhook's.
+        let RulesFile { webhook, mut rules } = toml::from_str(text).map_err(|error| {
+            // The error's `Display` quotes the offending line, which may contain the webhook's URL. Only the
+            // line number and the message are reported.
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             Error::Invalid(format!("line {}: {}", before.matches('\n').count() + 1, error.message()))
         })?;
         for kind in [AlertKind::RecurringFailure, AlertKind::FailureRate, AlertKind::NearLimit] {
             rules.entry(kind.to_string()).or_default();
         }
-        let rules = rules.into_iter().filter_map(|(name, entry)| {
-            entry
-                .rule(&name)
-                .map_err(|problem| Error::Invalid(format!("rule {name:?}: {problem}")))
-                .transpose()
-        });
-        Ok(Self {
-            rules: rules.collect::<Result<_>>()?,
-            webhook: webhook.as_deref().map(address).transpose()?,
-        })
+        let mut enabled = Vec::new();
+        for (name, entry) in rules {
+            let rule = entry
+                .into_rule(&name)
+                .map_err(|problem| Error::Invalid(format!("rule {name:?}: {problem}")))?;
+            if let Some(rule) = rule {
+                enabled.push(rule);
+            }
+        }
+        Ok(Self { rules: enabled, webhook: webhook.as_deref().map(parse_webhook).transpose()? })
     }
 
-    /// The rules that a recorder for this location follows: those in the file that `FUELBOX_ALERTS` named
-    /// when the location was read from the environment, else in `alerts.toml` in its data folder, else the
-    /// default ones.
+    /// Loads the rules that a recorder for this location follows.
+    ///
+    /// If the location was read from the environment and `FUELBOX_ALERTS` was set, they come from the file
+    /// that it named. Otherwise they come from `alerts.toml` in the data folder, or are the defaults if that
+    /// is missing.
     pub fn load(location: &Location) -> Result<Self> {
         let path = location.rules_file.clone().unwrap_or_else(|| location.data_dir.join("alerts.toml"));
-        let rules = match read_text(&path) {
+        let rules = match fuelbox_text::read_settings(&path, MAX_FILE_BYTES) {
             Ok(text) => Self::parse(&text).map_err(|error| error.to_string()),
             Err(error) => match (error.kind(), &location.rules_file) {
                 (ErrorKind::NotFound | ErrorKind::NotADirectory, None) => Ok(Self::default()),
@@ -113,9 +115,9 @@ impl fmt::Debug for Rules {
     }
 }
 
-impl Entry {
-    /// `None` for a rule that is turned off.
-    fn rule(mut self, name: &str) -> Result<Option<Rule>, String> {
+impl RuleConfig {
+    /// Validates the entry and fills in its defaults. Returns `None` for a rule that is disabled.
+    fn into_rule(mut self, name: &str) -> Result<Option<Rule>, String> {
         let condition = match AlertKind::named(self.kind.as_deref().unwrap_or(name)) {
             Some(AlertKind::RecurringFailure) => Condition::RecurringFailure {
                 count: count("count", self.count.take().unwrap_or(5), RECENT_FAILURES)?,
@@ -133,6 +135,7 @@ impl Entry {
             }
             _ => return Err("its kind must be recurring_failure, failure_rate or near_limit".into()),
         };
+        // The keys that apply to this kind were taken above, so any that remains is a mistake.
         let unused = [
             self.count.map(|_| "count"),
             self.percent.map(|_| "percent"),
@@ -160,25 +163,8 @@ fn percent(value: f64) -> Result<f64, String> {
     }
 }
 
-fn address(text: &str) -> Result<Uri> {
+fn parse_webhook(text: &str) -> Result<Uri> {
     let uri = text.trim().parse::<Uri>().ok();
     uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some())
         .ok_or_else(|| Error::Invalid("webhook must be an http:// or https:// URL".into()))
-}
-
-/// Reads UTF-8, or the UTF-16 that PowerShell writes.
-fn read_text(path: &Path) -> std::io::Result<String> {
-    let mut bytes = Vec::new();
-    if fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
-        return Err(std::io::Error::other("it is larger than 64 KB"));
-    }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    text.ok_or_else(|| std::io::Error::other("it is not UTF-8 or UTF-16 text"))
 }

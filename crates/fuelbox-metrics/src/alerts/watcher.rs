@@ -1,7 +1,7 @@
-//! Checks the rules as rows are written.
+//! Evaluates the alert rules as rows are written.
 //!
-//! Counts come from the store, so that they take in every process that writes to it. The store is asked only
-//! after a failure, so executions that succeed pay for a few comparisons and no more.
+//! Counts come from the store, so they include every process that writes to it. The store is queried only
+//! after a failed execution; a successful one costs just a few comparisons.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
@@ -17,27 +17,30 @@ use crate::error::Result;
 use crate::stats::{message_start, message_start_sql};
 use crate::{Filter, Record, Status};
 
-/// A check looks at no more than this many of the newest rows in its window.
+/// A check for recurring failures reads at most this many of the newest failures in its window.
 pub(super) const RECENT_FAILURES: u64 = 2_000;
+/// A check of the failure rate reads at most this many of the newest executions in its window.
 pub(super) const RECENT_EXECUTIONS: u64 = 20_000;
 const MAX_NEW_ERRORS: usize = 1_000;
-/// Checks are spaced to take about a hundredth of the time.
+/// The pause after a check is this many times the check's duration, so checks take about 1% of the time.
 const PAUSE_FACTOR: u32 = 100;
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Watcher {
-    /// The errors since the last check, each with an execution that had it.
+    /// The errors seen since the last check, each with the id of an execution that had it.
     new_errors: HashMap<String, String>,
     /// For each limit, the execution since the last check that came closest to it.
-    closest: BTreeMap<&'static str, Closest>,
-    /// Episodes, by rule and subject, that the store need not hear of again before the given time.
+    closest: BTreeMap<&'static str, NearMiss>,
+    /// The episodes raised recently, keyed by rule and subject. Each is not written to the store again before
+    /// the given time.
     raised: HashMap<(String, String), Instant>,
     next_check: Instant,
+    /// Whether the last check failed. Only the first of several consecutive failures is logged.
     warned: bool,
 }
 
-struct Closest {
+struct NearMiss {
     percent: f64,
     execution_id: String,
     ended_at: Timestamp,
@@ -54,7 +57,7 @@ impl Watcher {
         }
     }
 
-    /// Takes note of records that have been stored.
+    /// Notes the errors and near misses in records that have been stored, for the next check.
     pub(crate) fn observe(&mut self, rules: &Rules, records: &[Record]) {
         let thresholds = rules.rules.iter().filter_map(|rule| match rule.condition {
             Condition::NearLimit { percent } => Some(percent),
@@ -68,7 +71,7 @@ impl Watcher {
                 let error = error_name(record.error_type.as_deref(), record.error_message.as_deref());
                 self.new_errors.entry(error).or_insert_with(|| record.execution_id.clone());
             }
-            // One that was stopped is a failure already.
+            // An execution that was stopped already counts as a failure, so its limits are not looked at.
             if matches!(record.status, Status::Success | Status::Failure) {
                 self.observe_limits(record, threshold);
             }
@@ -83,19 +86,17 @@ impl Watcher {
             ("disk", record.disk_used_mb, record.disk_limit_mb),
         ] {
             let percent = 100.0 * used / limit;
-            if limit > 0.0
-                && percent >= threshold
-                && self.closest.get(name).is_none_or(|c| percent >= c.percent)
-            {
+            let is_near = limit > 0.0 && percent >= threshold;
+            if is_near && self.closest.get(name).is_none_or(|closest| percent >= closest.percent) {
                 let took = SignedDuration::from_millis(record.execution_time_ms as i64);
                 let ended_at = record.timestamp.checked_add(took).unwrap_or(record.timestamp);
                 self.closest
-                    .insert(name, Closest { percent, execution_id: record.execution_id.clone(), ended_at });
+                    .insert(name, NearMiss { percent, execution_id: record.execution_id.clone(), ended_at });
             }
         }
     }
 
-    /// When to check next, if there is anything to check.
+    /// Returns when the next check is due, or `None` if there is nothing to check.
     pub(crate) fn due(&self) -> Option<Instant> {
         (!self.new_errors.is_empty() || !self.closest.is_empty()).then_some(self.next_check)
     }
@@ -104,7 +105,9 @@ impl Watcher {
         let started = Instant::now();
         self.raised.retain(|_, until| *until > started);
         let checked = notifier.rules().rules.iter().try_for_each(|rule| self.check_rule(db, notifier, rule));
-        if let (Err(error), false) = (&checked, self.warned) {
+        if let Err(error) = &checked
+            && !self.warned
+        {
             tracing::warn!("cannot check the alert rules: {error}");
         }
         self.warned = checked.is_err();
@@ -137,14 +140,16 @@ impl Watcher {
     }
 
     fn near_limits(&self, recent: &Filter, percent: f64) -> Vec<Alert> {
-        let near =
-            self.closest.iter().filter(|(_, c)| c.percent >= percent && Some(c.ended_at) >= recent.since);
-        near.map(|(limit, Closest { percent, execution_id, .. })| {
-            let message = format!("an execution used {percent:.0}% of its {limit} limit");
-            let alert = Alert::new(AlertKind::NearLimit, limit.to_string(), message);
-            Alert { execution_id: Some(execution_id.clone()), ..alert }
-        })
-        .collect()
+        let mut alerts = Vec::new();
+        for (limit, closest) in &self.closest {
+            let is_recent = recent.since.is_none_or(|since| closest.ended_at >= since);
+            if closest.percent >= percent && is_recent {
+                let message = format!("an execution used {:.0}% of its {limit} limit", closest.percent);
+                let alert = Alert::new(AlertKind::NearLimit, limit.to_string(), message);
+                alerts.push(Alert { execution_id: Some(closest.execution_id.clone()), ..alert });
+            }
+        }
+        alerts
     }
 
     fn recurring_failures(
@@ -168,7 +173,7 @@ impl Watcher {
         let mut recurring: Vec<_> = counts.into_iter().filter(|(_, seen)| *seen >= count).collect();
         recurring.sort_by_key(|&(error, seen)| (std::cmp::Reverse(seen), error));
         let alerts = recurring.into_iter().take(MAX_ACTIVE).map(|((error, execution_id), seen)| {
-            // Quoted, so that a program's message cannot forge a line of the log or drive a terminal.
+            // The error is quoted, so that a program's message cannot forge a log line or control a terminal.
             let message = format!("{seen} executions in the last {:#} failed with {error:?}", rule.window);
             let alert = Alert::new(AlertKind::RecurringFailure, error.clone(), message);
             Alert { execution_id: Some(execution_id.clone()), ..alert }
@@ -182,7 +187,7 @@ fn failure_rate(
     rule: &Rule,
     recent: &Filter,
     percent: f64,
-    least: u64,
+    min_executions: u64,
 ) -> Result<Option<Alert>> {
     let mut sql =
         recent.select(db.dialect(), "status", &format!("ORDER BY timestamp DESC LIMIT {RECENT_EXECUTIONS}"));
@@ -192,13 +197,14 @@ fn failure_rate(
     );
     let (all, failed) = db.rows(&sql, |row| (row.count(0), row.count(1)))?.pop().unwrap_or_default();
     let rate = 100.0 * failed as f64 / all as f64;
-    Ok((all >= least && rate >= percent).then(|| {
+    Ok((all >= min_executions && rate >= percent).then(|| {
         let message =
             format!("{failed} of {all} executions in the last {:#} failed ({rate:.0}%)", rule.window);
         Alert::new(AlertKind::FailureRate, String::new(), message)
     }))
 }
 
+/// Returns the text that identifies an error: its type and the start of its message.
 fn error_name(error_type: Option<&str>, message: Option<&str>) -> String {
     let error_type = error_type.unwrap_or("an unnamed error");
     match message_start(message.unwrap_or_default()) {

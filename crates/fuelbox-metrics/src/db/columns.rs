@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::Row;
 use crate::{Record, Status};
 
-/// A column, with the way to get its value from a record.
+/// A column, and the function that gets its value from a record.
 pub(crate) struct Column {
     pub(crate) name: &'static str,
     pub(super) value: Getter,
@@ -17,7 +17,7 @@ pub(super) enum Getter {
     Float(fn(&Record) -> f64),
     Text(fn(&Record) -> Option<&str>),
     Time(fn(&Record) -> Timestamp),
-    /// Text, because PostgreSQL's times have no nanoseconds and a replay needs them.
+    /// A time stored as text. PostgreSQL's timestamps have no nanoseconds, and a replay needs them.
     ExactTime(fn(&Record) -> Timestamp),
     Metadata,
 }
@@ -73,7 +73,8 @@ fn saturated(number: u64) -> i64 {
     i64::try_from(number).unwrap_or(i64::MAX)
 }
 
-/// Reads a row of [`COLUMNS`]. Any value may be missing from a row that an adopted table came with.
+/// Reads a row of [`COLUMNS`]. Any value may be null in a row that was already in a table when Fuelbox
+/// adopted it.
 pub(crate) fn read_record(row: &dyn Row) -> Record {
     let text = |column| row.text(column).map(str::to_owned);
     let float = |column| row.float(column).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The two databases behind one small interface, so that each query is written once.
+//! One small interface over SQLite and PostgreSQL, so that each query is written once.
 
 mod columns;
 mod postgres;
@@ -13,25 +13,27 @@ pub(crate) use self::postgres::Server;
 use crate::error::{Error, Result};
 use crate::record::{Record, storable_time, without_nul};
 
-/// An open database, which any number of threads may use. It connects again when it has to.
+/// An open database, which any number of threads may use. It reconnects when necessary.
 pub(crate) trait Database: Send + Sync {
     fn dialect(&self) -> Dialect;
 
-    /// Whether it is on this machine.
+    /// Whether the database is on this machine.
     fn is_local(&self) -> bool {
         true
     }
 
-    /// Stores all of the records or none, passing over those whose id it has already.
+    /// Inserts the records in one transaction. A record whose id is already stored is skipped.
     fn insert(&self, records: &[Record]) -> Result<()>;
 
     /// Runs one statement and calls `each` for every row of its result, as it arrives.
     fn query(&self, sql: &Sql, each: &mut (dyn FnMut(&dyn Row) + Send)) -> Result<()>;
 
-    /// Runs one statement while no process runs another through this method, and returns the rows changed.
+    /// Runs one statement and returns the number of rows changed. Calls to this method are serialised across
+    /// all processes that use the database.
     fn change(&self, sql: &Sql) -> Result<u64>;
 
-    /// Does ahead of time what would hold up the first row, and so the exit of a short process.
+    /// Does the setup for inserts in advance. It would otherwise delay the first row, and with it the exit of
+    /// a short-lived process.
     fn prepare_to_insert(&self) {}
 }
 
@@ -60,6 +62,7 @@ impl dyn Database + '_ {
         Sql::new(self.dialect())
     }
 
+    /// Runs a query and collects what `read` returns for each row.
     pub(crate) fn rows<T: Send>(&self, sql: &Sql, read: impl Fn(&dyn Row) -> T + Sync) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         self.query(sql, &mut |row| rows.push(read(row)))?;
@@ -67,7 +70,7 @@ impl dyn Database + '_ {
     }
 }
 
-/// A row of a result. A value is `None` where it is null or of another type.
+/// A row of a query's result. Each getter returns `None` if the value is null or has another type.
 pub(crate) trait Row {
     fn int(&self, column: usize) -> Option<i64>;
     fn float(&self, column: usize) -> Option<f64>;
@@ -84,7 +87,7 @@ pub(crate) trait Row {
     }
 }
 
-/// A statement with its parameters, which it calls `$1`, `$2` and so on.
+/// An SQL statement and its parameters. The text refers to them as `$1`, `$2` and so on.
 pub(crate) struct Sql {
     pub(crate) dialect: Dialect,
     pub(crate) text: String,
@@ -96,13 +99,16 @@ impl Sql {
         Self { dialect, text: String::new(), params: Vec::new() }
     }
 
-    /// Adds a parameter and returns its name.
+    /// Adds a parameter and returns its placeholder.
     pub(crate) fn bind(&mut self, param: impl Into<Param>) -> String {
         self.params.push(param.into());
         format!("${}", self.params.len())
     }
 
-    /// Adds a time for use with `<` and `>=`. In SQLite that also works on rows whose times have no fraction.
+    /// Adds a time for comparison with `<` or `>=`, and returns an expression for it.
+    ///
+    /// SQLite compares times as text. A zero fraction is removed from the bound, so that the comparison is
+    /// also right for rows whose times were written without one.
     pub(crate) fn bind_edge(&mut self, time: Timestamp) -> String {
         let name = self.bind(time);
         if self.dialect == Dialect::Sqlite { format!("replace({name}, '.000000Z', '')") } else { name }
@@ -128,7 +134,8 @@ impl From<Timestamp> for Param {
     }
 }
 
-/// The migrations that a store at version `found` still needs.
+/// Returns the migrations that a store at schema version `found` still needs. Fails if the store is newer
+/// than this release.
 fn pending<'a>(migrations: &'a [&'a str], found: i64, location: &str) -> Result<&'a [&'a str]> {
     migrations.get(usize::try_from(found).unwrap_or(0)..).ok_or_else(|| Error::NewerSchema {
         location: location.to_owned(),

@@ -1,4 +1,5 @@
-//! What any thread does when the store lets it down: warn, raise the alert and put rows on disk.
+//! Handles an outage of the store: logs a warning, raises the alert and spools rows to disk. Any thread may
+//! use it.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -15,9 +16,10 @@ pub(super) struct Health {
     pub(super) notifier: Notifier,
     outage: Outage,
     spool: Mutex<Spool>,
-    /// Whether these have been warned of in the present episode.
+    /// Whether this recorder has warned of the current outage.
     failing: AtomicBool,
-    losing: AtomicBool,
+    /// Whether this recorder has warned that rows are being lost because the spool cannot be written either.
+    losing_rows: AtomicBool,
 }
 
 impl Health {
@@ -29,11 +31,12 @@ impl Health {
             outage: Outage::of(&spool),
             spool: Mutex::new(spool),
             failing: AtomicBool::new(false),
-            losing: AtomicBool::new(false),
+            losing_rows: AtomicBool::new(false),
         }
     }
 
-    /// Each recorder warns once an episode. Only the first of them calls the webhook.
+    /// Reports that the store cannot be written. Each recorder logs one warning per outage, and only the
+    /// first recorder to notice calls the webhook.
     pub(super) fn fail(&self, problem: &str) {
         if !self.failing.swap(true, Relaxed) {
             tracing::warn!("{problem}. Executions go on, and their rows wait on local disk");
@@ -44,12 +47,13 @@ impl Health {
         }
     }
 
-    /// Whether this recorder, or another with the same data folder, is in an episode.
+    /// Whether this recorder, or another with the same data folder, has reported an outage that has not
+    /// ended.
     pub(super) fn is_failing(&self) -> bool {
         self.failing.load(Relaxed) || self.outage.is_noted()
     }
 
-    /// Ends the episode, if there is one.
+    /// Ends the outage, if there is one.
     pub(super) fn recover(&self, db: &dyn Database) {
         if self.failing.swap(false, Relaxed) {
             tracing::info!("the metrics store {} is being written again", self.location);
@@ -59,16 +63,21 @@ impl Health {
         }
     }
 
+    /// Writes records to the spool. If that fails they are lost, and a warning is logged once.
     pub(super) fn spool(&self, records: &[Record]) {
         let mut spool = lock(&self.spool);
         match spool.add(records) {
-            Ok(()) => self.losing.store(false, Relaxed),
-            Err(error) if !self.losing.swap(true, Relaxed) => tracing::warn!(
-                "metrics rows are being lost: they cannot wait in {} either ({error}); repair the store {}",
-                spool.dir.display(),
-                self.location,
-            ),
-            Err(_) => {}
+            Ok(()) => self.losing_rows.store(false, Relaxed),
+            Err(error) => {
+                let already_warned = self.losing_rows.swap(true, Relaxed);
+                if !already_warned {
+                    tracing::warn!(
+                        "metrics rows are being lost: they cannot wait in {} either ({error}); repair the store {}",
+                        spool.dir.display(),
+                        self.location,
+                    );
+                }
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Takes records from the threads that execute, and has a thread of its own write them.
+//! Accepts records from the threads that run executions, and writes them on a background thread.
 
 mod health;
 mod queue;
@@ -12,32 +12,34 @@ use crate::{Location, Record, Rules, fork};
 
 /// Writes records to a store, in the background and in batches.
 ///
-/// No call fails. While the store cannot be written, a warning is logged once and rows wait on local disk;
-/// later each arrives exactly once. Dropping the recorder flushes it. It goes on working in the child of a
-/// `fork`, where it leaves the parent's rows to the parent.
+/// No method fails. While the store cannot be written, one warning is logged and rows wait on local disk;
+/// each is inserted exactly once later. Dropping the recorder flushes it. It keeps working in the child of a
+/// `fork`, where it leaves the rows queued before the fork for the parent to write.
 pub struct Recorder {
     location: Location,
     rules: Option<Rules>,
-    first: Lane,
+    first: ProcessQueue,
 }
 
-/// The queue of one process. A forked child adds its own, and never touches those of its ancestors: their
-/// threads are gone, and their locks may be held.
-struct Lane {
+/// The queue of one process, as a node in a linked list.
+///
+/// A forked child appends its own node and never uses the queues of its ancestors: their writer threads do
+/// not exist in the child, and their locks may be held.
+struct ProcessQueue {
     generation: u64,
     queue: Arc<Queue>,
-    next: OnceLock<Box<Lane>>,
+    next: OnceLock<Box<ProcessQueue>>,
 }
 
-impl Lane {
+impl ProcessQueue {
     fn start(location: &Location, rules: Option<Rules>) -> Self {
         Self { generation: fork::generation(), queue: writer::start(location, rules), next: OnceLock::new() }
     }
 }
 
 impl Recorder {
-    /// Starts the writer, which opens the store and [loads](Rules::load) the alert rules while the caller
-    /// goes on.
+    /// Starts the writer thread. It opens the store and [loads](Rules::load) the alert rules in the
+    /// background.
     pub fn new(location: Location) -> Self {
         Self::start(location, None)
     }
@@ -49,38 +51,41 @@ impl Recorder {
 
     fn start(location: Location, rules: Option<Rules>) -> Self {
         let _hold = fork::hold();
-        Self { first: Lane::start(&location, rules.clone()), location, rules }
+        Self { first: ProcessQueue::start(&location, rules.clone()), location, rules }
     }
 
-    /// Where the records go.
+    /// Returns the location of the store that the records are written to.
     pub fn location(&self) -> &Location {
         &self.location
     }
 
     /// Queues a record. It is in the store within about half a second.
     pub fn record(&self, record: Record) {
-        let mut lane = &self.first;
-        while lane.generation != fork::generation() {
-            lane = lane.next.get().unwrap_or_else(|| {
+        let mut node = &self.first;
+        while node.generation != fork::generation() {
+            node = node.next.get().unwrap_or_else(|| {
                 let _hold = fork::hold();
-                lane.next.get_or_init(|| Box::new(Lane::start(&self.location, self.rules.clone())))
+                node.next.get_or_init(|| Box::new(ProcessQueue::start(&self.location, self.rules.clone())))
             });
         }
-        lane.queue.push(record);
+        node.queue.push(record);
     }
 
-    /// Waits until every record so far is in the store. If the store fails, or is silent for three seconds,
-    /// they are left waiting on local disk.
+    /// Waits until every record queued so far is in the store. If the store fails, or does not respond for
+    /// three seconds, the records are left waiting on local disk.
     pub fn flush(&self) {
         if let Some(queue) = self.queue() {
             queue.flush();
         }
     }
 
+    /// Returns the current process's queue. A forked child has none until it records something.
     fn queue(&self) -> Option<&Queue> {
-        std::iter::successors(Some(&self.first), |lane| lane.next.get().map(Box::as_ref))
-            .find(|lane| lane.generation == fork::generation())
-            .map(|lane| &*lane.queue)
+        let mut node = &self.first;
+        while node.generation != fork::generation() {
+            node = node.next.get()?;
+        }
+        Some(&node.queue)
     }
 }
 

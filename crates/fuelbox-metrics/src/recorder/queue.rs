@@ -1,4 +1,4 @@
-//! The bounded queue between the threads that execute and the writer.
+//! The bounded queue between the threads that run executions and the writer thread.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -8,16 +8,16 @@ use super::health::Health;
 use crate::Record;
 use crate::util::lock;
 
-/// How long rows gather before they are written.
-const GATHER: Duration = Duration::from_millis(400);
-/// A batch is one transaction, or one file of the spool.
+/// How long a batch collects rows before it is written.
+const BATCH_DELAY: Duration = Duration::from_millis(400);
+/// The most rows in a batch. A batch becomes one transaction, or one file in the spool.
 const BATCH_ROWS: usize = 1024;
 const BATCH_BYTES: usize = 8 * 1024 * 1024;
 const MAX_BYTES: usize = 64 * 1024 * 1024;
-/// How long a flush waits for a writer that gets nothing done.
-const PATIENCE: Duration = Duration::from_secs(3);
-/// How long closing waits for the writer to let go of the store.
-const FAREWELL: Duration = Duration::from_millis(500);
+/// How long a flush waits for a writer that makes no progress.
+const STALL_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long closing waits for the writer to close the database and exit.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(super) struct Queue {
     pub(super) health: Health,
@@ -29,24 +29,27 @@ pub(super) struct Queue {
 #[derive(Default)]
 struct State {
     batches: VecDeque<Batch>,
-    /// Kept here so that a flush can save these rows if the writer hangs on them.
+    /// The batch that the writer is working on. It is kept here so that a flush can spool it if the writer
+    /// hangs.
     being_written: Option<Arc<Vec<Record>>>,
-    /// Batches are numbered from 1 in the order in which they were begun.
-    begun: u64,
-    flushes_asked: u64,
+    /// The number of the newest batch. Batches are numbered from 1.
+    newest_batch: u64,
+    flushes_requested: u64,
     flushes_done: u64,
-    /// The last batch that the flushes asked for so far need.
+    /// The number of the last batch that must be written to satisfy the flushes requested so far.
     flush_through: u64,
-    steps: u64,
-    /// Whether nothing has been queued since the last flush was asked for.
+    /// A counter that the writer increments as it works, so that a flush can tell a slow writer from a stuck
+    /// one.
+    progress: u64,
+    /// Whether nothing has been queued since the last flush was requested.
     flushed: bool,
     closed: bool,
-    gone: bool,
+    writer_exited: bool,
 }
 
 struct Batch {
     number: u64,
-    begun_at: Instant,
+    created_at: Instant,
     records: Vec<Record>,
     bytes: usize,
 }
@@ -60,9 +63,10 @@ impl Batch {
 /// What the writer does next.
 pub(super) enum Job {
     Write(Arc<Vec<Record>>),
-    /// Every row before this flush is written: finish what else is owed, and report its number.
+    /// Every row queued before the flush with this number has been written. The writer should finish its
+    /// other pending work and then report the number.
     Flush(u64),
-    /// The time that the writer asked to be woken at has come.
+    /// The wake-up time that the writer asked for has come.
     Tick,
     Stop,
 }
@@ -87,11 +91,12 @@ impl Queue {
             batch.bytes += bytes;
             return;
         }
-        // A writer that has fallen this far behind is relieved by the callers, a batch at a time.
+        // If the queue is full, the caller moves the oldest batch to the spool to make room.
         let queued = state.batches.iter().map(|batch| batch.bytes).sum::<usize>();
         let overflow = if queued >= MAX_BYTES { state.batches.pop_front() } else { None };
-        state.begun += 1;
-        let batch = Batch { number: state.begun, begun_at: Instant::now(), records: vec![record], bytes };
+        state.newest_batch += 1;
+        let batch =
+            Batch { number: state.newest_batch, created_at: Instant::now(), records: vec![record], bytes };
         state.batches.push_back(batch);
         drop(state);
         self.for_writer.notify_one();
@@ -109,28 +114,33 @@ impl Queue {
     fn wait_for_writer(&self) {
         let mut state = lock(&self.state);
         state.flushed = true;
-        state.flushes_asked += 1;
-        state.flush_through = state.begun;
+        state.flushes_requested += 1;
+        state.flush_through = state.newest_batch;
         self.for_writer.notify_one();
-        let ticket = state.flushes_asked;
-        let (mut steps, mut deadline) = (state.steps, Instant::now() + PATIENCE);
+        let ticket = state.flushes_requested;
+        let mut seen_progress = state.progress;
+        let mut deadline = Instant::now() + STALL_TIMEOUT;
         while state.flushes_done < ticket {
-            if state.steps != steps {
-                (steps, deadline) = (state.steps, Instant::now() + PATIENCE);
+            if state.progress != seen_progress {
+                seen_progress = state.progress;
+                deadline = Instant::now() + STALL_TIMEOUT;
             }
-            if state.gone || Instant::now() >= deadline {
-                return self.give_up(state);
+            if state.writer_exited || Instant::now() >= deadline {
+                return self.spool_unwritten(state);
             }
             state = wait(&self.for_flushers, state, Some(deadline));
         }
     }
 
-    fn give_up(&self, mut state: MutexGuard<'_, State>) {
-        let (being_written, batches) = (state.being_written.take(), std::mem::take(&mut state.batches));
-        let ticket = state.flushes_asked;
+    /// Moves every unwritten row to the spool and completes the pending flushes. This is for when the writer
+    /// is stuck or has exited.
+    fn spool_unwritten(&self, mut state: MutexGuard<'_, State>) {
+        let being_written = state.being_written.take();
+        let batches = std::mem::take(&mut state.batches);
+        let ticket = state.flushes_requested;
         drop(state);
-        for records in being_written.as_deref().into_iter().chain(batches.iter().map(|batch| &batch.records))
-        {
+        let queued = batches.iter().map(|batch| &batch.records);
+        for records in being_written.as_deref().into_iter().chain(queued) {
             self.health.fail(&format!(
                 "the metrics store {} does not answer; check that it can be reached and is not locked",
                 self.health.location
@@ -147,23 +157,28 @@ impl Queue {
         let mut state = lock(&self.state);
         state.closed = true;
         self.for_writer.notify_one();
-        drop(self.for_flushers.wait_timeout_while(state, FAREWELL, |state| !state.gone));
+        let _state = self.for_flushers.wait_timeout_while(state, CLOSE_TIMEOUT, |state| !state.writer_exited);
     }
 
-    /// Blocks until the writer has something to do.
+    /// Blocks until the writer has something to do, or until the time `tick`.
     pub(super) fn next_job(&self, tick: Option<Instant>) -> Job {
         let mut state = lock(&self.state);
         loop {
             let now = Instant::now();
             let first = state.batches.front();
-            let wanted = first.is_some_and(|batch| batch.number <= state.flush_through);
-            if state.flushes_done < state.flushes_asked && !wanted {
-                return Job::Flush(state.flushes_asked);
+            let needed_by_flush = first.is_some_and(|batch| batch.number <= state.flush_through);
+            if state.flushes_done < state.flushes_requested && !needed_by_flush {
+                return Job::Flush(state.flushes_requested);
             }
-            let due =
-                first.map(|batch| if wanted || batch.is_full() { now } else { batch.begun_at + GATHER });
-            if let Some(batch) = state.batches.pop_front_if(|_| due.is_some_and(|due| due <= now)) {
-                return Job::Write(state.being_written.insert(Arc::new(batch.records)).clone());
+            let due = first.map(|batch| {
+                if needed_by_flush || batch.is_full() { now } else { batch.created_at + BATCH_DELAY }
+            });
+            if due.is_some_and(|due| due <= now)
+                && let Some(batch) = state.batches.pop_front()
+            {
+                let records = Arc::new(batch.records);
+                state.being_written = Some(records.clone());
+                return Job::Write(records);
             }
             if state.closed {
                 return Job::Stop;
@@ -175,23 +190,26 @@ impl Queue {
         }
     }
 
-    /// Says that the writer's batch is in the store or in the spool.
+    /// Records that the writer's batch is now in the store or in the spool.
     pub(super) fn finish_batch(&self) {
         lock(&self.state).being_written = None;
     }
 
-    /// Tells the flushers that a step has been made, and which flush is done if one is.
+    /// Tells the flushing threads that the writer has made progress. `flush` is the number of a flush that is
+    /// now complete, if there is one.
     pub(super) fn report(&self, flush: Option<u64>) {
         let mut state = lock(&self.state);
-        state.steps += 1;
-        state.flushes_done = state.flushes_done.max(flush.unwrap_or(0));
+        state.progress += 1;
+        if let Some(flush) = flush {
+            state.flushes_done = state.flushes_done.max(flush);
+        }
         drop(state);
         self.for_flushers.notify_all();
     }
 
-    /// Tells the flushers that there is no writer to wait for.
+    /// Tells the flushing threads that the writer has exited, so that they stop waiting for it.
     pub(super) fn abandon(&self) {
-        lock(&self.state).gone = true;
+        lock(&self.state).writer_exited = true;
         self.for_flushers.notify_all();
     }
 }

@@ -1,4 +1,4 @@
-//! The thread that writes batches, delivers what waits in the spool and checks the alert rules.
+//! The writer thread. It writes batches, drains the spool and checks the alert rules.
 
 use std::sync::Arc;
 use std::thread;
@@ -13,12 +13,13 @@ use crate::error::Result;
 use crate::spool::Spool;
 use crate::{Location, Record, Rules};
 
-/// How long a store that has failed is left alone, at first and after doubling each time.
-const MIN_REST: Duration = Duration::from_secs(1);
-const MAX_REST: Duration = Duration::from_secs(16);
-/// How long one turn at the spool lasts, between batches and during a flush.
-const TURN: Duration = Duration::from_millis(200);
-const FLUSH_TURN: Duration = Duration::from_secs(2);
+/// The delay before a failed store is tried again. It doubles after each failure, up to [`MAX_BACKOFF`].
+const MIN_BACKOFF: Duration = Duration::from_secs(1);
+const MAX_BACKOFF: Duration = Duration::from_secs(16);
+/// How long the writer may spend draining the spool between two batches.
+const DRAIN_BUDGET: Duration = Duration::from_millis(200);
+/// How long the writer may spend draining the spool during a flush.
+const FLUSH_DRAIN_BUDGET: Duration = Duration::from_secs(2);
 
 pub(super) fn start(location: &Location, rules: Option<Rules>) -> Arc<Queue> {
     let queue = Arc::new(Queue::new(Health::new(location, rules)));
@@ -27,10 +28,10 @@ pub(super) fn start(location: &Location, rules: Option<Rules>) -> Arc<Queue> {
         delivery: Delivery::new(Spool::of(location)),
         watcher: Watcher::new(),
         retry_at: None,
-        rest: MIN_REST,
-        backlog: true,
+        backoff: MIN_BACKOFF,
+        spool_pending: true,
         has_written: false,
-        queue: Presence(queue.clone()),
+        queue: ExitGuard(queue.clone()),
     };
     if let Err(error) = thread::Builder::new().name("fuelbox-metrics".into()).spawn(move || writer.run()) {
         queue.health.fail(&format!("cannot start the thread that writes metrics: {error}"));
@@ -42,21 +43,22 @@ struct Writer {
     db: Option<Arc<dyn Database>>,
     delivery: Delivery,
     watcher: Watcher,
-    /// Set while the store is failing.
+    /// When to try the store again. This is set only while the store is failing.
     retry_at: Option<Instant>,
-    rest: Duration,
+    backoff: Duration,
     /// Whether rows may be waiting in the spool.
-    backlog: bool,
-    /// Whether a row has gone in since the last failure. To connect proves nothing.
+    spool_pending: bool,
+    /// Whether a row has been inserted since the last failure. A successful connection alone does not end an
+    /// outage.
     has_written: bool,
-    /// Last, so that the database is closed before anyone hears that the writer has gone.
-    queue: Presence,
+    /// This field is last, so that the database is closed before the queue learns that the writer has exited.
+    queue: ExitGuard,
 }
 
-/// Tells the queue when the writer has gone, also if its thread panics or never starts.
-struct Presence(Arc<Queue>);
+/// Tells the queue when the writer exits, even if its thread panics or never starts.
+struct ExitGuard(Arc<Queue>);
 
-impl Drop for Presence {
+impl Drop for ExitGuard {
     fn drop(&mut self) {
         self.0.abandon();
     }
@@ -65,28 +67,28 @@ impl Drop for Presence {
 impl Writer {
     fn run(&mut self) {
         let queue = self.queue.0.clone();
-        // A rules file that is wrong is reported at once, not with the first alert.
+        // Load the rules now, so that an invalid file is reported at start-up and not with the first alert.
         queue.health.notifier.rules();
-        self.catch_up(TURN);
-        self.db.iter().for_each(|db| db.prepare_to_insert());
+        self.catch_up(DRAIN_BUDGET);
+        if let Some(db) = &self.db {
+            db.prepare_to_insert();
+        }
         loop {
-            let catch_up_at = self.backlog.then(Instant::now);
-            let tick = self.retry_at.or_else(|| catch_up_at.into_iter().chain(self.watcher.due()).min());
-            match queue.next_job(tick) {
+            match queue.next_job(self.next_tick()) {
                 Job::Write(records) => {
                     self.write(&records);
                     queue.report(None);
                     self.check_rules(false);
                 }
                 Job::Flush(ticket) => {
-                    // A caller may have spooled rows while the last turn was under way.
-                    self.backlog = true;
-                    self.catch_up(FLUSH_TURN);
+                    // Another thread may have spooled rows since the spool was last drained.
+                    self.spool_pending = true;
+                    self.catch_up(FLUSH_DRAIN_BUDGET);
                     self.check_rules(true);
                     queue.report(Some(ticket));
                 }
                 Job::Tick => {
-                    self.catch_up(TURN);
+                    self.catch_up(DRAIN_BUDGET);
                     self.check_rules(false);
                 }
                 Job::Stop => return,
@@ -94,10 +96,21 @@ impl Writer {
         }
     }
 
+    /// Returns when to wake up even if nothing is queued: to retry the store, drain the spool or check the rules.
+    fn next_tick(&self) -> Option<Instant> {
+        if self.retry_at.is_some() {
+            self.retry_at
+        } else if self.spool_pending {
+            Some(Instant::now())
+        } else {
+            self.watcher.due()
+        }
+    }
+
     fn write(&mut self, records: &[Record]) {
         let queue = self.queue.0.clone();
-        let resting = self.retry_at.is_some_and(|retry_at| Instant::now() < retry_at);
-        let stored = !resting && self.attempt(|writer, db| writer.delivery.insert(db, records));
+        let backing_off = self.retry_at.is_some_and(|retry_at| Instant::now() < retry_at);
+        let stored = !backing_off && self.attempt(|writer, db| writer.delivery.insert(db, records));
         if stored {
             self.has_written = true;
             self.watcher.observe(queue.health.notifier.rules(), records);
@@ -105,47 +118,54 @@ impl Writer {
             queue.health.spool(records);
         }
         queue.finish_batch();
-        self.backlog |= queue.health.is_failing();
+        self.spool_pending |= queue.health.is_failing();
     }
 
-    fn catch_up(&mut self, turn: Duration) {
-        if !self.backlog {
+    /// Inserts rows from the spool for about `budget`. Ends the outage once the spool is empty and a row has
+    /// been inserted.
+    fn catch_up(&mut self, budget: Duration) {
+        if !self.spool_pending {
             return;
         }
-        self.attempt(|Self { delivery, watcher, backlog, has_written, queue, .. }, db| {
+        self.attempt(|Self { delivery, watcher, spool_pending, has_written, queue, .. }, db| {
             let health = &queue.0.health;
-            *backlog = !delivery.catch_up(db, Some(Instant::now() + turn), |records| {
+            let drained = delivery.catch_up(db, Some(Instant::now() + budget), |records| {
                 *has_written = true;
                 watcher.observe(health.notifier.rules(), records);
             })?;
-            if *has_written && !*backlog {
+            *spool_pending = !drained;
+            if *has_written && drained {
                 health.recover(db);
             }
             Ok(())
         });
     }
 
-    fn check_rules(&mut self, at_once: bool) {
-        let is_due = self.watcher.due().is_some_and(|due| at_once || due <= Instant::now());
-        if let (true, None, Some(db)) = (is_due, self.retry_at, &self.db) {
+    fn check_rules(&mut self, immediately: bool) {
+        let is_due = self.watcher.due().is_some_and(|due| immediately || due <= Instant::now());
+        if is_due
+            && self.retry_at.is_none()
+            && let Some(db) = &self.db
+        {
             self.watcher.check(&**db, &self.queue.0.health.notifier);
         }
     }
 
-    /// Runs `work` on the store, opening it first if need be, and takes note of a failure.
+    /// Runs `work` on the database and returns whether it succeeded. A failure is reported and starts a
+    /// backoff.
     fn attempt(&mut self, work: impl FnOnce(&mut Self, &dyn Database) -> Result<()>) -> bool {
         let result = self.database().and_then(|db| work(self, &*db));
         match result {
             Ok(()) => {
                 self.retry_at = None;
-                self.rest = MIN_REST;
+                self.backoff = MIN_BACKOFF;
                 true
             }
             Err(error) => {
-                self.retry_at = Some(Instant::now() + self.rest);
-                self.rest = MAX_REST.min(2 * self.rest);
+                self.retry_at = Some(Instant::now() + self.backoff);
+                self.backoff = MAX_BACKOFF.min(2 * self.backoff);
                 self.queue.0.health.fail(&error.to_string());
-                self.backlog = true;
+                self.spool_pending = true;
                 self.has_written = false;
                 false
             }

@@ -1,7 +1,8 @@
-//! Sums by name, quick even where there are a million names.
+//! A group-by that sums values by name, and stays fast with a million distinct names.
 //!
-//! A hash table of that size would miss the processor's cache on every row. So a small one remembers where the
-//! latest names are; the others are listed as they come, and brought together by a sort at the end.
+//! A hash table of that size would miss the processor's cache on every row. Instead, a small direct-mapped
+//! table finds the groups of recent names. Any other name starts a new group, and groups with the same name
+//! are merged after a sort at the end.
 
 use std::cmp::Reverse;
 use std::hash::{BuildHasher, RandomState};
@@ -12,11 +13,13 @@ use super::TOP;
 const SLOTS: usize = 16_384;
 
 pub(super) struct Groups<T> {
-    /// Keyed, so that nobody can choose two names with one hash.
+    /// Names are compared by hash alone. The hasher is randomly keyed, so that nobody can choose two names
+    /// that collide.
     hasher: RandomState,
-    /// A hash, and the place of its group.
-    latest: Vec<Option<(u64, usize)>>,
+    /// The table of recent names. Each slot holds a name's hash and the index of its group.
+    recent: Vec<Option<(u64, usize)>>,
     groups: Vec<Group<T>>,
+    /// The names of all the groups, concatenated. Each group holds the range of its own.
     names: String,
 }
 
@@ -26,19 +29,19 @@ struct Group<T> {
     sum: T,
 }
 
-/// Groups in the order of their hashes.
+/// Groups sorted by hash.
 pub(super) struct Sorted<T>(Groups<T>);
 
 impl<T: Copy + AddAssign> Groups<T> {
-    /// Those that are to be brought together need the same `hasher`.
+    /// Creates an empty set of groups. Sets that will be merged by [`top`] must use the same `hasher`.
     pub(super) fn new(hasher: &RandomState) -> Self {
-        Self { hasher: hasher.clone(), latest: vec![None; SLOTS], groups: Vec::new(), names: String::new() }
+        Self { hasher: hasher.clone(), recent: vec![None; SLOTS], groups: Vec::new(), names: String::new() }
     }
 
     pub(super) fn add(&mut self, name: &str, value: T) {
         let hash = self.hasher.hash_one(name);
-        match &mut self.latest[hash as usize % SLOTS] {
-            Some((known, place)) if *known == hash => self.groups[*place].sum += value,
+        match &mut self.recent[hash as usize % SLOTS] {
+            Some((known, index)) if *known == hash => self.groups[*index].sum += value,
             slot => {
                 *slot = Some((hash, self.groups.len()));
                 let start = self.names.len();
@@ -54,20 +57,26 @@ impl<T: Copy + AddAssign> Groups<T> {
     }
 }
 
-/// The names of the highest score in all the parts together, and among equals the first in order.
+/// Merges the partitions' groups and returns the [`TOP`] names with the highest scores. Ties are broken by
+/// name.
 pub(super) fn top<'a, T: Copy + Default + AddAssign + 'a>(
     parts: impl IntoIterator<Item = &'a Sorted<T>>,
     score: impl Fn(&T) -> u64,
 ) -> Vec<(&'a str, T)> {
-    let mut rests =
+    // For each partition, the groups that have not been merged yet and the text of its names.
+    let mut remaining =
         Vec::from_iter(parts.into_iter().map(|Sorted(part)| (&part.groups[..], part.names.as_bytes())));
     let mut best = Vec::<((Reverse<u64>, &[u8]), T)>::new();
-    while let Some(hash) = rests.iter().filter_map(|(groups, _)| Some(groups.first()?.hash)).min() {
-        let (mut name, mut sum) = (&[][..], T::default());
-        for (groups, names) in &mut rests {
-            while let Some((group, rest)) = groups.split_first().filter(|(group, _)| group.hash == hash) {
-                (name, *groups) = (&names[group.name.clone()], rest);
+    while let Some(hash) = remaining.iter().filter_map(|(groups, _)| Some(groups.first()?.hash)).min() {
+        let mut name: &[u8] = &[];
+        let mut sum = T::default();
+        for (groups, names) in &mut remaining {
+            while let Some((group, rest)) = groups.split_first()
+                && group.hash == hash
+            {
+                name = &names[group.name.clone()];
                 sum += group.sum;
+                *groups = rest;
             }
         }
         let rank = (Reverse(score(&sum)), name);

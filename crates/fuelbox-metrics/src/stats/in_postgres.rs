@@ -1,4 +1,4 @@
-//! Statistics that the server works out.
+//! Statistics computed by the PostgreSQL server.
 
 use super::{
     CodeCost, Distribution, ErrorCount, MILLIONTHS, PERCENTS, Stats, TOP, beside, message_start_sql,
@@ -8,15 +8,22 @@ use crate::error::Result;
 use crate::{Filter, Status};
 
 pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Stats> {
-    // Each of the three scans has a connection, and so a processor, of its own.
-    let (spread, (top_code_hashes, endings)) = beside(
+    // The three scans run in parallel. Each has its own connection, and so its own server process.
+    let (measures, (top_code_hashes, statuses_and_errors)) = beside(
         || distributions(db, filter),
-        || beside(|| top_code_hashes(db, filter), || endings(db, filter)),
+        || beside(|| top_code_hashes(db, filter), || statuses_and_errors(db, filter)),
     );
-    let [execution_time_ms, fuel, memory_used_mb] = spread?;
-    Ok(Stats { execution_time_ms, fuel, memory_used_mb, top_code_hashes: top_code_hashes?, ..endings? })
+    let [execution_time_ms, fuel, memory_used_mb] = measures?;
+    Ok(Stats {
+        execution_time_ms,
+        fuel,
+        memory_used_mb,
+        top_code_hashes: top_code_hashes?,
+        ..statuses_and_errors?
+    })
 }
 
+/// Returns the distributions of wall time, fuel and memory, in that order.
 fn distributions(db: &dyn Database, filter: &Filter) -> Result<[Option<Distribution>; 3]> {
     let millionths = |column| format!("({column} * {MILLIONTHS})::int8");
     let columns =
@@ -26,17 +33,16 @@ fn distributions(db: &dyn Database, filter: &Filter) -> Result<[Option<Distribut
             format!("sum({measure})::float8 / count({measure}), {}", percentiles.join(", "))
         });
     let read = |row: &dyn Row, first: usize, scale: f64| {
-        let [mean, p50, p95, p99, max] =
-            [0, 1, 2, 3, 4].map(|column| Some(row.float(first + column)? / scale));
-        Some(Distribution { mean: mean?, p50: p50?, p95: p95?, p99: p99?, max: max? })
+        let value = |offset: usize| Some(row.float(first + offset)? / scale);
+        Some(Distribution { mean: value(0)?, p50: value(1)?, p95: value(2)?, p99: value(3)?, max: value(4)? })
     };
     let sql = filter.select(Dialect::Postgres, &columns.join(", "), "");
     let rows = db.rows(&sql, |row| [read(row, 0, MILLIONTHS), read(row, 5, 1.0), read(row, 10, MILLIONTHS)]);
     Ok(rows?.pop().unwrap_or_default())
 }
 
-/// The statuses and the commonest errors, from one scan.
-fn endings(db: &dyn Database, filter: &Filter) -> Result<Stats> {
+/// Computes `by_status` and `top_errors` in one scan.
+fn statuses_and_errors(db: &dyn Database, filter: &Filter) -> Result<Stats> {
     let columns =
         format!("status, error_type, {} AS message, count(*)", message_start_sql(Dialect::Postgres));
     let mut sql = filter.select(Dialect::Postgres, &columns, "GROUP BY 1, 2, 3");
@@ -51,6 +57,7 @@ fn endings(db: &dyn Database, filter: &Filter) -> Result<Stats> {
         sql.text
     );
     let mut stats = Stats::default();
+    // A row with a null first column counts a status. Any other row counts an error.
     db.query(&sql, &mut |row| match (row.text(0), row.string(1), row.count(2)) {
         (None, status, count) => *stats.by_status.entry(Status::stored(&status)).or_default() += count,
         (Some(error_type), error_message, executions) => {

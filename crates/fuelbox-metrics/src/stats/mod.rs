@@ -1,8 +1,9 @@
 //! Statistics over many executions.
 //!
-//! One pass over the rows, tallied here, is several times quicker than a database's sorting and grouping. Only
-//! PostgreSQL on another machine works them out itself, so that no rows cross the network. Both ways add up
-//! whole numbers, which gives the same answer in any order.
+//! Scanning the rows once and aggregating them in this process is several times faster than a database's
+//! sorting and grouping. A PostgreSQL server computes the statistics itself if it is on another machine, so
+//! that no rows cross the network, or if its table is small. Both methods sum integers, so the result does
+//! not depend on the order of the rows.
 
 mod groups;
 mod in_postgres;
@@ -23,7 +24,8 @@ use crate::{Filter, Status, Store};
 
 /// How many errors and programs are listed.
 const TOP: usize = 10;
-/// Errors are the same if their types are, and their messages start with the same this many characters.
+/// Two errors count as the same if they have the same type and their messages agree in this many leading
+/// characters.
 const MESSAGE_CHARS: usize = 200;
 const PERCENTS: [usize; 4] = [50, 95, 99, 100];
 /// Times and sizes are counted in whole millionths.
@@ -95,27 +97,31 @@ pub struct CodeCost {
 }
 
 impl Store {
-    /// Sums up the executions that pass the filter.
+    /// Returns statistics for the executions that match the filter.
     pub fn stats(&self, filter: &Filter) -> Result<Stats> {
-        let tallied = tally::stats(&*self.db, filter)?;
-        let mut stats = tallied.map_or_else(|| in_postgres::stats(&*self.db, filter), Ok)?;
+        let mut stats = match tally::stats(&*self.db, filter)? {
+            Some(stats) => stats,
+            None => in_postgres::stats(&*self.db, filter)?,
+        };
         stats.executions = stats.by_status.values().sum();
         let successes = stats.by_status.get(&Status::Success).copied().unwrap_or(0);
         stats.success_rate = (stats.executions > 0).then(|| successes as f64 / stats.executions as f64);
         Ok(stats)
     }
 
-    /// How many executions pass the filter.
+    /// Returns the number of executions that match the filter.
     pub fn count(&self, filter: &Filter) -> Result<u64> {
         let sql = filter.select(self.db.dialect(), "count(*)", "");
         Ok(self.db.rows(&sql, |row| row.count(0))?.pop().unwrap_or(0))
     }
 }
 
-/// Does `first` on a thread of its own, if one can be had, while this one does `second`.
+/// Runs `first` on a new thread while this thread runs `second`. If no thread can be started, it runs both
+/// here.
 fn beside<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
     thread::scope(|scope| {
-        let (thread, second) = (thread::Builder::new().spawn_scoped(scope, &first), second());
+        let thread = thread::Builder::new().spawn_scoped(scope, &first);
+        let second = second();
         match thread {
             Ok(thread) => (thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)), second),
             Err(_) => (first(), second),
@@ -123,12 +129,13 @@ fn beside<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) 
     })
 }
 
-/// [`message_start`] of a row's error, in SQL.
+/// Returns the SQL expression that computes [`message_start`] of a row's error message.
 pub(crate) fn message_start_sql(dialect: Dialect) -> String {
     let start = format!("substr(error_message, 1, {MESSAGE_CHARS})");
     match dialect {
         Dialect::Sqlite => start,
-        // A server that was set up without a locale counts bytes, and would cut a character in two.
+        // In a database with the SQL_ASCII encoding, `substr` counts bytes and could split a character, so a
+        // regular expression counts UTF-8 sequences instead.
         Dialect::Postgres => format!(
             r"CASE WHEN octet_length(error_message) <= {MESSAGE_CHARS} THEN error_message
               WHEN getdatabaseencoding() <> 'SQL_ASCII' THEN {start}
@@ -137,7 +144,7 @@ pub(crate) fn message_start_sql(dialect: Dialect) -> String {
     }
 }
 
-/// The part of a message that tells one error from another.
+/// Returns the prefix of a message by which errors are grouped.
 pub(crate) fn message_start(message: &str) -> &str {
     if message.len() <= MESSAGE_CHARS {
         return message;

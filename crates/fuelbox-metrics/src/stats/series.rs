@@ -13,6 +13,7 @@ use crate::{Filter, Status, Store};
 
 const MAX_POINTS: usize = 2000;
 const DAY: i64 = 86_400;
+/// The step lengths to choose from, in seconds. Longer steps are whole days.
 const ROUND_STEPS: [i64; 17] =
     [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200];
 
@@ -51,9 +52,11 @@ pub struct Point {
     pub max_memory_mb: Option<f64>,
 }
 
+/// The totals of the executions in one step of time.
 #[derive(Clone, Default)]
 struct Step {
     by_status: [u64; Status::ALL.len()],
+    /// Wall time, fuel and memory, in that order.
     measures: [Measure; 3],
 }
 
@@ -65,9 +68,11 @@ struct Measure {
 }
 
 impl Store {
-    /// The executions that pass the filter, in at most `max_points` steps (from 2 to 2,000) of a round length.
+    /// Returns a time series of the executions that match the filter. It has at most `max_points` steps of a
+    /// round length; `max_points` is clamped to between 2 and 2,000.
     ///
-    /// It runs from the filter's `since`, or the oldest execution, to its `until`, or now.
+    /// The series starts at the filter's `since`, or else at the oldest execution. It ends at the filter's
+    /// `until`, or else now.
     pub fn series(&self, filter: &Filter, max_points: usize) -> Result<Series> {
         let until = storable_time(filter.until.unwrap_or_else(Timestamp::now));
         let since = match filter.since {
@@ -80,7 +85,8 @@ impl Store {
         let Some(since) = since.filter(|since| *since < until) else {
             return Ok(Series { step_s: 1, points: Vec::new() });
         };
-        let (first, last) = (since.as_second(), (until - SignedDuration::from_micros(1)).as_second());
+        let first = since.as_second();
+        let last = (until - SignedDuration::from_micros(1)).as_second();
         let step = step_length(first, last, max_points.clamp(2, MAX_POINTS) as i64);
         let mut steps = vec![Step::default(); (last / step - first / step + 1) as usize];
 
@@ -113,13 +119,15 @@ impl Store {
     }
 }
 
-/// The shortest round step of which `max_points`, counted from 1970, cover the seconds `first` to `last`.
+/// Returns the shortest round step length for which `max_points` steps cover the seconds `first` to `last`.
+/// Steps are aligned to the Unix epoch.
 fn step_length(first: i64, last: i64, max_points: i64) -> i64 {
     let days = (last - first) / (max_points - 1) / DAY + 1;
     ROUND_STEPS.into_iter().find(|step| last / step - first / step < max_points).unwrap_or(days * DAY)
 }
 
 impl Step {
+    /// Adds a row that describes one execution, as SQLite's query returns.
     fn add_execution(&mut self, row: &dyn Row) {
         self.by_status[Status::stored(row.text(1).unwrap_or_default()) as usize] += 1;
         for (column, measure) in (2..).zip(&mut self.measures) {
@@ -129,6 +137,7 @@ impl Step {
         }
     }
 
+    /// Adds a row that aggregates the executions with one status, as PostgreSQL's query returns.
     fn add_group(&mut self, row: &dyn Row) {
         self.by_status[Status::stored(row.text(1).unwrap_or_default()) as usize] += row.count(2);
         for (column, measure) in (3..).step_by(3).zip(&mut self.measures) {
@@ -139,25 +148,33 @@ impl Step {
     }
 
     fn point(&self, start: Timestamp) -> Point {
-        let [(mean_time_ms, max_time_ms), (mean_fuel, max_fuel), (mean_memory_mb, max_memory_mb)] = self
-            .measures
-            .map(|Measure { count, sum, max }| (count > 0).then(|| (sum / count as f64, max)).unzip());
+        let [time, fuel, memory] = &self.measures;
         Point {
             start,
             executions: self.by_status.iter().sum(),
             by_status: Status::ALL.iter().copied().zip(self.by_status).filter(|(_, n)| *n > 0).collect(),
-            mean_time_ms,
-            max_time_ms,
-            mean_fuel,
-            max_fuel,
-            mean_memory_mb,
-            max_memory_mb,
+            mean_time_ms: time.mean(),
+            max_time_ms: time.max(),
+            mean_fuel: fuel.mean(),
+            max_fuel: fuel.max(),
+            mean_memory_mb: memory.mean(),
+            max_memory_mb: memory.max(),
         }
     }
 }
 
 impl Measure {
     fn add(&mut self, count: u64, sum: f64, max: f64) {
-        *self = Self { count: self.count + count, sum: self.sum + sum, max: self.max.max(max) };
+        self.count += count;
+        self.sum += sum;
+        self.max = self.max.max(max);
+    }
+
+    fn mean(&self) -> Option<f64> {
+        (self.count > 0).then(|| self.sum / self.count as f64)
+    }
+
+    fn max(&self) -> Option<f64> {
+        (self.count > 0).then_some(self.max)
     }
 }

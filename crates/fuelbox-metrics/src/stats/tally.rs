@@ -1,4 +1,4 @@
-//! Statistics from one pass over the rows.
+//! Statistics computed in this process, from one scan of the rows.
 
 use std::hash::RandomState;
 use std::ops::AddAssign;
@@ -11,12 +11,12 @@ use crate::db::{Database, Sql};
 use crate::error::Result;
 use crate::{Filter, Status};
 
-/// What one part of the table adds up to.
-struct Tally {
+/// The aggregate of one partition of the table.
+struct PartialAggregate {
     by_status: [u64; Status::ALL.len()],
-    /// Time in millionths, fuel, and memory in millionths.
+    /// Every value of wall time (in millionths), fuel, and memory (in millionths), for the percentiles.
     measures: [Vec<i64>; 3],
-    /// Keyed by type, NUL and message.
+    /// The count of each error. The key is its type and its message, joined by a NUL.
     errors: Sorted<u64>,
     programs: Sorted<Cost>,
 }
@@ -36,53 +36,62 @@ impl AddAssign for Cost {
     }
 }
 
-/// `None` where the rows are better left on their server.
+/// Computes the statistics, or returns `None` if the server should compute them instead.
 pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Option<Stats>> {
     let columns = format!(
         "status, execution_time_ms, fuel, memory_used_mb, code_hash, error_type,
          CASE WHEN error_type IS NOT NULL THEN {} END",
         message_start_sql(db.dialect())
     );
-    let queries = parts::queries(db, filter, &columns)?;
-    queries.map(|queries| tallies(db, &queries, &RandomState::new()).map(|all| sum(&all))).transpose()
+    let Some(queries) = parts::queries(db, filter, &columns)? else { return Ok(None) };
+    let partials = scan_all(db, &queries, &RandomState::new())?;
+    Ok(Some(merge(&partials)))
 }
 
-fn tallies(db: &dyn Database, queries: &[Sql], hasher: &RandomState) -> Result<Vec<Tally>> {
+/// Runs the queries in parallel, and returns the aggregate of each.
+fn scan_all(db: &dyn Database, queries: &[Sql], hasher: &RandomState) -> Result<Vec<PartialAggregate>> {
     match queries {
         [] => Ok(Vec::new()),
-        [only] => Ok(vec![tally(db, only, hasher)?]),
+        [only] => Ok(vec![scan_partition(db, only, hasher)?]),
         [first, rest @ ..] => {
-            let (first, rest) = beside(|| tally(db, first, hasher), || tallies(db, rest, hasher));
+            let (first, rest) = beside(|| scan_partition(db, first, hasher), || scan_all(db, rest, hasher));
             Ok(rest?.into_iter().chain([first?]).collect())
         }
     }
 }
 
-fn tally(db: &dyn Database, query: &Sql, hasher: &RandomState) -> Result<Tally> {
-    let (mut by_status, mut measures) = ([0; Status::ALL.len()], <[Vec<i64>; 3]>::default());
-    let (mut errors, mut programs, mut error) = (Groups::new(hasher), Groups::new(hasher), String::new());
+fn scan_partition(db: &dyn Database, query: &Sql, hasher: &RandomState) -> Result<PartialAggregate> {
+    let mut by_status = [0; Status::ALL.len()];
+    let mut measures = <[Vec<i64>; 3]>::default();
+    let mut errors = Groups::new(hasher);
+    let mut programs = Groups::new(hasher);
+    // The buffer for an error's key is reused, to save an allocation per row.
+    let mut error_key = String::new();
     db.query(query, &mut |row| {
         by_status[Status::stored(row.text(0).unwrap_or_default()) as usize] += 1;
         let millionths =
             |column| row.float(column).map(|value| (value * MILLIONTHS).round_ties_even() as i64);
-        let (time, fuel) = (millionths(1), row.int(2));
+        let time = millionths(1);
+        let fuel = row.int(2);
         for (values, value) in measures.iter_mut().zip([time, fuel, millionths(3)]) {
-            values.extend(value);
+            if let Some(value) = value {
+                values.push(value);
+            }
         }
         if let Some(hash) = row.text(4) {
             let fuel = fuel.map_or(0, i64::unsigned_abs);
             programs.add(hash, Cost { executions: 1, fuel, time: time.unwrap_or(0) });
         }
         if let Some(error_type) = row.text(5) {
-            error.clear();
-            error.extend([error_type, "\0", row.text(6).unwrap_or_default()]);
-            errors.add(&error, 1);
+            error_key.clear();
+            error_key.extend([error_type, "\0", row.text(6).unwrap_or_default()]);
+            errors.add(&error_key, 1);
         }
     })?;
-    Ok(Tally { by_status, measures, errors: errors.sorted(), programs: programs.sorted() })
+    Ok(PartialAggregate { by_status, measures, errors: errors.sorted(), programs: programs.sorted() })
 }
 
-fn sum(parts: &[Tally]) -> Stats {
+fn merge(parts: &[PartialAggregate]) -> Stats {
     let count = |status: Status| parts.iter().map(|part| part.by_status[status as usize]).sum();
     let errors =
         top(parts.iter().map(|part| &part.errors), |count| *count).into_iter().map(|(key, executions)| {
@@ -97,30 +106,36 @@ fn sum(parts: &[Tally]) -> Stats {
         total_time_ms: cost.time as f64 / MILLIONTHS,
     });
     let mut values = Vec::new();
-    let [execution_time_ms, fuel, memory_used_mb] =
-        [(0, MILLIONTHS), (1, 1.0), (2, MILLIONTHS)].map(|(measure, scale)| {
-            values.clear();
-            parts.iter().for_each(|part| values.extend(&part.measures[measure]));
-            distribution(&mut values, scale)
-        });
+    let mut distribution_of = |measure: usize, scale: f64| {
+        values.clear();
+        for part in parts {
+            values.extend(&part.measures[measure]);
+        }
+        distribution(&mut values, scale)
+    };
     Stats {
         by_status: Status::ALL
             .iter()
             .map(|&status| (status, count(status)))
             .filter(|(_, n)| *n > 0)
             .collect(),
-        execution_time_ms,
-        fuel,
-        memory_used_mb,
+        execution_time_ms: distribution_of(0, MILLIONTHS),
+        fuel: distribution_of(1, 1.0),
+        memory_used_mb: distribution_of(2, MILLIONTHS),
         top_errors: errors.collect(),
         top_code_hashes: programs.collect(),
         ..Stats::default()
     }
 }
 
+/// Returns the distribution of `values`, each divided by `scale`. It reorders `values`.
 fn distribution(values: &mut [i64], scale: f64) -> Option<Distribution> {
-    let count = Some(values.len()).filter(|count| *count > 0)?;
+    if values.is_empty() {
+        return None;
+    }
+    let count = values.len();
     let mean = values.iter().map(|&value| i128::from(value)).sum::<i128>() as f64 / count as f64 / scale;
+    // The percentiles ascend, so each selection can skip the values below the previous one.
     let mut below = 0;
     let [p50, p95, p99, max] = PERCENTS.map(|percent| {
         let rank = (count * percent).div_ceil(100) - 1;

@@ -1,18 +1,22 @@
-//! The calls on a descriptor that move no contents.
+//! The calls on a file descriptor other than reading, writing and seeking.
 
 use super::Guest;
 use super::records::{self, file_stat, file_type, record, rights};
 use crate::errno::{Answer, Errno, require};
-use crate::fs::{Content, Stat, Target};
+use crate::fs::{Content, Descriptor, Stat, Target};
 use crate::stat::Kind;
 use crate::util::copy_from;
 use crate::{Stream, prices};
 
+/// The name of the one preopened directory.
 const PREOPEN: &[u8] = b"/";
+/// The highest value of WASI's `advice`.
+const ADVICE_NOREUSE: u32 = 5;
 
 impl Guest<'_> {
     pub(super) fn stat(&mut self, fd: u32) -> Answer<Stat> {
-        // Between the numbers of the files in memory and those of all other files.
+        // The inode numbers of the standard streams lie above those of in-memory files and below those of all
+        // other files.
         const STREAMS: u64 = 1 << 51;
         match &self.fs.descriptors.get(fd)?.target {
             Target::Stdin => Ok(match self.process.input.size() {
@@ -33,7 +37,8 @@ impl Guest<'_> {
         }
     }
 
-    /// A file that is open for writing.
+    /// Returns the contents of the file that `fd` has open for writing. Fails with `otherwise` if it has
+    /// none.
     fn writable(&self, fd: u32, otherwise: Errno) -> Answer<Content> {
         let descriptor = self.fs.descriptors.get(fd)?;
         descriptor.opened().filter(|_| descriptor.write).ok_or(otherwise)?.content()
@@ -42,7 +47,7 @@ impl Guest<'_> {
 
 pub(super) fn fd_advise(guest: &mut Guest, fd: u32, _offset: u64, _length: u64, advice: u32) -> Answer {
     require(guest.kind(fd)? != Kind::Other, Errno::Spipe)?;
-    require(advice <= 5, Errno::Inval)
+    require(advice <= ADVICE_NOREUSE, Errno::Inval)
 }
 
 pub(super) fn fd_allocate(guest: &mut Guest, fd: u32, offset: u64, length: u64) -> Answer {
@@ -64,7 +69,7 @@ pub(super) fn fd_renumber(guest: &mut Guest, from: u32, to: u32) -> Answer {
     guest.fs.renumber(from, to)
 }
 
-/// Never reaches the host's disk: that could block for longer than any deadline.
+/// Checks the descriptor and does nothing else. Syncing the host's disk could block past any deadline.
 pub(super) fn fd_sync(guest: &mut Guest, fd: u32) -> Answer {
     require(matches!(guest.kind(fd)?, Kind::File | Kind::Folder), Errno::Inval)
 }
@@ -72,15 +77,27 @@ pub(super) fn fd_sync(guest: &mut Guest, fd: u32) -> Answer {
 pub(super) fn fd_fdstat_get(guest: &mut Guest, fd: u32, out: u32) -> Answer {
     let kind = guest.kind(fd)?;
     let descriptor = guest.fs.descriptors.get(fd)?;
-    let granted = |condition, rights| if condition { rights } else { 0 };
-    let access = granted(descriptor.read, rights::READ) | granted(descriptor.write, rights::WRITE);
-    let (own, inherited) = match kind {
+    let (base_rights, inheriting_rights) = match kind {
         Kind::Folder => (rights::FOLDER, rights::ALL),
-        // libc takes a device that cannot seek for a terminal.
-        _ => (rights::FILE | access | granted(kind != Kind::Other, rights::SEEK), 0),
+        _ => (file_rights(descriptor, kind), 0),
     };
-    let head = u64::from(file_type(kind)) | u64::from(descriptor.flags) << 16;
-    guest.memory.put(out, record([head, own, inherited]).as_flattened())
+    let type_and_flags = u64::from(file_type(kind)) | u64::from(descriptor.flags) << 16;
+    guest.memory.put(out, record([type_and_flags, base_rights, inheriting_rights]).as_flattened())
+}
+
+fn file_rights(descriptor: &Descriptor, kind: Kind) -> u64 {
+    let mut granted = rights::FILE;
+    if descriptor.read {
+        granted |= rights::READ;
+    }
+    if descriptor.write {
+        granted |= rights::WRITE;
+    }
+    // Devices get the right to seek too, because libc treats a device that cannot seek as a terminal.
+    if kind != Kind::Other {
+        granted |= rights::SEEK;
+    }
+    granted
 }
 
 pub(super) fn fd_fdstat_set_flags(guest: &mut Guest, fd: u32, flags: u32) -> Answer {
@@ -89,7 +106,7 @@ pub(super) fn fd_fdstat_set_flags(guest: &mut Guest, fd: u32, flags: u32) -> Ans
     Ok(())
 }
 
-pub(super) fn fd_fdstat_set_rights(guest: &mut Guest, fd: u32, _own: u64, _inherited: u64) -> Answer {
+pub(super) fn fd_fdstat_set_rights(guest: &mut Guest, fd: u32, _base: u64, _inheriting: u64) -> Answer {
     guest.fs.descriptors.get(fd)?;
     Err(Errno::Notsup.into())
 }
@@ -118,6 +135,7 @@ pub(super) fn fd_filestat_set_times(
 
 pub(super) fn fd_prestat_get(guest: &mut Guest, fd: u32, out: u32) -> Answer {
     require(guest.fs.descriptors.get(fd)?.preopen, Errno::Badf)?;
+    // A `prestat` is a tag (0 for a directory) followed, at offset 4, by the length of the name.
     guest.memory.put(out, &((PREOPEN.len() as u64) << 32).to_le_bytes())
 }
 
@@ -137,17 +155,17 @@ pub(super) fn fd_readdir(
 ) -> Answer {
     let buffer = guest.memory.get_mut(buffer, length as usize)?;
     let mut filled = 0;
-    if !guest
-        .fs
-        .descriptors
-        .get(fd)?
-        .opened()
-        .is_some_and(|it| it.removed && it.place.node.kind == Kind::Folder)
-    {
+    let opened = guest.fs.descriptors.get(fd)?.opened();
+    let is_removed_folder =
+        opened.is_some_and(|opened| opened.removed && opened.place.node.kind == Kind::Folder);
+    // A directory that was removed while open lists as empty.
+    if !is_removed_folder {
         guest.fs.list(fd, cookie, &mut guest.meter, |entry| {
-            let shape = entry.name.len() as u64 | u64::from(file_type(entry.kind)) << 32;
-            // The last entry is cut short: a full buffer tells the guest that there may be more.
-            for part in [record([entry.next, entry.number, shape]).as_flattened(), entry.name.as_bytes()] {
+            let length_and_type = entry.name.len() as u64 | u64::from(file_type(entry.kind)) << 32;
+            // The last entry may be truncated. A full buffer tells the guest that there may be more entries.
+            for part in
+                [record([entry.next, entry.number, length_and_type]).as_flattened(), entry.name.as_bytes()]
+            {
                 filled += copy_from(part, 0, &mut buffer[filled..]);
             }
             filled < buffer.len()
@@ -157,6 +175,7 @@ pub(super) fn fd_readdir(
     guest.memory.put_size(out, filled)
 }
 
+/// Handles all the socket calls. No descriptor is ever a socket.
 pub(super) fn no_socket(guest: &mut Guest, fd: u32) -> Answer {
     guest.fs.descriptors.get(fd)?;
     Err(Errno::Notsock.into())

@@ -1,4 +1,5 @@
-//! The calls of WASI preview 1: they decode the guest's arguments and encode the world's answers.
+//! The functions of WASI preview 1. Each decodes the guest's arguments, acts on the [`World`] and encodes the
+//! result.
 
 mod descriptors;
 mod memory;
@@ -29,19 +30,19 @@ pub enum Param {
     I64,
 }
 
-/// One function of the module `wasi_snapshot_preview1`.
+/// One function of the import module `wasi_snapshot_preview1`.
 #[derive(Debug)]
 pub struct Call {
     /// The name that a guest imports.
     pub name: &'static str,
-    /// Its parameters.
+    /// The types of the function's parameters.
     pub params: &'static [Param],
-    /// Whether it returns an error number, as an `i32`. Only `proc_exit` does not.
+    /// Whether the function returns an errno, as an `i32`. All but `proc_exit` do.
     pub returns: bool,
     handler: fn(&mut Guest, &[u64]) -> Answer,
 }
 
-/// All that a call works on.
+/// The context of one call: the parts of the world, the guest's memory and the fuel meter.
 struct Guest<'a> {
     fs: &'a mut FileSystem,
     clock: &'a mut Clock,
@@ -52,7 +53,7 @@ struct Guest<'a> {
 }
 
 impl Call {
-    /// Makes the call, and returns its error number: 0 for success. `i32` arguments come zero-extended.
+    /// Runs the call and returns its errno, which is 0 for success. `i32` arguments must be zero-extended.
     pub fn run(
         &self,
         world: &mut World,

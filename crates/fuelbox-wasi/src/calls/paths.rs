@@ -8,26 +8,41 @@ use crate::fs::{Descriptor, FileSystem, Follow, OpenOptions, Place, Target};
 use crate::fuel::Meter;
 use crate::util::copy_from;
 
-fn follow(lookup: u32) -> Follow {
-    if lookup & 1 != 0 { Follow::Always } else { Follow::BeforeSlash }
+/// The one bit of WASI's `lookupflags`.
+const SYMLINK_FOLLOW: u32 = 1;
+
+/// The bits of WASI's `oflags`.
+mod oflags {
+    pub(super) const CREAT: u32 = 1 << 0;
+    pub(super) const DIRECTORY: u32 = 1 << 1;
+    pub(super) const EXCL: u32 = 1 << 2;
+    pub(super) const TRUNC: u32 = 1 << 3;
 }
 
-/// A path in the guest's memory, and the folder that it starts from.
+fn follow(lookup_flags: u32) -> Follow {
+    if lookup_flags & SYMLINK_FOLLOW != 0 { Follow::Always } else { Follow::BeforeSlash }
+}
+
+/// Reads a path from the guest's memory. Returns the directory that it is relative to, and the path.
 fn path_at<'a>(
-    (fs, memory, meter): (&FileSystem, &'a Memory, &mut Meter),
+    fs: &FileSystem,
+    memory: &'a Memory,
+    meter: &mut Meter,
     fd: u32,
     path: u32,
     length: u32,
 ) -> Answer<(Place, &'a str)> {
+    // A bad descriptor is reported before a bad path.
     fs.descriptors.folder(fd)?;
     let path = memory.path(path, length, meter)?;
     Ok((fs.base(fd, path)?, path))
 }
 
 impl Guest<'_> {
-    fn find(&mut self, fd: u32, lookup: u32, path: u32, length: u32) -> Answer<Place> {
-        let (base, path) = path_at((self.fs, &self.memory, &mut self.meter), fd, path, length)?;
-        self.fs.resolve(&base, path, follow(lookup), &mut self.meter)?.existing()
+    /// Reads a path from the guest's memory and resolves it to an existing file.
+    fn resolve_existing(&mut self, fd: u32, lookup_flags: u32, path: u32, length: u32) -> Answer<Place> {
+        let (base, path) = path_at(self.fs, &self.memory, &mut self.meter, fd, path, length)?;
+        self.fs.resolve(&base, path, follow(lookup_flags), &mut self.meter)?.existing()
     }
 }
 
@@ -35,21 +50,29 @@ impl Guest<'_> {
 pub(super) fn path_open(
     guest: &mut Guest,
     fd: u32,
-    lookup: u32,
+    lookup_flags: u32,
     path: u32,
     length: u32,
-    how: u32,
-    wanted: u64,
-    _inherited: u64,
+    open_flags: u32,
+    base_rights: u64,
+    _inheriting_rights: u64,
     flags: u32,
     out: u32,
 ) -> Answer {
-    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
+    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
+    // Check `out` first, so that a bad pointer neither creates a file nor leaks a descriptor.
     guest.memory.range(out, 4)?;
     let flags = records::descriptor_flags(flags)?;
-    let (read, write) = (wanted & (rights::READ | rights::LIST) != 0, wanted & rights::WRITE != 0);
-    let [create, folder, exclusive, truncate] = [1, 2, 4, 8].map(|bit| how & bit != 0);
-    let options = OpenOptions { follow: follow(lookup), write, create, exclusive, truncate, folder };
+    let read = base_rights & (rights::READ | rights::LIST) != 0;
+    let write = base_rights & rights::WRITE != 0;
+    let options = OpenOptions {
+        follow: follow(lookup_flags),
+        write,
+        create: open_flags & oflags::CREAT != 0,
+        exclusive: open_flags & oflags::EXCL != 0,
+        truncate: open_flags & oflags::TRUNC != 0,
+        folder: open_flags & oflags::DIRECTORY != 0,
+    };
     let fd = guest.fs.descriptors.vacant()?;
     let opened = guest.fs.open(&base, path, options, &mut guest.meter)?;
     guest.fs.replace(fd, Descriptor { flags, ..Descriptor::new(Target::Opened(opened), read, write) });
@@ -57,37 +80,38 @@ pub(super) fn path_open(
 }
 
 pub(super) fn path_create_directory(guest: &mut Guest, fd: u32, path: u32, length: u32) -> Answer {
-    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
+    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
     guest.fs.create_folder(&base, path, &mut guest.meter)
 }
 
 pub(super) fn path_remove_directory(guest: &mut Guest, fd: u32, path: u32, length: u32) -> Answer {
-    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
+    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
     guest.fs.remove_folder(&base, path, &mut guest.meter)
 }
 
 pub(super) fn path_unlink_file(guest: &mut Guest, fd: u32, path: u32, length: u32) -> Answer {
-    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
+    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
     guest.fs.remove_file(&base, path, &mut guest.meter)
 }
 
 pub(super) fn path_filestat_get(
     guest: &mut Guest,
     fd: u32,
-    lookup: u32,
+    lookup_flags: u32,
     path: u32,
     length: u32,
     out: u32,
 ) -> Answer {
-    let place = guest.find(fd, lookup, path, length)?;
-    guest.memory.put(out, file_stat(&guest.fs.stat(&place, &mut guest.meter)?).as_flattened())
+    let place = guest.resolve_existing(fd, lookup_flags, path, length)?;
+    let stat = guest.fs.stat(&place, &mut guest.meter)?;
+    guest.memory.put(out, file_stat(&stat).as_flattened())
 }
 
 #[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
 pub(super) fn path_filestat_set_times(
     guest: &mut Guest,
     fd: u32,
-    lookup: u32,
+    lookup_flags: u32,
     path: u32,
     length: u32,
     accessed: u64,
@@ -95,7 +119,7 @@ pub(super) fn path_filestat_set_times(
     flags: u32,
 ) -> Answer {
     let times = records::times(accessed, modified, flags, guest.meter.now)?;
-    let place = guest.find(fd, lookup, path, length)?;
+    let place = guest.resolve_existing(fd, lookup_flags, path, length)?;
     guest.fs.set_times(&place, times, &mut guest.meter)
 }
 
@@ -103,15 +127,15 @@ pub(super) fn path_filestat_set_times(
 pub(super) fn path_link(
     guest: &mut Guest,
     old_fd: u32,
-    lookup: u32,
+    lookup_flags: u32,
     old_path: u32,
     old_length: u32,
     fd: u32,
     path: u32,
     length: u32,
 ) -> Answer {
-    let source = guest.find(old_fd, lookup, old_path, old_length)?;
-    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
+    let source = guest.resolve_existing(old_fd, lookup_flags, old_path, old_length)?;
+    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
     guest.fs.create_hard_link(&source, &base, path, &mut guest.meter)
 }
 
@@ -123,7 +147,7 @@ pub(super) fn path_symlink(
     path: u32,
     length: u32,
 ) -> Answer {
-    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
+    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
     let target = guest.memory.text(target, target_length, &mut guest.meter)?;
     guest.fs.create_link(target, &base, path, &mut guest.meter)
 }
@@ -134,12 +158,12 @@ pub(super) fn path_readlink(
     path: u32,
     length: u32,
     buffer: u32,
-    room: u32,
+    buffer_length: u32,
     out: u32,
 ) -> Answer {
-    let link = guest.find(fd, 0, path, length)?;
+    let link = guest.resolve_existing(fd, 0, path, length)?;
     let target = guest.fs.link_target(&link.node, &link.path, &mut guest.meter)?;
-    let count = copy_from(target.as_bytes(), 0, guest.memory.get_mut(buffer, room as usize)?);
+    let count = copy_from(target.as_bytes(), 0, guest.memory.get_mut(buffer, buffer_length as usize)?);
     guest.memory.put_size(out, count)
 }
 
@@ -153,7 +177,7 @@ pub(super) fn path_rename(
     length: u32,
 ) -> Answer {
     let (old_base, old_path) =
-        path_at((guest.fs, &guest.memory, &mut guest.meter), old_fd, old_path, old_length)?;
-    let (base, path) = path_at((guest.fs, &guest.memory, &mut guest.meter), fd, path, length)?;
-    guest.fs.rename((&old_base, old_path), (&base, path), &mut guest.meter)
+        path_at(guest.fs, &guest.memory, &mut guest.meter, old_fd, old_path, old_length)?;
+    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
+    guest.fs.rename(&old_base, old_path, &base, path, &mut guest.meter)
 }

@@ -1,4 +1,4 @@
-//! Sleeping, and waiting on descriptors, which are always ready.
+//! `poll_oneoff`, which sleeps or waits on descriptors. Descriptors are always ready.
 
 use std::time::Duration;
 
@@ -10,22 +10,23 @@ use crate::errno::{Answer, Errno, Fail, require};
 use crate::prices;
 use crate::stat::Kind;
 
-const SUBSCRIPTION: usize = 48;
-const EVENT: usize = 32;
+const SUBSCRIPTION_SIZE: usize = 48;
+const EVENT_SIZE: usize = 32;
 const MOST_SUBSCRIPTIONS: u32 = 4096;
 
+// The values of WASI's `eventtype`.
 const CLOCK: u8 = 0;
-const READ: u8 = 1;
-const WRITE: u8 = 2;
+const FD_READ: u8 = 1;
+const FD_WRITE: u8 = 2;
 
 #[derive(Default)]
 struct Event {
     user_data: u64,
     kind: u8,
     errno: u16,
-    /// How many nanoseconds until it happens.
+    /// The nanoseconds until the event occurs.
     delay: u64,
-    /// How many bytes can be moved.
+    /// The number of bytes that can be read or written.
     bytes: u64,
 }
 
@@ -38,16 +39,16 @@ pub(super) fn poll_oneoff(
 ) -> Answer {
     require((1..=MOST_SUBSCRIPTIONS).contains(&count), Errno::Inval)?;
     guest.meter.charge_each(2 * prices::ITEM, count as usize)?;
-    guest.memory.range(out, count as usize * EVENT)?;
-    let subscriptions = guest.memory.get(subscriptions, count as usize * SUBSCRIPTION)?.to_vec();
+    guest.memory.range(out, count as usize * EVENT_SIZE)?;
+    let subscriptions = guest.memory.get(subscriptions, count as usize * SUBSCRIPTION_SIZE)?.to_vec();
     let mut events = Vec::new();
-    for subscription in subscriptions.chunks_exact(SUBSCRIPTION) {
+    for subscription in subscriptions.chunks_exact(SUBSCRIPTION_SIZE) {
         let kind = subscription[8];
-        let subject = u32::from_le_bytes(field(subscription, 16));
+        let clock_or_fd = u32::from_le_bytes(field(subscription, 16));
         let event = match kind {
-            CLOCK => delay(guest, subject, subscription).map(|delay| Event { delay, ..Event::default() }),
-            READ | WRITE => {
-                ready_bytes(guest, subject, kind).map(|bytes| Event { bytes, ..Event::default() })
+            CLOCK => delay(guest, clock_or_fd, subscription).map(|delay| Event { delay, ..Event::default() }),
+            FD_READ | FD_WRITE => {
+                ready_bytes(guest, clock_or_fd, kind).map(|bytes| Event { bytes, ..Event::default() })
             }
             _ => return Err(Errno::Inval.into()),
         };
@@ -58,20 +59,22 @@ pub(super) fn poll_oneoff(
         events.push(Event { user_data: u64::from_le_bytes(field(subscription, 0)), kind, ..event });
     }
 
+    // Wait for the earliest event, and report all the events that occur at that moment.
     let delay = events.iter().map(|event| event.delay).min().unwrap_or(0);
     if guest.process.real_sleep && delay > 0 {
         guest.meter.watch.sleep(Duration::from_nanos(delay))?;
     }
     guest.clock.sleep(delay);
     events.retain(|event| event.delay == delay);
-    for (slot, event) in guest.memory.get_mut(out, events.len() * EVENT)?.chunks_exact_mut(EVENT).zip(&events)
-    {
-        let outcome = u64::from(event.errno) | u64::from(event.kind) << 16;
-        slot.copy_from_slice(record([event.user_data, outcome, event.bytes, 0]).as_flattened());
+    let slots = guest.memory.get_mut(out, events.len() * EVENT_SIZE)?.chunks_exact_mut(EVENT_SIZE);
+    for (slot, event) in slots.zip(&events) {
+        let errno_and_type = u64::from(event.errno) | u64::from(event.kind) << 16;
+        slot.copy_from_slice(record([event.user_data, errno_and_type, event.bytes, 0]).as_flattened());
     }
     guest.memory.put_size(out_count, events.len())
 }
 
+/// Returns the nanoseconds until a clock subscription fires.
 fn delay(guest: &Guest, clock: u32, subscription: &[u8]) -> Answer<u64> {
     require(matches!(clock, Clock::REALTIME | Clock::MONOTONIC), Errno::Inval)?;
     let time = u64::from_le_bytes(field(subscription, 24));
@@ -79,9 +82,10 @@ fn delay(guest: &Guest, clock: u32, subscription: &[u8]) -> Answer<u64> {
     Ok(if absolute { time.saturating_sub(guest.clock.read(clock, guest.meter.fuel.used)?) } else { time })
 }
 
+/// Returns the `nbytes` of a descriptor's event: what is left to read in a regular file, and otherwise 1.
 fn ready_bytes(guest: &mut Guest, fd: u32, kind: u8) -> Answer<u64> {
     let offset = guest.fs.descriptors.get(fd)?.offset;
-    if kind == WRITE {
+    if kind == FD_WRITE {
         return Ok(1);
     }
     let stat = guest.stat(fd)?;

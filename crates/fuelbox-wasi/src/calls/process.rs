@@ -1,4 +1,4 @@
-//! Arguments, environment, clocks, randomness and exit.
+//! The calls for arguments, the environment, clocks, randomness and exit.
 
 use super::Guest;
 use super::memory::{Memory, STEP};
@@ -7,28 +7,30 @@ use crate::fuel::Meter;
 use crate::{Stop, prices};
 
 pub(super) fn args_get(guest: &mut Guest, pointers: u32, buffer: u32) -> Answer {
-    put_strings(&guest.process.args, &mut guest.memory, pointers, buffer, &mut guest.meter)
+    write_strings(&guest.process.args, &mut guest.memory, pointers, buffer, &mut guest.meter)
 }
 
 pub(super) fn args_sizes_get(guest: &mut Guest, count: u32, size: u32) -> Answer {
-    put_sizes(&guest.process.args, &mut guest.memory, count, size, &mut guest.meter)
+    write_sizes(&guest.process.args, &mut guest.memory, count, size, &mut guest.meter)
 }
 
 pub(super) fn environ_get(guest: &mut Guest, pointers: u32, buffer: u32) -> Answer {
-    put_strings(&guest.process.env, &mut guest.memory, pointers, buffer, &mut guest.meter)
+    write_strings(&guest.process.env, &mut guest.memory, pointers, buffer, &mut guest.meter)
 }
 
 pub(super) fn environ_sizes_get(guest: &mut Guest, count: u32, size: u32) -> Answer {
-    put_sizes(&guest.process.env, &mut guest.memory, count, size, &mut guest.meter)
+    write_sizes(&guest.process.env, &mut guest.memory, count, size, &mut guest.meter)
 }
 
-fn put_sizes(strings: &[String], memory: &mut Memory, count: u32, size: u32, meter: &mut Meter) -> Answer {
+/// Writes the number of strings to `count`, and their total size with terminators to `size`.
+fn write_sizes(strings: &[String], memory: &mut Memory, count: u32, size: u32, meter: &mut Meter) -> Answer {
     meter.charge_each(prices::ITEM, strings.len())?;
     memory.put_size(count, strings.len())?;
     memory.put_size(size, strings.iter().map(|string| string.len() + 1).sum())
 }
 
-fn put_strings(
+/// Writes the strings, NUL-terminated, to `buffer`, and the address of each to the array at `pointers`.
+fn write_strings(
     strings: &[String],
     memory: &mut Memory,
     pointers: u32,
@@ -49,6 +51,7 @@ fn put_strings(
 }
 
 pub(super) fn clock_res_get(guest: &mut Guest, id: u32, out: u32) -> Answer {
+    // The clock is read only to validate its id. Every clock has a resolution of one nanosecond.
     guest.clock.read(id, 0)?;
     guest.memory.put(out, &1u64.to_le_bytes())
 }

@@ -1,4 +1,4 @@
-//! Every call, with its signature.
+//! The table of all calls and their signatures.
 
 use super::{Call, Param, descriptors, paths, poll, process, transfer};
 use crate::errno::Errno;
@@ -15,7 +15,7 @@ impl Argument for u64 {
     const PARAM: Param = Param::I64;
 }
 
-/// A call that is handled by the function of the same name, or by the one named after `=>`.
+/// Builds a [`Call`]. Its handler is the function of the same name, or the expression after `=>`.
 macro_rules! call {
     ($module:ident::$name:ident($($param:ty),*)) => {
         call!($name($($param),*) => $module::$name)
@@ -33,7 +33,7 @@ macro_rules! call {
     };
 }
 
-/// All 46 calls of WASI preview 1. There are no sockets, so the four socket calls only give an error number.
+/// All 46 calls of WASI preview 1. There are no sockets, so the four socket calls only return an errno.
 pub static CALLS: &[Call] = &[
     call!(process::args_get(u32, u32)),
     call!(process::args_sizes_get(u32, u32)),

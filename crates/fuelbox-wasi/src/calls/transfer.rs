@@ -1,4 +1,4 @@
-//! Reading, writing and seeking.
+//! The calls that read, write and seek.
 
 use std::ops::Range;
 
@@ -9,162 +9,165 @@ use crate::errno::{Answer, Errno, require};
 use crate::fs::{Content, Device, Target};
 use crate::{Stream, prices};
 
-/// What a descriptor moves bytes to or from.
-enum Channel {
+// The values of WASI's `whence`.
+const SEEK_SET: u32 = 0;
+const SEEK_CUR: u32 = 1;
+const SEEK_END: u32 = 2;
+
+/// The source or destination of a descriptor's reads and writes.
+enum Endpoint {
     Stdin,
     Output(Stream),
     File(Content),
 }
 
 impl Guest<'_> {
-    fn channel(&self, fd: u32) -> Answer<Channel> {
+    fn endpoint(&self, fd: u32) -> Answer<Endpoint> {
         match &self.fs.descriptors.get(fd)?.target {
-            Target::Stdin => Ok(Channel::Stdin),
-            Target::Output(stream) => Ok(Channel::Output(*stream)),
-            Target::Opened(opened) => opened.content().map(Channel::File),
+            Target::Stdin => Ok(Endpoint::Stdin),
+            Target::Output(stream) => Ok(Endpoint::Output(*stream)),
+            Target::Opened(opened) => opened.content().map(Endpoint::File),
             Target::Saved { .. } | Target::Lost => Err(Errno::Badf.into()),
         }
     }
 
-    fn is_pipe(&self, channel: &Channel) -> bool {
-        match channel {
-            Channel::Stdin => self.process.input.size().is_none(),
-            Channel::Output(_) => true,
-            Channel::File(_) => false,
+    fn is_pipe(&self, endpoint: &Endpoint) -> bool {
+        match endpoint {
+            Endpoint::Stdin => self.process.input.size().is_none(),
+            Endpoint::Output(_) => true,
+            Endpoint::File(_) => false,
         }
     }
 
-    /// The offset that a transfer starts at: the one given, or else the descriptor's own.
-    fn start(&self, fd: u32, channel: &Channel, given: Option<u64>) -> Answer<u64> {
-        let Some(offset) = given else { return Ok(self.fs.descriptors.get(fd)?.offset) };
-        require(!self.is_pipe(channel), Errno::Spipe)?;
+    /// Returns the offset at which a read or write starts: the explicit offset of `fd_pread` or `fd_pwrite`,
+    /// or else the descriptor's own.
+    fn start(&self, fd: u32, endpoint: &Endpoint, explicit_offset: Option<u64>) -> Answer<u64> {
+        let Some(offset) = explicit_offset else { return Ok(self.fs.descriptors.get(fd)?.offset) };
+        require(!self.is_pipe(endpoint), Errno::Spipe)?;
         require(i64::try_from(offset).is_ok(), Errno::Inval)?;
         Ok(offset)
     }
 
-    fn advance(&mut self, fd: u32, channel: &Channel, offset: u64) -> Answer {
-        if !self.is_pipe(channel) && !matches!(channel, Channel::File(Content::Device(_))) {
+    /// Sets the descriptor's offset. Pipes and devices have no offset, so for them this does nothing.
+    fn set_offset(&mut self, fd: u32, endpoint: &Endpoint, offset: u64) -> Answer {
+        if !self.is_pipe(endpoint) && !matches!(endpoint, Endpoint::File(Content::Device(_))) {
             self.fs.descriptors.get_mut(fd)?.offset = offset;
         }
         Ok(())
     }
 
-    fn read(&mut self, fd: u32, vectors: u32, count: u32, given: Option<u64>, out: u32) -> Answer {
-        let channel = self.channel(fd)?;
-        let start = self.start(fd, &channel, given)?;
+    fn read(&mut self, fd: u32, iovecs: u32, count: u32, explicit_offset: Option<u64>, out: u32) -> Answer {
+        let endpoint = self.endpoint(fd)?;
+        let start = self.start(fd, &endpoint, explicit_offset)?;
         require(self.fs.descriptors.get(fd)?.read, Errno::Badf)?;
         let mut total = 0;
-        for range in steps(self.memory.buffers(vectors, count, &mut self.meter)?) {
-            let (buffer, offset) = (&mut self.memory.0[range.clone()], start + total as u64);
-            let count = match &channel {
-                Channel::Stdin => self.process.input.read(offset, buffer, self.meter.watch)?,
-                Channel::Output(_) => return Err(Errno::Badf.into()),
-                Channel::File(Content::Device(Device::Zero)) => {
+        for range in split_for_metering(self.memory.buffers(iovecs, count, &mut self.meter)?) {
+            let buffer = &mut self.memory.0[range.clone()];
+            let offset = start + total as u64;
+            let count = match &endpoint {
+                Endpoint::Stdin => self.process.input.read(offset, buffer, self.meter.watch)?,
+                Endpoint::Output(_) => return Err(Errno::Badf.into()),
+                Endpoint::File(Content::Device(Device::Zero)) => {
                     buffer.fill(0);
                     buffer.len()
                 }
-                Channel::File(Content::Device(Device::Random)) => {
+                Endpoint::File(Content::Device(Device::Random)) => {
                     self.random.fill(buffer, &mut self.meter)?;
                     buffer.len()
                 }
-                Channel::File(content) => self.fs.read_at(content, offset, buffer, &mut self.meter)?,
+                Endpoint::File(content) => self.fs.read_at(content, offset, buffer, &mut self.meter)?,
             };
             self.meter.charge_each(prices::BYTE, count)?;
             total += count;
-            // A second read of a pipe could block, with bytes already in hand.
-            if count < range.len() || self.is_pipe(&channel) {
+            // A pipe is read only once per call. A second read could block although there are bytes to
+            // return.
+            if count < range.len() || self.is_pipe(&endpoint) {
                 break;
             }
         }
-        if given.is_none() {
-            self.advance(fd, &channel, start + total as u64)?;
+        if explicit_offset.is_none() {
+            self.set_offset(fd, &endpoint, start + total as u64)?;
         }
         self.memory.put_size(out, total)
     }
 
-    fn write(&mut self, fd: u32, vectors: u32, count: u32, given: Option<u64>, out: u32) -> Answer {
+    fn write(&mut self, fd: u32, iovecs: u32, count: u32, explicit_offset: Option<u64>, out: u32) -> Answer {
         let descriptor = self.fs.descriptors.get(fd)?;
         require(descriptor.write, Errno::Badf)?;
-        let channel = self.channel(fd)?;
-        let mut start = self.start(fd, &channel, given)?;
-        let buffers = self.memory.buffers(vectors, count, &mut self.meter)?;
-        // As on Linux, appending overrides even an offset that is given.
-        if let Channel::File(content) = &channel
+        let endpoint = self.endpoint(fd)?;
+        let mut start = self.start(fd, &endpoint, explicit_offset)?;
+        let buffers = self.memory.buffers(iovecs, count, &mut self.meter)?;
+        // As on Linux, the append flag overrides even an explicit offset.
+        if let Endpoint::File(content) = &endpoint
             && descriptor.flags & APPEND != 0
             && !buffers.is_empty()
         {
             start = self.fs.size(content, &mut self.meter)?;
         }
         let mut total = 0;
-        for range in steps(buffers) {
+        for range in split_for_metering(buffers) {
             let bytes = &self.memory.0[range];
             self.meter.charge_each(prices::BYTE, bytes.len())?;
-            match &channel {
-                Channel::Stdin => return Err(Errno::Badf.into()),
-                Channel::Output(stream) => self.process.output.write(*stream, bytes, self.meter.watch)?,
-                Channel::File(content) => {
+            match &endpoint {
+                Endpoint::Stdin => return Err(Errno::Badf.into()),
+                Endpoint::Output(stream) => self.process.output.write(*stream, bytes, self.meter.watch)?,
+                Endpoint::File(content) => {
                     self.fs.write_at(content, start + total as u64, bytes, &mut self.meter)?
                 }
             }
             total += bytes.len();
         }
-        if given.is_none() {
-            self.advance(fd, &channel, start + total as u64)?;
+        if explicit_offset.is_none() {
+            self.set_offset(fd, &endpoint, start + total as u64)?;
         }
         self.memory.put_size(out, total)
     }
 }
 
-fn steps(buffers: Vec<Range<usize>>) -> impl Iterator<Item = Range<usize>> {
+/// Splits the buffers into ranges of at most [`STEP`] bytes.
+fn split_for_metering(buffers: Vec<Range<usize>>) -> impl Iterator<Item = Range<usize>> {
     buffers.into_iter().flat_map(|Range { start, end }| {
         (start..end).step_by(STEP).map(move |from| from..end.min(from.saturating_add(STEP)))
     })
 }
 
-pub(super) fn fd_read(guest: &mut Guest, fd: u32, vectors: u32, count: u32, out: u32) -> Answer {
-    guest.read(fd, vectors, count, None, out)
+pub(super) fn fd_read(guest: &mut Guest, fd: u32, iovecs: u32, count: u32, out: u32) -> Answer {
+    guest.read(fd, iovecs, count, None, out)
 }
 
-pub(super) fn fd_pread(
-    guest: &mut Guest,
-    fd: u32,
-    vectors: u32,
-    count: u32,
-    offset: u64,
-    out: u32,
-) -> Answer {
-    guest.read(fd, vectors, count, Some(offset), out)
+pub(super) fn fd_pread(guest: &mut Guest, fd: u32, iovecs: u32, count: u32, offset: u64, out: u32) -> Answer {
+    guest.read(fd, iovecs, count, Some(offset), out)
 }
 
-pub(super) fn fd_write(guest: &mut Guest, fd: u32, vectors: u32, count: u32, out: u32) -> Answer {
-    guest.write(fd, vectors, count, None, out)
+pub(super) fn fd_write(guest: &mut Guest, fd: u32, iovecs: u32, count: u32, out: u32) -> Answer {
+    guest.write(fd, iovecs, count, None, out)
 }
 
 pub(super) fn fd_pwrite(
     guest: &mut Guest,
     fd: u32,
-    vectors: u32,
+    iovecs: u32,
     count: u32,
     offset: u64,
     out: u32,
 ) -> Answer {
-    guest.write(fd, vectors, count, Some(offset), out)
+    guest.write(fd, iovecs, count, Some(offset), out)
 }
 
 pub(super) fn fd_seek(guest: &mut Guest, fd: u32, distance: u64, whence: u32, out: u32) -> Answer {
-    let channel = guest.channel(fd).map_err(|_| Errno::Badf)?;
-    require(!guest.is_pipe(&channel), Errno::Spipe)?;
+    let endpoint = guest.endpoint(fd).map_err(|_| Errno::Badf)?;
+    require(!guest.is_pipe(&endpoint), Errno::Spipe)?;
     let origin = match whence {
-        0 => 0,
-        1 => guest.fs.descriptors.get(fd)?.offset,
-        2 => guest.stat(fd)?.size,
+        SEEK_SET => 0,
+        SEEK_CUR => guest.fs.descriptors.get(fd)?.offset,
+        SEEK_END => guest.stat(fd)?.size,
         _ => return Err(Errno::Inval.into()),
     };
     let offset = origin.checked_add_signed(distance.cast_signed()).filter(|&to| i64::try_from(to).is_ok());
-    guest.advance(fd, &channel, offset.ok_or(Errno::Inval)?)?;
+    guest.set_offset(fd, &endpoint, offset.ok_or(Errno::Inval)?)?;
     guest.memory.put(out, &guest.fs.descriptors.get(fd)?.offset.to_le_bytes())
 }
 
 pub(super) fn fd_tell(guest: &mut Guest, fd: u32, out: u32) -> Answer {
-    fd_seek(guest, fd, 0, 1, out)
+    fd_seek(guest, fd, 0, SEEK_CUR, out)
 }

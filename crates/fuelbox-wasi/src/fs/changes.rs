@@ -1,4 +1,4 @@
-//! What a turn did to the in-memory `/workspace`.
+//! Finds the files that a turn changed in the in-memory `/workspace`.
 
 use std::collections::BTreeMap;
 
@@ -7,13 +7,16 @@ use super::data::Data;
 use super::tree::{Body, Ino, Inode, Tree};
 
 impl FileSystem {
+    /// Makes the current state the one that later changes are compared with.
     pub(crate) fn forget_changes(&mut self) {
         self.baseline = None;
     }
 
-    /// The regular files written, and those deleted.
+    /// Returns the regular files written since the baseline, with their contents, and the sorted paths of
+    /// those deleted. Resets the baseline.
     pub(crate) fn take_changes(&mut self) -> (BTreeMap<String, Vec<u8>>, Vec<String>) {
-        let (mut files, mut deleted) = (BTreeMap::new(), Vec::new());
+        let mut files = BTreeMap::new();
+        let mut deleted = Vec::new();
         if let Some(before) = self.baseline.take() {
             compare(&self.tree, &before, |path, data, counterpart| {
                 if counterpart != Counterpart::Same {
@@ -39,20 +42,25 @@ enum Counterpart {
     Missing,
 }
 
+/// Calls `visit` for every regular file under `/workspace` in `tree`. It gets a function that builds the
+/// file's relative path, the file's contents, and what `other` has at that path.
 fn compare(tree: &Tree, other: &Tree, mut visit: impl FnMut(&dyn Fn() -> String, &Data, Counterpart)) {
+    // Each item is a directory's path, its inode in `tree`, and the inode at the same path in `other`.
     let mut folders: Vec<(String, Ino, Option<Ino>)> =
         vec![(String::new(), Tree::WORKSPACE, Some(Tree::WORKSPACE))];
-    while let Some((prefix, folder, twin)) = folders.pop() {
-        let twins = twin.and_then(|twin| other.entries(twin));
+    while let Some((prefix, folder, other_ino)) = folders.pop() {
+        let other_entries = other_ino.and_then(|other_ino| other.entries(other_ino));
         for (name, &ino) in tree.entries(folder).into_iter().flatten() {
-            let twin = twins.and_then(|entries| entries.get(name)).copied();
+            let other_ino = other_entries.and_then(|entries| entries.get(name)).copied();
             match tree.get(ino) {
                 Some(Inode { body: Body::Folder(_), .. }) => {
-                    folders.push((format!("{prefix}{name}/"), ino, twin))
+                    folders.push((format!("{prefix}{name}/"), ino, other_ino))
                 }
                 Some(Inode { body: Body::File(data), revision, .. }) => {
-                    let counterpart = match twin.and_then(|twin| other.get(twin)) {
-                        Some(inode) if twin == Some(ino) && inode.revision == *revision => Counterpart::Same,
+                    let counterpart = match other_ino.and_then(|other_ino| other.get(other_ino)) {
+                        Some(inode) if other_ino == Some(ino) && inode.revision == *revision => {
+                            Counterpart::Same
+                        }
                         Some(Inode { body: Body::File(_), .. }) => Counterpart::Different,
                         _ => Counterpart::Missing,
                     };

@@ -16,7 +16,7 @@ use crate::{Pack, Stop};
 /// The largest size and offset, as for an `off_t`.
 const SIZE_MAX: u64 = i64::MAX as u64;
 
-/// Where the bytes of an open file are.
+/// The storage that holds an open file's contents.
 pub(crate) enum Content {
     Device(Device),
     Memory(Ino),
@@ -34,7 +34,8 @@ impl FileSystem {
         })
     }
 
-    /// Fills `buffer` unless the file ends first. Devices are the caller's to read.
+    /// Fills `buffer` unless the file ends first, and returns the number of bytes read. A device reads as
+    /// empty here; the caller produces the bytes of `/dev/zero` and `/dev/urandom`.
     pub(crate) fn read_at(
         &self,
         content: &Content,
@@ -105,10 +106,12 @@ impl FileSystem {
         }
     }
 
+    /// Checks that the disk limit allows an in-memory file to grow to `size`.
     fn reserve_size(&mut self, ino: Ino, size: u64) -> Result<(), Stop> {
-        let inode = self.tree.get(ino);
-        self.reserve(
-            inode.map_or(0, |inode| size.saturating_sub(inode.size()).saturating_mul(inode.copies())),
-        )
+        let growth = match self.tree.get(ino) {
+            Some(inode) => size.saturating_sub(inode.size()).saturating_mul(inode.copies()),
+            None => 0,
+        };
+        self.reserve(growth)
     }
 }

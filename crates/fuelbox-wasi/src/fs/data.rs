@@ -1,4 +1,4 @@
-//! The contents of a file in memory: sparse, and shared between copies chunk by chunk.
+//! The contents of an in-memory file. They are sparse, and clones share them chunk by chunk, copy-on-write.
 
 use rpds::RedBlackTreeMapSync;
 
@@ -9,16 +9,17 @@ pub(crate) const CHUNK: usize = 16 * 1024;
 #[derive(Clone, Default)]
 pub(crate) struct Data {
     size: u64,
-    /// By index. What a chunk does not reach, or a missing one would hold, reads as zeros.
+    /// The chunks, keyed by index. A missing chunk, and the bytes past the end of a short one, read as zeros.
     chunks: RedBlackTreeMapSync<u64, Vec<u8>>,
 }
 
-/// The index of the chunk that holds an offset, and the position in it.
+/// Returns the index of the chunk that holds `offset`, and the position within that chunk.
 fn locate(offset: u64) -> (u64, usize) {
     (offset / CHUNK as u64, (offset % CHUNK as u64) as usize)
 }
 
 impl Data {
+    /// Creates a file of `size` zero bytes, which takes no memory.
     pub(crate) fn hole(size: u64) -> Data {
         Data { size, ..Data::default() }
     }
@@ -64,7 +65,8 @@ impl Data {
                 }
                 chunk[start..end].copy_from_slice(part);
             } else {
-                self.chunks.insert_mut(index, [&[0; CHUNK][..start], part].concat());
+                let leading_zeros = &[0; CHUNK][..start];
+                self.chunks.insert_mut(index, [leading_zeros, part].concat());
             }
             offset += part.len() as u64;
             self.size = self.size.max(offset);
@@ -77,7 +79,9 @@ impl Data {
             self.chunks = RedBlackTreeMapSync::default();
         } else if size < self.size {
             let (last, position) = locate(size - 1);
-            while let Some((&index, _)) = self.chunks.last().filter(|&(&index, _)| index > last) {
+            while let Some((&index, _)) = self.chunks.last()
+                && index > last
+            {
                 self.chunks.remove_mut(&index);
             }
             if let Some(chunk) = self.chunks.get_mut(&last) {

@@ -14,30 +14,32 @@ use crate::path;
 use crate::stat::Kind;
 
 pub(crate) const MOST_DESCRIPTORS: usize = 256;
-/// How many of them may be files in mounts, each of which holds a descriptor of the host.
+/// How many descriptors may refer to files in host mounts. Each of those holds a descriptor of the host.
 const MOST_HOST_FILES: usize = 128;
 
+/// What a descriptor refers to.
 #[derive(Clone)]
 pub(crate) enum Target {
     Stdin,
     Output(Stream),
     Opened(Opened),
-    /// Loaded, and waiting for the next turn to open its path again.
+    /// A descriptor loaded from a saved world. The next turn reopens its path.
     Saved {
         path: String,
         folder: bool,
     },
-    /// Loaded, but its path is gone. It can only be closed.
+    /// A descriptor loaded from a saved world, whose path could not be reopened. It can only be closed.
     Lost,
 }
 
 /// A file, folder or device that is open.
 #[derive(Clone)]
 pub(crate) struct Opened {
-    /// Follows the guest's renames.
+    /// The node and its path. The path is updated when the guest renames the file or an ancestor.
     pub(crate) place: Place,
-    /// Whether that path has been removed since.
+    /// Whether the path has been unlinked since the file was opened.
     pub(crate) removed: bool,
+    /// The host's open file, for a regular file in a host mount.
     pub(crate) host: Option<Arc<HostFile>>,
 }
 
@@ -87,6 +89,7 @@ impl Descriptor {
         }
     }
 
+    /// Returns the inode number, if this descriptor refers to a regular file in memory.
     pub(crate) fn memory_file(&self) -> Option<Ino> {
         let node = &self.opened()?.place.node;
         match node.store {
@@ -96,6 +99,7 @@ impl Descriptor {
     }
 }
 
+/// The descriptor table, indexed by descriptor number.
 #[derive(Clone)]
 pub(crate) struct Descriptors(pub(super) Vec<Option<Descriptor>>);
 
@@ -110,6 +114,7 @@ impl Descriptors {
         ])
     }
 
+    /// Returns a usable descriptor. One that was loaded and has not been reopened gives `EBADF`.
     pub(crate) fn get(&self, fd: u32) -> Result<&Descriptor, Errno> {
         let descriptor = self.0.get(fd as usize).and_then(Option::as_ref);
         descriptor
@@ -125,12 +130,13 @@ impl Descriptors {
         (0..).zip(&self.0).filter_map(|(fd, slot)| Some((fd, slot.as_ref()?)))
     }
 
+    /// Fails with `EMFILE` if no more host files may be opened.
     pub(super) fn require_room_on_host(&self) -> Answer {
         let held = self.iter().filter_map(|(_, descriptor)| descriptor.opened()?.host.as_ref()).count();
         require(held < MOST_HOST_FILES, Errno::Mfile)
     }
 
-    /// An open folder that still exists.
+    /// Returns the directory that `fd` refers to. Fails if it is not a directory or has been removed.
     pub(crate) fn folder(&self, fd: u32) -> Answer<&Place> {
         let opened = self.get(fd)?.opened().ok_or(Errno::Notdir)?;
         require(opened.place.node.kind == Kind::Folder, Errno::Notdir)?;
@@ -138,14 +144,15 @@ impl Descriptors {
         Ok(&opened.place)
     }
 
-    /// The lowest free number.
+    /// Returns the lowest unused descriptor number.
     pub(crate) fn vacant(&self) -> Answer<u32> {
         let fd = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
         require(fd < MOST_DESCRIPTORS, Errno::Mfile)?;
         Ok(fd as u32)
     }
 
-    fn named(&mut self) -> impl Iterator<Item = &mut Opened> {
+    /// Iterates over the open files whose paths have not been unlinked.
+    fn linked_files(&mut self) -> impl Iterator<Item = &mut Opened> {
         self.0.iter_mut().flatten().filter_map(|descriptor| match &mut descriptor.target {
             Target::Opened(opened) if !opened.removed => Some(opened),
             _ => None,
@@ -153,11 +160,15 @@ impl Descriptors {
     }
 
     pub(super) fn note_removal(&mut self, path: &str) {
-        self.named().for_each(|opened| opened.removed = opened.place.path == path);
+        for opened in self.linked_files() {
+            if opened.place.path == path {
+                opened.removed = true;
+            }
+        }
     }
 
     pub(super) fn note_rename(&mut self, from: &str, to: &str) {
-        for opened in self.named() {
+        for opened in self.linked_files() {
             if let Some(rest) = path::below(&opened.place.path, from) {
                 opened.place.path = [to, rest].concat();
             }
@@ -166,11 +177,13 @@ impl Descriptors {
 }
 
 impl FileSystem {
-    /// Puts a descriptor at a number below the cap, closing the one that was there.
+    /// Installs a descriptor as `fd` and closes the one that was there. `fd` must be below
+    /// [`MOST_DESCRIPTORS`].
     pub(crate) fn replace(&mut self, fd: u32, descriptor: Descriptor) {
         let slots = &mut self.descriptors.0;
         slots.resize_with(slots.len().max(fd as usize + 1), || None);
-        if let Some(ino) = slots[fd as usize].replace(descriptor).and_then(|old| old.memory_file()) {
+        let old = slots[fd as usize].replace(descriptor);
+        if let Some(ino) = old.and_then(|old| old.memory_file()) {
             self.release(ino);
         }
     }
@@ -193,9 +206,11 @@ impl FileSystem {
         self.descriptors.0.get_mut(fd as usize).and_then(Option::take).ok_or(Errno::Badf)
     }
 
-    /// Frees an inode that has neither a name nor a descriptor.
+    /// Frees the inode if it has no links and no descriptor has it open.
     pub(super) fn release(&mut self, ino: Ino) {
-        if !self.descriptors.0.iter().flatten().any(|descriptor| descriptor.memory_file() == Some(ino)) {
+        let is_open =
+            self.descriptors.0.iter().flatten().any(|descriptor| descriptor.memory_file() == Some(ino));
+        if !is_open {
             self.tree.reap(ino);
         }
     }

@@ -1,4 +1,4 @@
-//! The fixed points of the tree: `/workspace`, `/tmp`, the devices, packs and mounts.
+//! The mount table: `/workspace`, `/tmp`, the devices, packs and host mounts.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -13,7 +13,10 @@ use crate::mount::Mount;
 use crate::stat::Kind;
 use crate::{Error, Pack, path};
 
-/// By canonical path. Every ancestor of a graft is here too, if only as a scaffold, and none can be removed.
+/// The mount points, keyed by canonical path.
+///
+/// Every ancestor of a mount point has an entry too, as a synthetic directory if it is not a mount point
+/// itself. The guest cannot remove or rename any of them.
 #[derive(Clone)]
 pub(crate) struct Grafts(BTreeMap<Cow<'static, str>, Node>);
 
@@ -36,7 +39,7 @@ impl Grafts {
         self.0.get(path)
     }
 
-    /// The first graft directly in `folder` whose name sorts after `name`.
+    /// Returns the first mount point directly inside `folder` whose name sorts after `name`.
     pub(crate) fn child_after(&self, folder: &str, name: &str) -> Option<Place> {
         let start = format!("{folder}/{name}");
         self.0
@@ -46,7 +49,7 @@ impl Grafts {
             .map(|(path, node)| Place { path: path.to_string(), node: node.clone() })
     }
 
-    /// The canonical form of a guest path, if something may be grafted there.
+    /// Checks that a node of this type may be mounted at `guest_path`, and returns the canonical path.
     fn vacancy(&self, guest_path: &str, kind: Kind) -> Result<String, Error> {
         let refuse = |reason| Err(Error::bad_name(guest_path, reason));
         let Some(relative) = guest_path.strip_prefix('/') else { return refuse("it must start with `/`") };
@@ -77,6 +80,7 @@ impl Grafts {
         }
     }
 
+    /// Adds a mount point, and a synthetic directory for each ancestor that has no entry.
     fn insert(&mut self, path: String, node: Node) {
         for (end, _) in path.match_indices('/').skip(1) {
             self.0.entry(path[..end].to_owned().into()).or_insert(Node::SCAFFOLD);
@@ -93,8 +97,8 @@ impl FileSystem {
     }
 
     pub(crate) fn mount(&mut self, guest_path: &str, host_path: &Path, writable: bool) -> Result<(), Error> {
-        let path =
-            self.grafts.vacancy(guest_path, if host_path.is_file() { Kind::File } else { Kind::Folder })?;
+        let expected = if host_path.is_file() { Kind::File } else { Kind::Folder };
+        let path = self.grafts.vacancy(guest_path, expected)?;
         let (mount, kind) = Mount::new(path.clone(), host_path, writable)
             .map_err(|cause| Error::Host { path: host_path.into(), cause })?;
         let mount = Arc::new(mount);

@@ -12,31 +12,32 @@ use crate::fuel::Meter;
 use crate::stat::Kind;
 use crate::{path, prices};
 
-/// The last few cookies given out for a folder, each with the name that came before it.
+/// The last few `fd_readdir` cookies issued for a directory, each with the name of the entry before it.
 ///
-/// Going on from a name rather than a count keeps a listing right while entries come and go.
+/// Resuming after a name, and not after a count, keeps a listing correct while entries are added and removed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Cursor(VecDeque<(u64, String)>);
 
 impl Cursor {
-    const LENGTH: usize = 4;
+    const CAPACITY: usize = 4;
 
+    /// Whether a cursor loaded from a saved world is well formed.
     pub(crate) fn is_plausible(&self) -> bool {
-        self.0.len() <= Cursor::LENGTH
+        self.0.len() <= Cursor::CAPACITY
             && self.0.iter().all(|(_, name)| name.is_empty() || path::is_name(name))
     }
 
     fn remember(&mut self, cookie: u64, name: &str) {
-        if self.0.len() >= Cursor::LENGTH {
+        if self.0.len() >= Cursor::CAPACITY {
             self.0.pop_front();
         }
         self.0.push_back((cookie, name.into()));
     }
 }
 
-/// One line of a listing.
+/// One entry of a directory listing.
 pub(crate) struct Listed<'a> {
-    /// The cookie of the next line.
+    /// The cookie that resumes the listing after this entry.
     pub(crate) next: u64,
     pub(crate) name: &'a str,
     pub(crate) number: u64,
@@ -44,7 +45,7 @@ pub(crate) struct Listed<'a> {
 }
 
 impl FileSystem {
-    /// Gives `take` the entries from `cookie` on, `.` and `..` first, for as long as it returns true.
+    /// Calls `take` with each entry from `cookie` on, until it returns false. `.` and `..` come first.
     pub(crate) fn list(
         &mut self,
         fd: u32,
@@ -55,6 +56,7 @@ impl FileSystem {
         let folder = self.descriptors.folder(fd)?.clone();
         let cursor = &mut self.descriptors.get_mut(fd)?.cursor;
         let known = cursor.0.iter().find(|(known, _)| *known == cookie).cloned();
+        // For a cookie that is not remembered, start after `.` and `..` and skip entries by count.
         let (mut next, mut name) = known.unwrap_or((2, String::new()));
         let mut cursor = Cursor::default();
         cursor.remember(next, &name);
@@ -79,7 +81,7 @@ impl FileSystem {
         Ok(())
     }
 
-    /// The first entry of `folder` whose name sorts after `name`.
+    /// Returns the first entry of `folder` whose name sorts after `name`.
     pub(crate) fn child_after(&self, folder: &Place, name: &str, meter: &mut Meter) -> Answer<Option<Place>> {
         meter.charge(prices::ENTRY)?;
         let place = |name: &str, node| Place { path: [&folder.path, "/", name].concat(), node };
@@ -97,6 +99,7 @@ impl FileSystem {
                 pack.child_after(item, name).map(|(name, child)| place(name, Node::in_pack(pack, child)))
             }
         };
+        // Merge in the mount points. A mount point hides a stored entry of the same name.
         match self.grafts.child_after(&folder.path, name) {
             Some(Place { path, .. }) if stored.as_ref().is_none_or(|stored| path <= stored.path) => {
                 Ok(self.child(&folder.node, &path, meter)?.map(|node| Place { path, node }))
@@ -105,24 +108,26 @@ impl FileSystem {
         }
     }
 
-    /// Whether every path under `folder` would still fit if it were moved to `destination`.
+    /// Whether every path under `folder` would stay within the length and depth limits if the directory were
+    /// moved to `destination`.
     pub(super) fn fits_under(&self, folder: Place, destination: &str, meter: &mut Meter) -> Answer<bool> {
-        let origin = folder.path.len();
-        if destination.len() <= origin && path::depth(destination) <= path::depth(&folder.path) {
+        let prefix_length = folder.path.len();
+        if destination.len() <= prefix_length && path::depth(destination) <= path::depth(&folder.path) {
             return Ok(true);
         }
-        let mut trail = vec![(folder, String::new())];
-        while let Some((folder, name)) = trail.last_mut() {
+        // A depth-first walk. Each item is a directory and the name of its last visited entry.
+        let mut stack = vec![(folder, String::new())];
+        while let Some((folder, name)) = stack.last_mut() {
             let Some(child) = self.child_after(folder, name, meter)? else {
-                trail.pop();
+                stack.pop();
                 continue;
             };
-            if !path::fits(&[destination, &child.path[origin..]].concat()) {
+            if !path::fits(&[destination, &child.path[prefix_length..]].concat()) {
                 return Ok(false);
             }
             child.name().clone_into(name);
             if child.node.kind == Kind::Folder {
-                trail.push((child, String::new()));
+                stack.push((child, String::new()));
             }
         }
         Ok(true)

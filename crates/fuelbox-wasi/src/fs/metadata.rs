@@ -1,4 +1,4 @@
-//! Sizes and times.
+//! Reading a file's attributes and setting its timestamps.
 
 use super::FileSystem;
 use super::descriptors::Opened;
@@ -8,7 +8,8 @@ use crate::fuel::Meter;
 use crate::mount::Facts;
 use crate::stat::{Kind, Times};
 
-/// The time of all that never changes: 1 January 2020. An image's caches stay valid whenever a run starts.
+/// The timestamp of every file that never changes: 1 January 2020. Because it is constant, the caches in an
+/// image stay valid whatever time a run starts at.
 const FIXED_TIME: u64 = 1_577_836_800_000_000_000;
 
 pub(crate) struct Stat {
@@ -22,6 +23,7 @@ pub(crate) struct Stat {
 }
 
 impl Stat {
+    /// The attributes of a file that has one link and whose timestamps never change.
     pub(crate) fn fixed(kind: Kind, number: u64, size: u64) -> Stat {
         Stat { kind, number, links: 1, size, accessed: FIXED_TIME, modified: FIXED_TIME, changed: FIXED_TIME }
     }
@@ -38,10 +40,10 @@ impl Stat {
 
 impl FileSystem {
     pub(crate) fn stat(&self, place: &Place, meter: &mut Meter) -> Answer<Stat> {
-        let plain = Stat::fixed(place.node.kind, place.number(), 0);
+        let defaults = Stat::fixed(place.node.kind, place.number(), 0);
         Ok(match &place.node.store {
-            Store::Scaffold | Store::Device(_) => plain,
-            Store::Pack(pack, item) => Stat { size: pack.contents(item).len() as u64, ..plain },
+            Store::Scaffold | Store::Device(_) => defaults,
+            Store::Pack(pack, item) => Stat { size: pack.contents(item).len() as u64, ..defaults },
             Store::Host(mount) => Stat::on_host(place, mount.facts(&place.path, meter)?),
             Store::Memory(ino) => match self.tree.get(*ino) {
                 Some(inode) => Stat {
@@ -50,9 +52,9 @@ impl FileSystem {
                     accessed: inode.accessed,
                     modified: inode.modified,
                     changed: inode.changed,
-                    ..plain
+                    ..defaults
                 },
-                None => Stat { links: 0, ..plain },
+                None => Stat { links: 0, ..defaults },
             },
         })
     }
@@ -61,7 +63,8 @@ impl FileSystem {
         let Opened { place, removed, host } = opened;
         match (host, &place.node.store) {
             (Some(file), _) => {
-                Ok(Stat { links: u64::from(!removed), ..Stat::on_host(place, file.facts(meter)?) })
+                let links = if *removed { 0 } else { 1 };
+                Ok(Stat { links, ..Stat::on_host(place, file.facts(meter)?) })
             }
             (None, Store::Host(_)) if *removed => {
                 Ok(Stat { links: 0, ..Stat::fixed(place.node.kind, place.number(), 0) })
@@ -83,7 +86,7 @@ impl FileSystem {
 
     pub(crate) fn set_times_opened(&mut self, opened: &Opened, times: Times, meter: &mut Meter) -> Answer {
         match opened.place.node.store {
-            // Its path may be another file's by now.
+            // A removed host file is left alone, because its path may now belong to another file.
             Store::Host(_) if opened.removed => Ok(()),
             _ => self.set_times(&opened.place, times, meter),
         }

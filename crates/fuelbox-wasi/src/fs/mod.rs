@@ -1,4 +1,4 @@
-//! The guest's file system: one tree of paths over memory, packs, mounts and devices.
+//! The guest's file system: one namespace over in-memory files, packs, host mounts and devices.
 
 mod changes;
 mod content;
@@ -30,7 +30,8 @@ use crate::mount::Mount;
 use crate::{Stop, Stream};
 use grafts::Grafts;
 
-/// Far above any real disk limit, and low enough that sums of sizes cannot overflow.
+/// The cap on disk usage. It is far above any real disk limit, and low enough that sums of sizes cannot
+/// overflow.
 pub(crate) const MOST_USED: u64 = 1 << 60;
 
 #[derive(Clone)]
@@ -39,26 +40,31 @@ pub(crate) struct FileSystem {
     grafts: Grafts,
     mounts: Vec<Arc<Mount>>,
     tree: Tree,
-    /// The tree as it was before this turn first changed it.
+    /// The tree as it was before this turn's first change, or `None` if nothing has changed.
     baseline: Option<Tree>,
+    /// The disk limit, in bytes.
     limit: u64,
+    /// The highest disk usage of this turn, in bytes.
     peak: u64,
-    /// Whether the preopen is `/workspace`, and paths and links must stay below their folder.
+    /// Whether the preopen is `/workspace`. If so, a path may not climb out of the directory that it is
+    /// relative to, and a new symbolic link may not have an absolute target.
     confined: bool,
 }
 
 impl FileSystem {
     pub(crate) fn new(now: u64) -> FileSystem {
-        FileSystem::with(Tree::new(now), Descriptors::new())
+        FileSystem::from_parts(Tree::new(now), Descriptors::new())
     }
 
     pub(crate) fn restore(tree: Tree, descriptors: Vec<(u32, Descriptor)>) -> FileSystem {
-        let mut fs = FileSystem::with(tree, Descriptors(Vec::new()));
-        descriptors.into_iter().for_each(|(fd, descriptor)| fs.replace(fd, descriptor));
+        let mut fs = FileSystem::from_parts(tree, Descriptors(Vec::new()));
+        for (fd, descriptor) in descriptors {
+            fs.replace(fd, descriptor);
+        }
         fs
     }
 
-    fn with(tree: Tree, descriptors: Descriptors) -> FileSystem {
+    fn from_parts(tree: Tree, descriptors: Descriptors) -> FileSystem {
         FileSystem {
             descriptors,
             grafts: Grafts::new(),
@@ -71,12 +77,15 @@ impl FileSystem {
         }
     }
 
+    /// Starts a turn, with fresh standard streams and a disk limit of `limit` bytes.
     pub(crate) fn begin(&mut self, limit: u64) {
         let streams = [Target::Stdin, Target::Output(Stream::Stdout), Target::Output(Stream::Stderr)];
         for (fd, stream) in (0..).zip(streams) {
             self.replace(fd, Descriptor::stream(stream));
         }
-        self.mounts.iter().for_each(|mount| mount.begin());
+        for mount in &self.mounts {
+            mount.begin();
+        }
         self.reopen_saved();
         self.forget_changes();
         self.limit = limit;
@@ -91,7 +100,7 @@ impl FileSystem {
         self.mounts.iter().fold(self.tree.used(), |sum, mount| sum.saturating_add(mount.used()))
     }
 
-    /// Stops the program unless the files may grow by this much.
+    /// Stops the program unless the disk limit allows `growth` more bytes, and updates the peak.
     fn reserve(&mut self, growth: u64) -> Result<(), Stop> {
         let used = self.used().saturating_add(growth);
         if growth > 0 && used > self.limit.min(MOST_USED) {
@@ -105,7 +114,7 @@ impl FileSystem {
         &self.tree
     }
 
-    /// The tree, to be changed.
+    /// Returns the tree for modification. The first call of a turn saves the baseline.
     fn tree_mut(&mut self) -> &mut Tree {
         self.baseline.get_or_insert_with(|| self.tree.clone());
         &mut self.tree

@@ -1,4 +1,4 @@
-//! What a path leads to.
+//! Nodes: the files, directories, links and devices that paths resolve to.
 
 use std::sync::Arc;
 
@@ -17,15 +17,15 @@ pub(crate) enum Device {
     Random,
 }
 
-/// Where a node is kept.
+/// The backend that stores a node.
 #[derive(Clone)]
 pub(crate) enum Store {
-    /// A read-only folder that exists only to hold grafts.
+    /// A read-only directory that exists only to hold mount points.
     Scaffold,
     Device(Device),
     Memory(Ino),
     Pack(Pack, Item),
-    /// Known to its mount by its path.
+    /// A node in a host mount, which identifies it by its guest path.
     Host(Arc<Mount>),
 }
 
@@ -47,6 +47,7 @@ impl Node {
         Node { kind, store: Store::Host(mount.clone()) }
     }
 
+    /// Returns the node's backend, or fails with `EROFS` if that is read-only.
     pub(crate) fn writable(&self) -> Answer<Writable> {
         match &self.store {
             Store::Memory(ino) => Ok(Writable::Memory(*ino)),
@@ -56,7 +57,7 @@ impl Node {
     }
 }
 
-/// A store that the guest may change.
+/// A backend that the guest may modify.
 pub(crate) enum Writable {
     Memory(Ino),
     Host(Arc<Mount>),
@@ -76,14 +77,15 @@ impl Place {
         path::split(&self.path).1
     }
 
-    /// The inode number that the guest sees. Outside memory it is a hash of the path (FNV-1a), small enough
-    /// for a JavaScript number.
+    /// Returns the inode number that the guest sees. For a node that is not in memory, this is a hash of the
+    /// path (FNV-1a), reduced so that a JavaScript number holds it exactly.
     pub(crate) fn number(&self) -> u64 {
         if let Store::Memory(ino) = self.node.store {
             return ino;
         }
         let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let hash = self.path.bytes().fold(0xcbf2_9ce4_8422_2325, mix);
+        // Fold the hash into 52 bits, and set bit 52 to keep it apart from the numbers of in-memory inodes.
         ((hash ^ (hash >> 52)) & ((1 << 52) - 1)) | (1 << 52)
     }
 }

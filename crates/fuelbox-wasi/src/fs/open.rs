@@ -1,4 +1,4 @@
-//! Opening, and creating, a file.
+//! Opening and creating files.
 
 use std::sync::Arc;
 
@@ -47,23 +47,25 @@ impl FileSystem {
         }
 
         let place = found.existing()?;
-        let changes = options.write || options.truncate;
+        let modifies = options.write || options.truncate;
         require(!options.folder || place.node.kind == Kind::Folder, Errno::Notdir)?;
         match place.node.kind {
             Kind::Link => return Err(Errno::Loop.into()),
             Kind::Other => return Err(Errno::Access.into()),
-            Kind::Folder => require(!changes && !options.create, Errno::Isdir)?,
-            Kind::File if changes => _ = place.node.writable()?,
+            Kind::Folder => require(!modifies && !options.create, Errno::Isdir)?,
+            Kind::File if modifies => {
+                place.node.writable()?;
+            }
             Kind::File | Kind::Device => {}
         }
-        let opened = self.hold(place, changes, meter)?;
+        let opened = self.hold(place, modifies, meter)?;
         if options.truncate && opened.place.node.kind == Kind::File {
             self.resize(&opened.content()?, 0, meter)?;
         }
         Ok(opened)
     }
 
-    /// Opens a place whose kind and rights have been checked.
+    /// Opens a node. The caller has already checked its type and that the access is allowed.
     pub(super) fn hold(&self, place: Place, write: bool, meter: &mut Meter) -> Answer<Opened> {
         let host = match &place.node.store {
             Store::Host(mount) if place.node.kind == Kind::File => {
@@ -75,12 +77,14 @@ impl FileSystem {
         Ok(Opened { host, ..Opened::new(place) })
     }
 
-    /// Opens the paths of loaded descriptors, with no more rights than the guest could get now.
+    /// Reopens the descriptors that were loaded from a saved world. Each gets no more access than the guest
+    /// would get by opening its path now.
     pub(super) fn reopen_saved(&mut self) {
         for fd in 0..self.descriptors.0.len() as u32 {
             let Ok(descriptor) = self.descriptors.get_mut(fd) else { continue };
             let Target::Saved { path, folder } = &descriptor.target else { continue };
-            let (path, folder) = (format!("/{path}"), *folder);
+            let path = format!("/{path}");
+            let folder = *folder;
             let options = OpenOptions { write: descriptor.write, folder, ..OpenOptions::default() };
             let opened = self.open(&Place::ROOT, &path, options, &mut Meter::free(0)).ok();
             let opened = opened.filter(|opened| (opened.place.node.kind == Kind::Folder) == folder);
@@ -96,10 +100,8 @@ impl FileSystem {
                 self.descriptors.require_room_on_host()?;
                 self.reserve(entry_cost(found.name()))?;
                 let host = Some(Arc::new(mount.create_file(&found.path, meter)?));
-                Ok(Opened {
-                    host,
-                    ..Opened::new(Place { path: found.path, node: Node::in_mount(&mount, Kind::File) })
-                })
+                let node = Node::in_mount(&mount, Kind::File);
+                Ok(Opened { host, ..Opened::new(Place { path: found.path, node }) })
             }
             Writable::Memory(folder) => {
                 let ino =

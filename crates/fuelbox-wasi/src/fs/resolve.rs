@@ -1,4 +1,4 @@
-//! From a guest's path to a node. Dots and links are settled here, so no store ever sees one.
+//! Path resolution. `.`, `..` and symbolic links are resolved here, so no backend ever sees them in a path.
 
 use std::borrow::Cow;
 
@@ -12,25 +12,41 @@ use crate::{path, prices};
 
 const MOST_LINKS: u32 = 40;
 
-/// When to follow a link that the path's last name leads to.
+/// When to follow a symbolic link in the last component of a path.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Follow {
     Always,
+    /// Only if the path has a trailing slash.
     #[default]
     BeforeSlash,
+    /// Only if the path has no trailing slash.
     UnlessSlash,
     Never,
+}
+
+impl Follow {
+    fn applies_to(self, ending: Ending) -> bool {
+        match self {
+            Follow::Always => true,
+            Follow::BeforeSlash => ending == Ending::Slash,
+            Follow::UnlessSlash => ending == Ending::Name,
+            Follow::Never => false,
+        }
+    }
 }
 
 /// How a path ends.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Ending {
+    /// With a name.
     Name,
+    /// With a name and a trailing slash.
     Slash,
+    /// With `.` or `..`, or with no component at all, as `/` does.
     Dots,
 }
 
-/// A path whose folder exists, though its last name may not.
+/// The result of resolving a path. The parent directory exists, but the last component may not.
 pub(crate) struct Found {
     pub(crate) path: String,
     pub(crate) parent: Node,
@@ -43,6 +59,8 @@ impl Found {
         path::split(&self.path).1
     }
 
+    /// Returns the node. Fails if it does not exist, or if the path's ending calls for a directory and it is
+    /// not one.
     pub(crate) fn node(&self) -> Answer<&Node> {
         let node = self.node.as_ref().ok_or(Errno::Noent)?;
         require(self.ending == Ending::Name || node.kind == Kind::Folder, Errno::Notdir)?;
@@ -55,6 +73,7 @@ impl Found {
 }
 
 impl FileSystem {
+    /// Resolves the path `text`, which is relative to `base` unless it starts with a slash.
     pub(crate) fn resolve(
         &self,
         base: &Place,
@@ -65,7 +84,10 @@ impl FileSystem {
         require(!text.is_empty(), Errno::Noent)?;
         let Place { mut path, node: mut folder } = base.clone();
         let mut ancestors = Vec::new();
-        let (mut text, mut position, mut links) = (Cow::Borrowed(text), 0, 0);
+        // `text[position..]` is still to be resolved. Following a link replaces `text`.
+        let mut text = Cow::Borrowed(text);
+        let mut position = 0;
+        let mut links_followed = 0;
         loop {
             if position == 0 && text.starts_with('/') {
                 Place { path, node: folder } = Place::ROOT;
@@ -90,8 +112,11 @@ impl FileSystem {
                     match ancestors.pop() {
                         Some(parent) => folder = parent,
                         None if path.is_empty() => folder = Node::SCAFFOLD,
-                        // Above the base, whose ancestors are not at hand: come down again from the root.
-                        None => (text, position) = (format!("{path}/.{rest}").into(), 0),
+                        // The path has climbed above `base`, whose ancestors are not known. Start again from the root.
+                        None => {
+                            text = format!("{path}/.{rest}").into();
+                            position = 0;
+                        }
                     }
                     continue;
                 }
@@ -102,24 +127,20 @@ impl FileSystem {
             path.extend(["/", name]);
             require(name.len() <= path::NAME_MAX && path::fits(&path), Errno::Nametoolong)?;
             let node = self.child(&folder, &path, meter)?;
-            let last = rest.bytes().all(|byte| byte == b'/');
+            let is_last = rest.bytes().all(|byte| byte == b'/');
             let ending = if rest.is_empty() { Ending::Name } else { Ending::Slash };
-            let follows = !last
-                || match follow {
-                    Follow::Always => true,
-                    Follow::BeforeSlash => ending == Ending::Slash,
-                    Follow::UnlessSlash => ending == Ending::Name,
-                    Follow::Never => false,
-                };
+            let follows = !is_last || follow.applies_to(ending);
             match node {
                 Some(link) if link.kind == Kind::Link && follows => {
-                    links += 1;
-                    require(links <= MOST_LINKS, Errno::Loop)?;
-                    (text, position) = ((self.link_target(&link, &path, meter)? + rest).into(), 0);
+                    links_followed += 1;
+                    require(links_followed <= MOST_LINKS, Errno::Loop)?;
+                    let target = self.link_target(&link, &path, meter)?;
+                    text = (target + rest).into();
+                    position = 0;
                     meter.charge_each(prices::BYTE, text.len())?;
                     path.truncate(folder_length);
                 }
-                node if last => return Ok(Found { path, parent: folder, node, ending }),
+                node if is_last => return Ok(Found { path, parent: folder, node, ending }),
                 Some(node) if node.kind == Kind::Folder => {
                     ancestors.push(std::mem::replace(&mut folder, node))
                 }
@@ -129,7 +150,8 @@ impl FileSystem {
         }
     }
 
-    /// The node at `path`, which lies directly in `folder`.
+    /// Looks up the node at `path`, which must be directly inside `folder`. A mount point hides a stored
+    /// entry, except that a synthetic directory gives way to a real one.
     pub(super) fn child(&self, folder: &Node, path: &str, meter: &mut Meter) -> Answer<Option<Node>> {
         match self.grafts.get(path) {
             None => self.stored_child(folder, path, meter),
@@ -137,10 +159,11 @@ impl FileSystem {
                 let real = self.stored_child(folder, path, meter)?.filter(|node| node.kind == Kind::Folder);
                 Ok(real.or(Some(Node::SCAFFOLD)))
             }
-            Some(graft) => Ok(Some(graft.clone())),
+            Some(mounted) => Ok(Some(mounted.clone())),
         }
     }
 
+    /// Looks up `path` in the backend of `folder`, ignoring the mount table.
     fn stored_child(&self, folder: &Node, path: &str, meter: &mut Meter) -> Answer<Option<Node>> {
         let name = path::split(path).1;
         Ok(match &folder.store {

@@ -1,6 +1,7 @@
-//! The files in memory, as a flat table of inodes. A clone shares everything and costs nothing.
+//! The in-memory files, as a flat table of inodes. The table is a persistent map, so cloning it takes
+//! constant time.
 //!
-//! The tree counts what it holds, and leaves the rules and the limit to its callers.
+//! The tree tracks its own disk usage. Its callers enforce the disk limit and the rules of the file system.
 
 use std::sync::Arc;
 
@@ -28,7 +29,7 @@ pub(crate) struct Inode {
     pub(crate) accessed: u64,
     pub(crate) modified: u64,
     pub(crate) changed: u64,
-    /// Goes up with every write, even one that leaves the times as they were.
+    /// A counter that every write increments, even a write that leaves the timestamps unchanged.
     pub(crate) revision: u64,
 }
 
@@ -53,7 +54,8 @@ impl Inode {
         }
     }
 
-    /// How many times its size counts: once a link, or once while it is only held open.
+    /// How many times the inode's size counts against the disk limit: once per hard link, or once if it is
+    /// unlinked but still open.
     pub(crate) fn copies(&self) -> u64 {
         self.links.max(1)
     }
@@ -66,7 +68,7 @@ impl Inode {
 #[derive(Clone)]
 pub(crate) struct Tree {
     inodes: RedBlackTreeMapSync<Ino, Inode>,
-    next: Ino,
+    next_ino: Ino,
     used: u64,
 }
 
@@ -75,20 +77,21 @@ impl Tree {
     pub(crate) const TMP: Ino = 2;
 
     pub(crate) fn new(now: u64) -> Tree {
-        let mut tree = Tree { inodes: RedBlackTreeMapSync::default(), next: Tree::WORKSPACE, used: 0 };
+        let mut tree = Tree { inodes: RedBlackTreeMapSync::default(), next_ino: Tree::WORKSPACE, used: 0 };
         for _ in [Tree::WORKSPACE, Tree::TMP] {
             tree.add(Inode { links: 1, ..Inode::new(Body::Folder(Entries::default()), now) });
         }
         tree
     }
 
-    pub(crate) fn numbering_from(self, next: Ino) -> Tree {
-        Tree { next, ..self }
+    /// Sets the number that the next inode will get.
+    pub(crate) fn numbering_from(self, next_ino: Ino) -> Tree {
+        Tree { next_ino, ..self }
     }
 
-    /// The number of the next inode. None is used twice.
-    pub(crate) fn next(&self) -> Ino {
-        self.next
+    /// Returns the number that the next inode will get. Numbers are never reused.
+    pub(crate) fn next_ino(&self) -> Ino {
+        self.next_ino
     }
 
     pub(crate) fn used(&self) -> u64 {
@@ -118,8 +121,8 @@ impl Tree {
     }
 
     pub(crate) fn add(&mut self, inode: Inode) -> Ino {
-        let ino = self.next;
-        self.next += 1;
+        let ino = self.next_ino;
+        self.next_ino += 1;
         self.insert(ino, inode);
         ino
     }
@@ -129,7 +132,7 @@ impl Tree {
         self.inodes.insert_mut(ino, inode);
     }
 
-    /// Frees an inode if no name leads to it.
+    /// Frees an inode if it has no links.
     pub(crate) fn reap(&mut self, ino: Ino) {
         if let Some(inode) = self.inodes.get(&ino).filter(|inode| inode.links == 0) {
             self.used -= inode.cost();
@@ -137,6 +140,7 @@ impl Tree {
         }
     }
 
+    /// Modifies an inode, sets its change time to `now`, and keeps the disk usage up to date.
     pub(crate) fn update(&mut self, ino: Ino, now: u64, change: impl FnOnce(&mut Inode)) {
         if let Some(inode) = self.inodes.get_mut(&ino) {
             self.used -= inode.cost();
@@ -165,17 +169,19 @@ impl Tree {
         });
     }
 
-    /// Gives `ino` a name that is free.
+    /// Adds a directory entry for `ino`. The directory must not already have an entry of that name.
     pub(crate) fn link(&mut self, folder: Ino, name: &str, ino: Ino, now: u64) {
         self.update_entries(folder, now, |entries| entries.insert_mut(name.into(), ino));
         self.update(ino, now, |inode| inode.links += 1);
         self.used += entry_cost(name);
     }
 
-    /// Takes a name away. Its inode stays until it is reaped.
+    /// Removes a directory entry. Its inode stays until [`Tree::reap`] frees it.
     pub(crate) fn unlink(&mut self, folder: Ino, name: &str, now: u64) {
         if let Some(&ino) = self.entries(folder).and_then(|entries| entries.get(name)) {
-            self.update_entries(folder, now, |entries| _ = entries.remove_mut(name));
+            self.update_entries(folder, now, |entries| {
+                entries.remove_mut(name);
+            });
             self.update(ino, now, |inode| inode.links -= 1);
             self.used -= entry_cost(name);
         }

@@ -1,4 +1,4 @@
-//! An open file of the host. It has no position of its own, so forks of a world can share it.
+//! An open file of the host. All I/O is positional, so forks of a world can share the file.
 
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::prices;
 
 pub(crate) struct HostFile {
     file: File,
-    /// Only in a writable mount.
+    /// The file's disk usage. It is `None` in a read-only mount.
     account: Option<Arc<Account>>,
 }
 
@@ -24,19 +24,20 @@ impl HostFile {
 
     pub(crate) fn facts(&self, meter: &mut Meter) -> Answer<Facts> {
         meter.charge(prices::HOST_TRANSFER)?;
-        Ok(Facts::of(&self.file.metadata()?))
+        Ok(Facts::from_host(&self.file.metadata()?))
     }
 
-    /// Fills `buffer` unless the file ends first.
+    /// Fills `buffer` unless the file ends first, and returns the number of bytes read.
     pub(crate) fn read(&self, offset: u64, buffer: &mut [u8], meter: &mut Meter) -> Answer<usize> {
-        // No file is this long, and systems differ on offsets near the largest.
+        // Systems disagree about offsets near the maximum. No file is this long, so such a read returns
+        // nothing without asking the host.
         const PAST_ANY_END: u64 = 1 << 62;
         meter.charge(prices::HOST_TRANSFER)?;
         let length = if offset < PAST_ANY_END { buffer.len() } else { 0 };
         repeat(length, |done| read_at(&self.file, &mut buffer[done..], offset + done as u64))
     }
 
-    /// Writes to a file that is `size` long.
+    /// Writes `bytes` at `offset`. `size` is the file's size before the write.
     pub(crate) fn write(&self, size: u64, offset: u64, bytes: &[u8], meter: &mut Meter) -> Answer {
         meter.charge(3 * prices::HOST_TRANSFER)?;
         self.account()?.note_resize(size, size.max(offset + bytes.len() as u64));
@@ -57,7 +58,8 @@ impl HostFile {
     }
 }
 
-/// Repeats a transfer until it has moved `length` bytes, or moves none.
+/// Repeats a read or write until it has transferred `length` bytes or transfers none. `transfer` gets the
+/// number of bytes transferred so far.
 fn repeat(length: usize, mut transfer: impl FnMut(usize) -> io::Result<usize>) -> Answer<usize> {
     let mut done = 0;
     while done < length {

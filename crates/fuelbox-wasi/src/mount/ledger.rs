@@ -1,7 +1,7 @@
-//! What the guest has added to a mount, path by path.
+//! The disk usage that the guest has added to a host mount, tracked per path.
 //!
-//! Removing something gives back only what the guest was charged for it, so files that were there before
-//! buy no room.
+//! Removing a file releases only what the guest was charged for it. Deleting files that were there before
+//! therefore frees no quota.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
@@ -14,10 +14,11 @@ use crate::util::lock;
 #[derive(Default)]
 pub(super) struct Ledger {
     total: Arc<AtomicU64>,
-    accounts: Mutex<BTreeMap<String, Arc<Account>>>,
+    by_path: Mutex<BTreeMap<String, Arc<Account>>>,
 }
 
-/// The charge for one file or folder. It is given back once the name and every descriptor are gone.
+/// The disk usage of one file or directory. It is released once the path is unlinked and every descriptor for
+/// it is closed.
 pub(super) struct Account {
     total: Arc<AtomicU64>,
     charge: Mutex<Charge>,
@@ -25,7 +26,9 @@ pub(super) struct Account {
 
 #[derive(Default)]
 struct Charge {
+    /// The cost of the directory entry, if the guest created it.
     entry: u64,
+    /// The bytes by which the guest has grown the file.
     bytes: u64,
 }
 
@@ -38,6 +41,7 @@ impl Account {
         let mut charge = lock(&self.charge);
         let before = charge.entry + charge.bytes;
         change(&mut charge);
+        // The difference wraps when the charge shrinks, so that adding it subtracts.
         self.total.fetch_add((charge.entry + charge.bytes).wrapping_sub(before), Relaxed);
     }
 
@@ -57,22 +61,25 @@ impl Ledger {
         self.total.load(Relaxed)
     }
 
+    /// Returns the usage of a path, which starts at zero if the path has none yet.
     pub(super) fn account(&self, path: &str) -> Arc<Account> {
-        let open = || Arc::new(Account { total: self.total.clone(), charge: Mutex::default() });
-        lock(&self.accounts).entry(path.into()).or_insert_with(open).clone()
+        let unused = || Arc::new(Account { total: self.total.clone(), charge: Mutex::default() });
+        lock(&self.by_path).entry(path.into()).or_insert_with(unused).clone()
     }
 
-    /// Drops the accounts of files that were only read.
+    /// Forgets the paths that are not open and have no charge, such as files that were only read.
     pub(super) fn prune(&self) {
-        lock(&self.accounts).retain(|_, account| Arc::strong_count(account) > 1 || !account.is_empty());
+        lock(&self.by_path).retain(|_, account| Arc::strong_count(account) > 1 || !account.is_empty());
     }
 
+    /// Whether the guest has the file open. Each open file holds a reference to its path's usage.
     pub(super) fn is_open(&self, path: &str) -> bool {
-        lock(&self.accounts).get(path).is_some_and(|account| Arc::strong_count(account) > 1)
+        lock(&self.by_path).get(path).is_some_and(|account| Arc::strong_count(account) > 1)
     }
 
+    /// Returns the number of tracked paths under a directory.
     pub(super) fn count_below(&self, folder: &str) -> usize {
-        lock(&self.accounts).range(path::descendants(folder)).count()
+        lock(&self.by_path).range(path::descendants(folder)).count()
     }
 
     pub(super) fn note_creation(&self, path: &str) {
@@ -80,21 +87,26 @@ impl Ledger {
     }
 
     pub(super) fn note_removal(&self, path: &str) {
-        if let Some(account) = lock(&self.accounts).remove(path) {
+        if let Some(account) = lock(&self.by_path).remove(path) {
             account.update(|charge| charge.entry = 0);
         }
     }
 
     pub(super) fn note_rename(&self, from: &str, to: &str) {
         self.note_removal(to);
-        let mut accounts = lock(&self.accounts);
-        if let Some(account) = accounts.remove(from) {
+        let mut by_path = lock(&self.by_path);
+        if let Some(account) = by_path.remove(from) {
             let entry = path::entry_cost(path::split(to).1);
-            account.update(|charge| charge.entry = if charge.entry > 0 { entry } else { 0 });
-            accounts.insert(to.into(), account);
+            account.update(|charge| {
+                if charge.entry > 0 {
+                    charge.entry = entry;
+                }
+            });
+            by_path.insert(to.into(), account);
         }
-        let moved: Vec<_> = accounts.extract_if(path::descendants(from), |_, _| true).collect();
-        accounts
-            .extend(moved.into_iter().map(|(path, account)| ([to, &path[from.len()..]].concat(), account)));
+        let moved: Vec<_> = by_path.extract_if(path::descendants(from), |_, _| true).collect();
+        for (path, account) in moved {
+            by_path.insert([to, &path[from.len()..]].concat(), account);
+        }
     }
 }

@@ -1,7 +1,8 @@
-//! The sorted names of host folders: for listings, and for holding every host to exact case.
+//! A cache of the sorted entries of host directories. It serves listings, and makes names case-sensitive on
+//! every host.
 //!
-//! Whether a folder is cached, or has to be read to settle a name's case, depends on the host. So only the
-//! reading that starts a guest's listing costs fuel.
+//! Whether a directory is cached, or has to be read to check a name's case, depends on the host. Fuel must
+//! not, so only the read that starts a guest's listing is charged.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
@@ -15,27 +16,31 @@ use crate::stat::Kind;
 use crate::util::lock;
 use crate::{path, prices};
 
-/// About the most memory that one listing takes, and that the others take together.
-const MOST_WEIGHT: usize = 64 << 20;
+/// The approximate memory limit for one cached directory, and also for all the others together.
+const MAX_MEMORY_SIZE: usize = 64 << 20;
 
-fn weight(name: &str) -> usize {
+/// Estimates the memory that one cached name takes.
+fn memory_size(name: &str) -> usize {
     64 + name.len()
 }
 
 #[derive(Default)]
 struct Listing {
     kinds: BTreeMap<String, Kind>,
-    /// The names that folding changes, each after its folded form.
+    /// Pairs of a case-folded name and the real name, for the names that differ from their folded form.
     folded: BTreeSet<(String, String)>,
 }
 
 impl Listing {
-    /// Returns the weight added.
+    /// Adds an entry and returns an estimate of the memory that this took.
     fn insert(&mut self, name: &str, kind: Kind) -> usize {
         self.kinds.insert(name.into(), kind);
         let folded = fold_case(name);
-        let copies = if folded != name && self.folded.insert((folded, name.into())) { 3 } else { 1 };
-        copies * weight(name)
+        if folded != name && self.folded.insert((folded, name.into())) {
+            // The name is now stored three times: once in `kinds` and twice in `folded`.
+            return 3 * memory_size(name);
+        }
+        memory_size(name)
     }
 
     fn remove(&mut self, name: &str) {
@@ -43,28 +48,30 @@ impl Listing {
         self.folded.remove(&(fold_case(name), name.into()));
     }
 
-    /// Whether a name other than `except` is this one but for case.
+    /// Whether an entry other than `except` has this name when case is ignored.
     fn has_twin(&self, name: &str, except: Option<&str>) -> bool {
         let folded = fold_case(name);
-        let mixed =
+        let mixed_case =
             self.folded.range((folded.clone(), String::new())..).take_while(|(other, _)| *other == folded);
-        let plain = self.kinds.get_key_value(&folded).map(|(name, _)| name);
-        mixed.map(|(_, name)| name).chain(plain).any(|twin| Some(twin.as_str()) != except)
+        let lower_case = self.kinds.get_key_value(&folded).map(|(name, _)| name);
+        mixed_case.map(|(_, name)| name).chain(lower_case).any(|other| Some(other.as_str()) != except)
     }
 }
 
-/// By the folder's guest path.
+/// The cached directories of one host mount, keyed by guest path.
 #[derive(Default)]
 pub(super) struct Listings {
     folders: BTreeMap<String, Listing>,
-    /// All that was added since the cache was last emptied.
-    weight: usize,
+    /// An estimate of the memory added since the cache was last emptied. Removals do not reduce it.
+    memory_size: usize,
 }
 
 impl Listings {
     pub(super) fn note_creation(&mut self, path: &str, kind: Kind) {
         let (folder, name) = path::split(path);
-        self.weight += self.folders.get_mut(folder).map_or(0, |listing| listing.insert(name, kind));
+        if let Some(listing) = self.folders.get_mut(folder) {
+            self.memory_size += listing.insert(name, kind);
+        }
     }
 
     pub(super) fn note_removal(&mut self, path: &str) {
@@ -73,12 +80,14 @@ impl Listings {
             listing.remove(name);
         }
         self.folders.remove(path);
+        // `BTreeMap` removes a range of keys only through this iterator, which has to be consumed.
         self.folders.extract_if(path::descendants(path), |_, _| true).for_each(drop);
     }
 }
 
 impl Mount {
-    /// The first entry whose name sorts after `name`. From the empty name, the folder is read afresh.
+    /// Returns the first entry whose name sorts after `name`. An empty `name` starts a listing, so the
+    /// directory is read from the host again.
     pub(crate) fn child_after(
         &self,
         folder: &str,
@@ -90,13 +99,14 @@ impl Mount {
             later.next().map(|(name, &kind)| (name.clone(), kind))
         };
         if !name.is_empty() {
-            return self.cached(folder, meter, next);
+            return self.with_cached_listing(folder, meter, next);
         }
         meter.charge(4 * prices::HOST_LOOK)?;
-        self.afresh(folder, prices::HOST_ENTRY, meter, next)
+        self.with_fresh_listing(folder, prices::HOST_ENTRY, meter, next)
     }
 
-    /// Whether something that the host found at `path` has that very name, and not one in another case or form.
+    /// Whether the entry that the host found at `path` has exactly that name, and not one that differs in
+    /// case or Unicode normalisation.
     pub(super) fn is_spelt_exactly(&self, path: &str, meter: &mut Meter) -> Answer<bool> {
         let (folder, name) = path::split(path);
         let missing = |other: String| {
@@ -104,33 +114,58 @@ impl Mount {
             found.is_err_and(|error| error.kind() == ErrorKind::NotFound)
         };
         let listed = |listing: &Listing| listing.kinds.contains_key(name);
-        // A host that misses the name in the opposite case tells cases apart, and needs no listing.
-        Ok(swap_case(name).is_some_and(missing)
-            || self.cached(folder, meter, listed)?
-            || self.afresh(folder, 0, meter, listed)?)
+        // A host that does not find the name with its case swapped is case-sensitive, so no listing is needed.
+        if swap_case(name).is_some_and(missing) {
+            return Ok(true);
+        }
+        // The cache may be stale, so a miss is confirmed with the host.
+        Ok(self.with_cached_listing(folder, meter, listed)?
+            || self.with_fresh_listing(folder, 0, meter, listed)?)
     }
 
-    /// Refuses a new name that a host which ignores case would take for an old one, other than `leaving`.
-    pub(super) fn require_no_twin(&self, path: &str, leaving: Option<&str>, meter: &mut Meter) -> Answer {
+    /// Fails with `EEXIST` if a case-insensitive host would confuse `path` with an existing entry. `renamed_from`
+    /// is the old path of a rename, which does not count as a conflict.
+    pub(super) fn require_no_twin(
+        &self,
+        path: &str,
+        renamed_from: Option<&str>,
+        meter: &mut Meter,
+    ) -> Answer {
         let (folder, name) = path::split(path);
-        let except = leaving.map(path::split).filter(|(other, _)| *other == folder).map(|(_, name)| name);
+        let except =
+            renamed_from.map(path::split).filter(|(other, _)| *other == folder).map(|(_, name)| name);
         let taken = |listing: &Listing| listing.has_twin(name, except);
-        require(!(self.cached(folder, meter, taken)? && self.afresh(folder, 0, meter, taken)?), Errno::Exist)
+        // The cache may be stale, so a conflict is confirmed with the host.
+        let conflicts = self.with_cached_listing(folder, meter, taken)?
+            && self.with_fresh_listing(folder, 0, meter, taken)?;
+        require(!conflicts, Errno::Exist)
     }
 
-    fn cached<T>(&self, folder: &str, meter: &mut Meter, look: impl Fn(&Listing) -> T) -> Answer<T> {
-        let seen = lock(&self.listings).folders.get(folder).map(&look);
-        seen.map_or_else(|| self.afresh(folder, 0, meter, look), Ok)
+    /// Calls `inspect` with a directory's cached listing. If there is none, it reads the directory at no charge.
+    fn with_cached_listing<T>(
+        &self,
+        folder: &str,
+        meter: &mut Meter,
+        inspect: impl Fn(&Listing) -> T,
+    ) -> Answer<T> {
+        let result = lock(&self.listings).folders.get(folder).map(&inspect);
+        match result {
+            Some(result) => Ok(result),
+            None => self.with_fresh_listing(folder, 0, meter, inspect),
+        }
     }
 
-    fn afresh<T>(
+    /// Reads a directory from the host, charging `price` per entry. Calls `inspect` with the listing, and caches
+    /// it.
+    fn with_fresh_listing<T>(
         &self,
         folder: &str,
         price: u64,
         meter: &mut Meter,
-        look: impl Fn(&Listing) -> T,
+        inspect: impl Fn(&Listing) -> T,
     ) -> Answer<T> {
-        let (mut listing, mut added) = (Listing::default(), 8 * weight(folder));
+        let mut listing = Listing::default();
+        let mut added = 8 * memory_size(folder);
         for entry in self.folder.read_dir(self.relative(folder))? {
             meter.watch.check()?;
             let entry = entry?;
@@ -138,20 +173,20 @@ impl Mount {
                 meter.charge(price)?;
                 let mut kind = entry.file_type().map_or(Kind::Other, kind_of);
                 if kind == Kind::Other {
-                    // Some file systems give no types in a listing.
+                    // Some file systems do not report file types in a listing.
                     kind = entry.metadata().map_or(kind, |metadata| kind_of(metadata.file_type()));
                 }
                 added += listing.insert(name, kind);
-                require(added <= MOST_WEIGHT, Errno::Overflow)?;
+                require(added <= MAX_MEMORY_SIZE, Errno::Overflow)?;
             }
         }
-        let seen = look(&listing);
+        let result = inspect(&listing);
         let mut listings = lock(&self.listings);
-        if listings.weight > MOST_WEIGHT {
+        if listings.memory_size > MAX_MEMORY_SIZE {
             *listings = Listings::default();
         }
-        listings.weight += added;
+        listings.memory_size += added;
         listings.folders.insert(folder.into(), listing);
-        Ok(seen)
+        Ok(result)
     }
 }

@@ -1,7 +1,8 @@
-//! A folder or file of the host, shown to the guest.
+//! A host mount: a directory or file of the host that is visible to the guest.
 //!
-//! Every path that arrives here is canonical, and each of its names has been through [`Mount::kind`]. cap-std
-//! is the second line: it keeps an operation inside even if the host changes the folder meanwhile.
+//! Every path passed to this module is canonical, and each of its components has been checked by
+//! [`Mount::kind`]. cap-std is the second line of defence: it keeps an operation inside the mount even if the
+//! host changes the directory in the meantime.
 
 mod file;
 mod ledger;
@@ -16,7 +17,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec};
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, FileType, Metadata, OpenOptions};
+use cap_std::fs::{Dir, OpenOptions};
 use cap_std::time::SystemTime;
 
 pub(crate) use file::HostFile;
@@ -33,20 +34,22 @@ use listings::Listings;
 pub(crate) struct Mount {
     folder: Dir,
     guest_path: String,
-    /// What the guest path stands for in the folder: `.`, or the name of a single file.
+    /// What `guest_path` refers to within `folder`: either `.`, or the file's name if a single file is
+    /// mounted.
     root: PathBuf,
     pub(crate) writable: bool,
     ledger: Ledger,
     listings: Mutex<Listings>,
 }
 
-/// What the guest may know of a host file.
+/// The part of a host file's metadata that the guest may see.
 pub(crate) struct Facts {
     pub(crate) size: u64,
     pub(crate) modified: u64,
 }
 
 impl Mount {
+    /// Opens a host path for mounting. Also returns whether it is a directory or a regular file.
     pub(crate) fn new(guest_path: String, host_path: &Path, writable: bool) -> io::Result<(Mount, Kind)> {
         let metadata = host_path.metadata()?;
         let (folder, root, kind) = if metadata.is_dir() {
@@ -60,35 +63,35 @@ impl Mount {
             return Err(io::Error::other("only a folder or a regular file can be mounted"));
         };
         let folder = Dir::open_ambient_dir(folder, ambient_authority())?;
-        Ok((
-            Mount {
-                folder,
-                guest_path,
-                root,
-                writable,
-                ledger: Ledger::default(),
-                listings: Mutex::default(),
-            },
-            kind,
-        ))
+        let mount = Mount {
+            folder,
+            guest_path,
+            root,
+            writable,
+            ledger: Ledger::default(),
+            listings: Mutex::default(),
+        };
+        Ok((mount, kind))
     }
 
-    /// How much counts against the disk limit.
+    /// Returns the bytes that this mount counts against the disk limit.
     pub(crate) fn used(&self) -> u64 {
         self.ledger.total()
     }
 
+    /// Starts a turn. The directory cache is emptied, because the host may have changed the files.
     pub(crate) fn begin(&self) {
         *lock(&self.listings) = Listings::default();
         self.ledger.prune();
     }
 
+    /// Converts a canonical guest path to a path relative to `folder`.
     fn relative<'a>(&'a self, path: &'a str) -> &'a Path {
         let rest = path::below(path, &self.guest_path).and_then(|rest| rest.strip_prefix('/'));
         rest.map_or(&self.root, Path::new)
     }
 
-    /// What has exactly this name.
+    /// Returns the type of the entry at `path`, or `None` if no entry has exactly that name.
     pub(crate) fn kind(&self, path: &str, meter: &mut Meter) -> Answer<Option<Kind>> {
         meter.charge(prices::HOST_LOOK)?;
         let name = path::split(path).1;
@@ -103,7 +106,7 @@ impl Mount {
     pub(crate) fn facts(&self, path: &str, meter: &mut Meter) -> Answer<Facts> {
         meter.charge(prices::HOST_LOOK)?;
         let metadata = self.folder.symlink_metadata(self.relative(path))?;
-        let mut facts = Facts::of(&metadata);
+        let mut facts = Facts::from_host(&metadata);
         if metadata.is_symlink() {
             facts.size = self.read_link(path).map_or(0, |target| target.len() as u64);
         }
@@ -115,7 +118,8 @@ impl Mount {
         self.read_link(path)
     }
 
-    /// An absolute target is refused: it means nothing to the guest, and would show it a path of the host.
+    /// Reads a symbolic link. cap-std refuses an absolute target, which would mean nothing to the guest and
+    /// would reveal a path of the host.
     fn read_link(&self, path: &str) -> Answer<String> {
         let target = self.folder.read_link(self.relative(path))?;
         Ok(target.to_str().ok_or(Errno::Ilseq)?.replace(std::path::MAIN_SEPARATOR, "/"))
@@ -137,7 +141,7 @@ impl Mount {
     }
 
     fn open_with(&self, path: &str, options: &mut OpenOptions) -> Answer<HostFile> {
-        // The host may have put a link or a FIFO there since the lookup.
+        // The host may have replaced the file with a symbolic link or a FIFO since the lookup.
         let options = options.read(true).follow(FollowSymlinks::No).nonblock(true);
         let file = self.folder.open_with(self.relative(path), options)?;
         require(file.metadata()?.is_file(), Errno::Access)?;
@@ -202,16 +206,19 @@ impl Mount {
 }
 
 impl Facts {
-    fn of(metadata: &Metadata) -> Facts {
-        /// Windows keeps no finer time, in nanoseconds.
+    fn from_host(metadata: &cap_std::fs::Metadata) -> Facts {
+        /// The resolution of timestamps on Windows, in nanoseconds. Every host rounds down to it.
         const TICK: u64 = 100;
-        let age = metadata.modified().ok().and_then(|time| time.into_std().duration_since(UNIX_EPOCH).ok());
-        let modified = age.map_or(0, |age| u64::try_from(age.as_nanos()).unwrap_or(u64::MAX));
-        Facts { size: if metadata.is_file() { metadata.len() } else { 0 }, modified: modified / TICK * TICK }
+        let since_epoch =
+            metadata.modified().ok().and_then(|time| time.into_std().duration_since(UNIX_EPOCH).ok());
+        let modified =
+            since_epoch.map_or(0, |since_epoch| u64::try_from(since_epoch.as_nanos()).unwrap_or(u64::MAX));
+        let size = if metadata.is_file() { metadata.len() } else { 0 };
+        Facts { size, modified: modified / TICK * TICK }
     }
 }
 
-fn kind_of(file_type: FileType) -> Kind {
+fn kind_of(file_type: cap_std::fs::FileType) -> Kind {
     if file_type.is_symlink() {
         Kind::Link
     } else if file_type.is_dir() {

@@ -1,4 +1,4 @@
-//! Removing and renaming on the host, with the detours that make Windows do as Linux does.
+//! Removing and renaming on the host, with the workarounds that make Windows behave like Linux.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,8 +10,8 @@ use super::Mount;
 use super::names::{ASIDE, fold_case};
 use crate::stat::Kind;
 
-/// An unused name at the top of the mount, which no guest can see.
-fn aside() -> PathBuf {
+/// Returns an unused temporary name in the mount's top directory. No guest can see it.
+fn temp_name() -> PathBuf {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     format!("{ASIDE}{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed)).into()
 }
@@ -21,8 +21,8 @@ impl Mount {
         let remove = |path: &Path| self.folder.remove_file_or_symlink(path);
         match kind {
             Kind::Folder => self.folder.remove_dir(self.relative(path)),
-            // Windows may keep the name of an open file taken until it is closed.
-            _ if cfg!(windows) && self.ledger.is_open(path) => self.by_way_of_aside(path, remove),
+            // Windows may keep the name of a deleted file reserved until the file is closed.
+            _ if cfg!(windows) && self.ledger.is_open(path) => self.via_temp_name(path, remove),
             _ => remove(self.relative(path)),
         }
     }
@@ -33,16 +33,22 @@ impl Mount {
             if replaces && (kind == Kind::Folder || self.ledger.is_open(to)) {
                 self.remove_on_host(to, kind)?;
             } else if fold_case(from) == fold_case(to) {
-                return self.by_way_of_aside(from, rename);
+                return self.via_temp_name(from, rename);
             }
         }
         rename(self.relative(from))
     }
 
-    /// Moves an entry aside to act on it there, and moves it back if that fails.
-    fn by_way_of_aside(&self, path: &str, act: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
-        let (path, aside) = (self.relative(path), aside());
-        self.folder.rename(path, &self.folder, &aside)?;
-        act(&aside).inspect_err(|_| _ = self.folder.rename(&aside, &self.folder, path))
+    /// Renames an entry to a temporary name and calls `act` with that name. If `act` fails, the entry is
+    /// renamed back.
+    fn via_temp_name(&self, path: &str, act: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+        let path = self.relative(path);
+        let temp = temp_name();
+        self.folder.rename(path, &self.folder, &temp)?;
+        let result = act(&temp);
+        if result.is_err() {
+            let _ = self.folder.rename(&temp, &self.folder, path);
+        }
+        result
     }
 }

@@ -7,7 +7,8 @@ use super::{MAGIC, RECORD};
 use crate::Error;
 use crate::path::plain_names;
 
-/// Collects files for a [`Pack`](crate::Pack). The same files give the same bytes, in whatever order they come.
+/// Collects files for a [`Pack`](crate::Pack). The same files always produce the same bytes, in whatever
+/// order they are added.
 #[derive(Default)]
 pub struct PackBuilder {
     root: Folder,
@@ -21,7 +22,7 @@ enum Entry {
 }
 
 impl PackBuilder {
-    /// An empty tree.
+    /// Creates a builder with no files.
     pub fn new() -> PackBuilder {
         PackBuilder::default()
     }
@@ -46,6 +47,7 @@ impl PackBuilder {
     /// Writes the pack.
     pub fn write(self, out: impl Write) -> io::Result<()> {
         let root = Entry::Folder(self.root);
+        // List the nodes breadth first, so that each directory's children are adjacent.
         let mut nodes = vec![("", &root)];
         let mut visited = 0;
         while let Some(&(_, entry)) = nodes.get(visited) {

@@ -1,9 +1,9 @@
-//! A read-only tree of files in one flat run of bytes, shared by every sandbox.
+//! Packs: read-only trees of files, each stored in one contiguous buffer that all sandboxes share.
 //!
-//! The layout is [`MAGIC`], one record a node, all the names, then all the contents. A record is five
-//! little-endian `u64`s: 1 for a folder or 0 for a file, the offset and length of its name, and the offset and
-//! length of its contents. For a folder the last two count records: its children are adjacent and sorted.
-//! Record 0 is the root.
+//! A pack consists of [`MAGIC`], one record per node, all the names, and then all the contents. A record is
+//! five little-endian `u64`s: 1 for a directory or 0 for a file, the offset and length of the name, and the
+//! offset and length of the contents. For a directory, the last two are the index of its first child's record
+//! and the number of children, whose records are adjacent and sorted by name. Record 0 is the root.
 
 mod builder;
 
@@ -18,16 +18,17 @@ use crate::Error;
 const MAGIC: &[u8; 8] = b"FBXPACK\x01";
 const RECORD: usize = 40;
 
-/// A tree written by [`PackBuilder`]. Damage past the header shows as missing or wrong files, never as a panic.
+/// A read-only tree of files written by [`PackBuilder`]. Damage past the header results in missing or wrong
+/// files, never in a panic.
 #[derive(Clone)]
 pub struct Pack(Arc<dyn AsRef<[u8]> + Send + Sync>);
 
 /// A file or folder of a pack.
 #[derive(Clone, Debug)]
 pub(crate) enum Item {
-    /// A range of bytes.
+    /// A file, with the range of bytes that holds its contents.
     File(Range<usize>),
-    /// A range of records.
+    /// A directory, with the range of records that holds its children.
     Folder(Range<usize>),
 }
 
@@ -39,9 +40,13 @@ impl Pack {
         if valid { Ok(pack) } else { Err(Error::BadPack) }
     }
 
-    /// The contents of the file at a relative, `/`-separated path.
+    /// Returns the contents of the file at a relative, `/`-separated path.
     pub fn read(&self, path: &str) -> Option<&[u8]> {
-        match path.split('/').try_fold(self.root()?, |folder, name| self.child(&folder, name))? {
+        let mut item = self.root()?;
+        for name in path.split('/') {
+            item = self.child(&item, name)?;
+        }
+        match item {
             Item::File(range) => self.bytes().get(range),
             Item::Folder(_) => None,
         }
@@ -51,7 +56,7 @@ impl Pack {
         Some(self.record(0)?.1)
     }
 
-    /// Nothing, for a folder.
+    /// Returns a file's contents, or an empty slice for a directory.
     pub(crate) fn contents(&self, item: &Item) -> &[u8] {
         match item {
             Item::File(range) => self.bytes().get(range.clone()).unwrap_or_default(),
@@ -69,15 +74,18 @@ impl Pack {
         Some((str::from_utf8(found).ok()?, item))
     }
 
-    /// A binary search for the first name that is far enough along.
+    /// Finds the first child whose name satisfies `reached`, by binary search.
     fn first_child(&self, folder: &Item, reached: impl Fn(&[u8]) -> bool) -> Option<(&[u8], Item)> {
         let Item::Folder(children) = folder else { return None };
-        let (mut low, mut high, mut first) = (children.start, children.end, None);
+        let mut low = children.start;
+        let mut high = children.end;
+        let mut first = None;
         while low < high {
             let middle = low.midpoint(high);
             let record = self.record(middle)?;
             if reached(record.0) {
-                (high, first) = (middle, Some(record));
+                high = middle;
+                first = Some(record);
             } else {
                 low = middle + 1;
             }
@@ -85,6 +93,7 @@ impl Pack {
         first
     }
 
+    /// Decodes the record at `index` into a name and a node. Returns `None` if the record is damaged.
     fn record(&self, index: usize) -> Option<(&[u8], Item)> {
         let bytes = self.bytes();
         let start = index.checked_mul(RECORD)?.checked_add(MAGIC.len())?;
@@ -92,7 +101,10 @@ impl Pack {
         let field = |n: usize| usize::try_from(u64::from_le_bytes(fields[n])).ok();
         let range = |n: usize| Some(field(n)?..field(n)?.checked_add(field(n + 1)?)?);
         let name = bytes.get(range(1)?).filter(|name| name.len() <= crate::path::NAME_MAX)?;
-        Some((name, if field(0)? == 1 { Item::Folder(range(3)?) } else { Item::File(range(3)?) }))
+        let is_folder = field(0)? == 1;
+        let contents = range(3)?;
+        let item = if is_folder { Item::Folder(contents) } else { Item::File(contents) };
+        Some((name, item))
     }
 
     fn bytes(&self) -> &[u8] {

@@ -1,7 +1,8 @@
-//! The stored form of a world between turns.
+//! The format in which a world is saved between turns.
 //!
-//! After [`MAGIC`] come records, each a little-endian `u32` length and that much postcard. They build the tree
-//! from the top down, so a reader can check each one as it arrives.
+//! [`MAGIC`] and [`VERSION`] are followed by records. Each is a little-endian `u32` length and that many
+//! bytes of postcard. The records build the tree from the top down, so a reader can validate each one as it
+//! arrives.
 
 mod read;
 mod write;
@@ -14,7 +15,7 @@ use crate::clock::Clock;
 use crate::fs::{Cursor, Ino};
 
 const MAGIC: &[u8; 7] = b"FBXWASI";
-/// The byte after the magic.
+/// The format's version, stored in the byte after the magic.
 const VERSION: u8 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -32,7 +33,7 @@ enum Record<'a> {
         modified: u64,
         changed: u64,
     },
-    /// A part of the latest inode's contents.
+    /// A chunk of the contents of the inode in the most recent `Inode` record.
     Chunk {
         index: u64,
         #[serde(serialize_with = "as_bytes")]
@@ -76,6 +77,7 @@ enum SavedTarget<'a> {
     Lost,
 }
 
+/// Serialises a slice as one byte string. By default serde would visit each byte in turn.
 fn as_bytes<S: serde::Serializer>(bytes: &&[u8], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_bytes(bytes)
 }

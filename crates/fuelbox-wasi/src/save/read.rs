@@ -1,4 +1,4 @@
-//! Loading a world from bytes that nobody vouches for.
+//! Loading a world from untrusted bytes.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::{ErrorKind, Read};
@@ -19,24 +19,26 @@ fn check(condition: bool) -> Result<(), Error> {
 }
 
 impl World {
-    /// Reads what [`World::save`] wrote, and not a byte more. Files over `disk_limit` are [`Error::DiskFull`].
+    /// Reads exactly the bytes that [`World::save`] wrote. Fails with [`Error::DiskFull`] if the files exceed
+    /// `disk_limit`.
     ///
-    /// Attach and mount again before the first [`World::begin`], which reopens the descriptors into packs and
-    /// mounts by their guest paths. One whose path is gone gives `EBADF` from then on.
+    /// Attach the packs and add the mounts again before the first [`World::begin`], which reopens the
+    /// descriptors for their files by guest path. A descriptor whose path no longer exists gives `EBADF` from
+    /// then on.
     pub fn load(mut input: impl Read, disk_limit: u64) -> Result<World, Error> {
         let mut buffer = vec![0; MAGIC.len() + 1];
-        fill(&mut input, &mut buffer)?;
+        read_exact(&mut input, &mut buffer)?;
         match buffer.strip_prefix(MAGIC) {
             Some([VERSION]) => {}
             Some(_) => return Err(Error::BadSave("they are in a newer format; upgrade Fuelbox")),
             None => return Err(Error::BadSave("they were not saved by Fuelbox")),
         }
-        let Record::Start { clock, seed, position, next_ino } = record(&mut input, &mut buffer)? else {
+        let Record::Start { clock, seed, position, next_ino } = read_record(&mut input, &mut buffer)? else {
             return Err(DAMAGED);
         };
         let mut loader = Loader::new(next_ino, disk_limit)?;
         loop {
-            match record(&mut input, &mut buffer)? {
+            match read_record(&mut input, &mut buffer)? {
                 Record::Start { .. } => return Err(DAMAGED),
                 Record::Inode { ino, body, accessed, modified, changed } => {
                     loader.inode(ino, body, [accessed, modified, changed])?;
@@ -45,49 +47,48 @@ impl World {
                 Record::Entry { folder, name, ino } => loader.entry(folder, name, ino)?,
                 Record::Descriptor(descriptor) => loader.descriptor(descriptor)?,
                 Record::End => {
-                    return Ok(World::between_turns(
-                        loader.finish()?,
-                        clock,
-                        Random::restore(seed, position),
-                    ));
+                    let random = Random::restore(seed, position);
+                    return Ok(World::between_turns(loader.finish()?, clock, random));
                 }
             }
         }
     }
 }
 
-fn fill(input: &mut impl Read, buffer: &mut [u8]) -> Result<(), Error> {
+fn read_exact(input: &mut impl Read, buffer: &mut [u8]) -> Result<(), Error> {
     input.read_exact(buffer).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => Error::BadSave("they are cut short"),
         _ => error.into(),
     })
 }
 
-fn record<'a>(input: &mut impl Read, buffer: &'a mut Vec<u8>) -> Result<Record<'a>, Error> {
+fn read_record<'a>(input: &mut impl Read, buffer: &'a mut Vec<u8>) -> Result<Record<'a>, Error> {
     let mut length = [0; 4];
-    fill(input, &mut length)?;
+    read_exact(input, &mut length)?;
     let length = u32::from_le_bytes(length) as usize;
     check(length <= 2 * CHUNK)?;
     buffer.resize(length, 0);
-    fill(input, buffer)?;
+    read_exact(input, buffer)?;
     match postcard::take_from_bytes(buffer) {
-        Ok((record, [])) => Ok(record),
+        Ok((read_record, [])) => Ok(read_record),
         _ => Err(DAMAGED),
     }
 }
 
-/// Every record that it takes uses up something bounded: the disk limit, or a descriptor's number.
+/// Rebuilds a file system from records. Each record that it accepts consumes disk quota or a descriptor
+/// number, so a hostile file cannot make it use unbounded memory.
 struct Loader {
     tree: Tree,
     limit: u64,
-    /// The paths of the folders that are linked in so far.
+    /// The paths of the directories that have been linked so far.
     folders: HashMap<Ino, String>,
-    /// The inodes that have no name yet.
-    nameless: BTreeSet<Ino>,
-    /// Building the tree changes times, so they are set last.
+    /// The inodes that no directory entry or descriptor refers to yet.
+    unreferenced: BTreeSet<Ino>,
+    /// Each inode's access, modification and change times. They are applied last, because building the tree
+    /// changes them.
     times: HashMap<Ino, [u64; 3]>,
-    /// The latest inode, and the lowest index that its next chunk may have.
-    filling: (Ino, u64),
+    /// The most recent inode, and the lowest index that its next chunk may have.
+    current_file: (Ino, u64),
     descriptors: Vec<(u32, Descriptor)>,
 }
 
@@ -98,9 +99,9 @@ impl Loader {
             tree: Tree::new(0).numbering_from(next_ino),
             limit: limit.min(MOST_USED),
             folders: [(Tree::WORKSPACE, path::WORKSPACE.into()), (Tree::TMP, path::TMP.into())].into(),
-            nameless: BTreeSet::new(),
+            unreferenced: BTreeSet::new(),
             times: HashMap::new(),
-            filling: (0, 0),
+            current_file: (0, 0),
             descriptors: Vec::new(),
         })
     }
@@ -110,9 +111,12 @@ impl Loader {
     }
 
     fn inode(&mut self, ino: Ino, body: SavedBody, times: [u64; 3]) -> Result<(), Error> {
-        check((Tree::WORKSPACE..self.tree.next()).contains(&ino) && self.times.insert(ino, times).is_none())?;
-        self.filling = (ino, 0);
+        check((Tree::WORKSPACE..self.tree.next_ino()).contains(&ino))?;
+        let is_new = self.times.insert(ino, times).is_none();
+        check(is_new)?;
+        self.current_file = (ino, 0);
         let body = match body {
+            // `/workspace` and `/tmp` exist already, and must be directories.
             SavedBody::Folder if ino <= Tree::TMP => return Ok(()),
             _ if ino <= Tree::TMP => return Err(DAMAGED),
             SavedBody::Folder => Body::Folder(Default::default()),
@@ -125,18 +129,18 @@ impl Loader {
         let inode = Inode::new(body, 0);
         self.reserve(inode.size())?;
         self.tree.insert(ino, inode);
-        self.nameless.insert(ino);
-        check(self.nameless.len() <= MOST_DESCRIPTORS)
+        self.unreferenced.insert(ino);
+        check(self.unreferenced.len() <= MOST_DESCRIPTORS)
     }
 
     fn chunk(&mut self, index: u64, bytes: &[u8]) -> Result<(), Error> {
-        let (ino, lowest) = self.filling;
+        let (ino, lowest) = self.current_file;
         let size = self.tree.data(ino).ok_or(DAMAGED)?.size();
         let offset = index.saturating_mul(CHUNK as u64);
         check(index >= lowest && (1..=CHUNK).contains(&bytes.len()))?;
         check(offset.saturating_add(bytes.len() as u64) <= size)?;
         self.tree.update_data(ino, 0, |data| data.write(offset, bytes));
-        self.filling = (ino, index + 1);
+        self.current_file = (ino, index + 1);
         Ok(())
     }
 
@@ -145,21 +149,22 @@ impl Loader {
         check(path::is_name(name) && path::fits(&path))?;
         check(self.tree.entries(folder).is_some_and(|entries| !entries.contains_key(name)))?;
         let inode = self.tree.get(ino).ok_or(DAMAGED)?;
-        let first = self.nameless.remove(&ino);
+        let is_first_link = self.unreferenced.remove(&ino);
         if inode.kind() == Kind::Folder {
-            check(first)?;
+            check(is_first_link)?;
             self.folders.insert(ino, path);
         }
-        self.reserve(path::entry_cost(name) + if first { 0 } else { inode.size() })?;
+        // The inode's own record paid for its first link. Each further link counts its size again.
+        let extra_copy = if is_first_link { 0 } else { inode.size() };
+        self.reserve(path::entry_cost(name) + extra_copy)?;
         self.tree.link(folder, name, ino, 0);
         Ok(())
     }
 
     fn descriptor(&mut self, saved: SavedDescriptor) -> Result<(), Error> {
         let SavedDescriptor { fd, target, read, write, preopen, flags, offset, cursor } = saved;
-        check(
-            (fd as usize) < MOST_DESCRIPTORS && self.descriptors.last().is_none_or(|&(last, _)| last < fd),
-        )?;
+        check((fd as usize) < MOST_DESCRIPTORS)?;
+        check(self.descriptors.last().is_none_or(|&(last, _)| last < fd))?;
         check(i64::try_from(offset).is_ok() && cursor.is_plausible())?;
         let target = match target {
             SavedTarget::Stdin => Target::Stdin,
@@ -168,8 +173,8 @@ impl Loader {
             SavedTarget::Lost => Target::Lost,
             SavedTarget::Memory(ino) => {
                 let node = self.tree.node(ino).filter(|node| node.kind == Kind::File).ok_or(DAMAGED)?;
-                self.nameless.remove(&ino);
-                // A file in memory is known by its inode, and needs no path.
+                self.unreferenced.remove(&ino);
+                // An in-memory file is identified by its inode, so it needs no path.
                 Target::Opened(Opened { removed: true, ..Opened::new(Place { path: String::new(), node }) })
             }
             SavedTarget::Path { path, folder } => {
@@ -183,9 +188,12 @@ impl Loader {
     }
 
     fn finish(mut self) -> Result<FileSystem, Error> {
-        check(self.nameless.is_empty())?;
+        check(self.unreferenced.is_empty())?;
         for (ino, [accessed, modified, changed]) in self.times {
-            self.tree.update(ino, changed, |inode| (inode.accessed, inode.modified) = (accessed, modified));
+            self.tree.update(ino, changed, |inode| {
+                inode.accessed = accessed;
+                inode.modified = modified;
+            });
         }
         Ok(FileSystem::restore(self.tree, self.descriptors))
     }

@@ -10,31 +10,40 @@ use crate::stat::Kind;
 use crate::{Stream, World};
 
 impl World {
-    /// Writes the files in memory, the descriptors, the clock and the random stream. Call it between turns.
+    /// Writes the in-memory files, the descriptors, the clock and the random generator's state. Call it
+    /// between turns.
     ///
-    /// The bytes are the same on every system, and hold nothing of a pack or a mount but the guest paths of open
-    /// descriptors. They carry no checksum. `out` gets many small writes, so it should be buffered.
+    /// The bytes are the same on every system. Of packs and mounts they contain only the guest paths of open
+    /// descriptors. They have no checksum. `out` receives many small writes, so it should be buffered.
     pub fn save(&self, mut out: impl Write) -> io::Result<()> {
         out.write_all(MAGIC)?;
         out.write_all(&[VERSION])?;
         let tree = self.fs.tree();
         let mut writer = Writer { out, tree, written: HashSet::new() };
         let (seed, position) = self.random.state();
-        writer.record(&Record::Start { clock: self.clock, seed, position, next_ino: tree.next() })?;
+        writer.record(&Record::Start { clock: self.clock, seed, position, next_ino: tree.next_ino() })?;
 
         let mut folders = vec![Tree::WORKSPACE, Tree::TMP];
-        folders.iter().try_for_each(|&root| writer.inode(root))?;
+        for &root in &folders {
+            writer.inode(root)?;
+        }
         while let Some(folder) = folders.pop() {
             for (name, &ino) in tree.entries(folder).into_iter().flatten() {
                 writer.inode(ino)?;
                 writer.record(&Record::Entry { folder, name, ino })?;
-                folders.extend(tree.entries(ino).map(|_| ino));
+                if tree.entries(ino).is_some() {
+                    folders.push(ino);
+                }
             }
         }
         for (fd, descriptor) in self.fs.descriptors.iter() {
-            descriptor.memory_file().map_or(Ok(()), |ino| writer.inode(ino))?;
+            // A file that is open but unlinked was not reached by the walk above.
+            if let Some(ino) = descriptor.memory_file() {
+                writer.inode(ino)?;
+            }
             let &Descriptor { read, write, preopen, flags, offset, .. } = descriptor;
-            let (target, cursor) = (target(descriptor), Cow::Borrowed(&descriptor.cursor));
+            let target = target(descriptor);
+            let cursor = Cow::Borrowed(&descriptor.cursor);
             let saved = SavedDescriptor { fd, target, read, write, preopen, flags, offset, cursor };
             writer.record(&Record::Descriptor(saved))?;
         }
@@ -43,8 +52,10 @@ impl World {
 }
 
 fn target(descriptor: &Descriptor) -> SavedTarget<'_> {
+    if let Some(ino) = descriptor.memory_file() {
+        return SavedTarget::Memory(ino);
+    }
     match &descriptor.target {
-        _ if let Some(ino) = descriptor.memory_file() => SavedTarget::Memory(ino),
         Target::Stdin => SavedTarget::Stdin,
         Target::Output(Stream::Stdout) => SavedTarget::Stdout,
         Target::Output(Stream::Stderr) => SavedTarget::Stderr,
@@ -70,10 +81,13 @@ impl<W: Write> Writer<'_, W> {
         self.out.write_all(&bytes)
     }
 
-    /// Writes an inode and its contents, the first time that it is met.
+    /// Writes an inode and its contents, unless they have been written already.
     fn inode(&mut self, ino: Ino) -> io::Result<()> {
         let tree = self.tree;
-        let Some(inode) = tree.get(ino).filter(|_| self.written.insert(ino)) else { return Ok(()) };
+        let Some(inode) = tree.get(ino) else { return Ok(()) };
+        if !self.written.insert(ino) {
+            return Ok(());
+        }
         let &Inode { accessed, modified, changed, .. } = inode;
         let body = match &inode.body {
             Body::File(data) => SavedBody::File { size: data.size() },
@@ -81,7 +95,11 @@ impl<W: Write> Writer<'_, W> {
             Body::Link(target) => SavedBody::Link(Cow::Borrowed(target)),
         };
         self.record(&Record::Inode { ino, body, accessed, modified, changed })?;
-        let mut chunks = tree.data(ino).into_iter().flat_map(|data| data.chunks());
-        chunks.try_for_each(|(index, bytes)| self.record(&Record::Chunk { index, bytes }))
+        if let Body::File(data) = &inode.body {
+            for (index, bytes) in data.chunks() {
+                self.record(&Record::Chunk { index, bytes })?;
+            }
+        }
+        Ok(())
     }
 }

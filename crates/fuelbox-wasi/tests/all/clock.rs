@@ -100,7 +100,7 @@ fn the_size_of_a_limit_does_not_change_fuel() {
     assert_eq!(fuel(60_000), fuel(u64::MAX));
 }
 
-/// The same on every system. If the fuel changes, the version must too.
+/// The fuel of these calls is the same on every system. If it changes, `BEHAVIOUR_VERSION` must change too.
 #[test]
 fn a_fixed_program_uses_a_fixed_amount_of_fuel() {
     let host = tempfile::tempdir().unwrap();

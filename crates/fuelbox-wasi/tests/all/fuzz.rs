@@ -16,8 +16,9 @@ const VECTORS_AT: u64 = 512;
 const EDGES: [u64; 9] =
     [MB - 1, MB, 0x7fff_ffff, 0xffff_ffff, i64::MAX as u64, 1 << 63, u64::MAX, 20_000, BUFFER];
 
-/// What a call's parameters mean, so that most calls get past their first checks: a folder, a path and its
-/// length, buffers and their count, rights, or a bit. The rest are small numbers.
+/// Describes a call's parameters with one letter each, so that most calls get past their first checks: `f` is
+/// a directory descriptor, `p` a path and its length, `v` an `iovec` array and its count, `r` rights and `b`
+/// a single bit. Any other parameter is a small number.
 fn shape(name: &str) -> &'static str {
     match name {
         "path_open" => "fbp.r.b",
@@ -31,7 +32,7 @@ fn shape(name: &str) -> &'static str {
     }
 }
 
-/// One argument in eight is wild.
+/// Generates a call's arguments. One in eight ignores what its parameter means.
 fn arguments(call: &Call, dice: &[u64]) -> Vec<u64> {
     let meanings = shape(call.name).chars().chain(std::iter::repeat('.'));
     let sensible = meanings.zip(dice).flat_map(|(meaning, die)| match meaning {
@@ -102,7 +103,7 @@ proptest! {
         let bytes = saved(&guest.world);
         prop_assert_eq!(saved(&World::load(&bytes[..], LIMIT).unwrap()), bytes);
 
-        // With everything closed and removed, nothing may count any more.
+        // Once everything is closed and removed, the disk usage must be zero.
         (4..256).for_each(|fd| _ = guest.close(fd));
         remove_all(&mut guest, "tmp");
         remove_all(&mut guest, "workspace/m");

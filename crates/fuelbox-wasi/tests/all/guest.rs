@@ -1,4 +1,4 @@
-//! A guest without WebAssembly: a memory, and the little of libc that the tests need.
+//! A fake guest without WebAssembly: a linear memory, and the few libc functions that the tests need.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -30,7 +30,7 @@ pub(crate) const DISK: Failure = Failure::Stop(Stop::Disk);
 pub(crate) const FOLDER: u8 = 3;
 pub(crate) const FILE: u8 = 4;
 
-/// Where things go in the guest's memory.
+/// Fixed addresses in the guest's memory.
 pub(crate) const OUT: u64 = 0;
 const VECTOR: u64 = 128;
 pub(crate) const PATHS: [u64; 2] = [1024, 8192];
@@ -126,7 +126,7 @@ impl Guest {
         }
     }
 
-    /// Stores bytes, and gives their address and length.
+    /// Writes bytes to the guest's memory, and returns their address and length.
     pub(crate) fn put(&mut self, address: u64, bytes: impl AsRef<[u8]>) -> [u64; 2] {
         let bytes = bytes.as_ref();
         self.memory[address as usize..][..bytes.len()].copy_from_slice(bytes);
@@ -145,7 +145,8 @@ impl Guest {
         self.memory[BUFFER as usize..][..self.count(OUT) as usize].into()
     }
 
-    /// `mode` has letters for read, write, create, exclusive, truncate, append, folder and not following.
+    /// Opens a file. The letters of `mode` are `r` read, `w` write, `c` create, `x` exclusive, `t` truncate,
+    /// `a` append, `d` directory and `n` no-follow.
     pub(crate) fn open(&mut self, path: &str, mode: &str) -> Answer<u64> {
         let bit = |letter, value| if mode.contains(letter) { value } else { 0 };
         let how = bit('c', 1) | bit('d', 2) | bit('x', 4) | bit('t', 8);
@@ -255,7 +256,7 @@ impl Guest {
         Stat { inode, kind: kind as u8, links, size, modified }
     }
 
-    /// Does not follow a link.
+    /// Returns a path's attributes without following a symbolic link.
     pub(crate) fn stat(&mut self, path: &str) -> Answer<Stat> {
         let [path, length] = self.put(PATHS[0], path);
         self.call("path_filestat_get", &[self.base, 0, path, length, OUT]).map(|()| self.stat_out())
@@ -265,7 +266,8 @@ impl Guest {
         self.call("fd_filestat_get", &[fd, OUT]).map(|()| self.stat_out())
     }
 
-    /// The whole entries that one small buffer holds, from `cookie` on, which moves past them.
+    /// Returns the complete entries that fit in one small buffer, starting at `cookie`, and advances `cookie`
+    /// past them.
     pub(crate) fn readdir(&mut self, fd: u64, cookie: &mut u64) -> Answer<Vec<String>> {
         self.call("fd_readdir", &[fd, BUFFER, 300, *cookie, OUT])?;
         let (mut at, end, mut names) = (BUFFER, BUFFER + self.count(OUT), Vec::new());
@@ -278,7 +280,7 @@ impl Guest {
         Ok(names)
     }
 
-    /// The names in a folder, after the two dots.
+    /// Returns the names in a directory, without `.` and `..`.
     pub(crate) fn list(&mut self, path: &str) -> Answer<Vec<String>> {
         let (fd, mut cookie, mut names) = (self.open(path, "rd")?, 0, Vec::new());
         while let batch @ [_, ..] = &self.readdir(fd, &mut cookie)?[..] {
@@ -299,7 +301,8 @@ impl Guest {
         self.memory[BUFFER as usize..][..length as usize].into()
     }
 
-    /// Each subscription is a kind, a clock or descriptor, a time and flags. Each event is an index and an errno.
+    /// Calls `poll_oneoff`. A subscription is an event type, a clock or descriptor, a time and flags. Each
+    /// returned event is its subscription's index and an errno.
     pub(crate) fn poll(&mut self, subscriptions: &[[u64; 4]]) -> Answer<Vec<(u64, u16)>> {
         for (index, &[kind, subject, time, flags]) in (0..).zip(subscriptions) {
             self.put(

@@ -5,7 +5,7 @@ use proptest::sample::select;
 
 use crate::guest::*;
 
-/// A file is known by its index among those that are open, wrapping round.
+/// One operation. It names an open file by its index among the open files, modulo their number.
 #[derive(Clone, Debug)]
 enum Step {
     Open(String, &'static str),

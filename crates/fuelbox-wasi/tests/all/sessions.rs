@@ -12,7 +12,8 @@ pub(crate) fn saved(world: &World) -> Vec<u8> {
     bytes
 }
 
-/// Leaves open: 4, a file with two names; 5, a removed file; 6, a file in a pack; 7, a folder half listed.
+/// Leaves these descriptors open: 4 is a file with two hard links, 5 an unlinked file, 6 a file in a pack,
+/// and 7 a directory that is partly listed.
 fn busy_world() -> World {
     let mut world = World::new(1, START);
     world.attach("/usr", pack(PACK)).unwrap();

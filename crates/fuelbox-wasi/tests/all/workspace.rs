@@ -1,4 +1,4 @@
-//! Files in, and files out.
+//! Input files, and the changed files in a report.
 
 use fuelbox_wasi::{Error, Turn};
 

@@ -16,17 +16,22 @@ use crate::fork;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Connection {
-    /// `None` only while it is dropped.
+    /// The client and the runtime that drives it. This is `None` only during `drop`.
     parts: Option<(Client, Runtime)>,
+    /// The [`fork::generation`] of the process that opened the connection.
     generation: u64,
 }
 
 pub(super) enum Failure {
     Postgres(tokio_postgres::Error),
-    Silent(Duration),
+    /// The server did not answer within this time.
+    Timeout(Duration),
+    /// The TLS certificates or key could not be loaded.
     Certificates(String),
-    Host(io::Error),
-    /// Rows may have been handed on by then, so the query must not be run again.
+    /// This process could not create a runtime or a thread.
+    Io(io::Error),
+    /// The error came after a query had begun. Rows may have reached the caller, so the query must not be
+    /// retried.
     Midway(Box<Failure>),
 }
 
@@ -34,17 +39,20 @@ impl Connection {
     pub(super) fn open(server: &Server) -> Result<Self, Failure> {
         let tls = MakeRustlsConnect::new(server.tls.client_config().map_err(Failure::Certificates)?);
         let mut config = server.config.clone();
-        let each_host = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
-        let patience = each_host.saturating_mul(config.get_hosts().len() as u32);
-        config.connect_timeout(each_host);
-        let runtime = Builder::new_current_thread().enable_all().build().map_err(Failure::Host)?;
-        let connected = block_on(&runtime, patience, async {
+        let timeout_per_host = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        let timeout = timeout_per_host.saturating_mul(config.get_hosts().len() as u32);
+        config.connect_timeout(timeout_per_host);
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(Failure::Io)?;
+        let connected = block_on(&runtime, timeout, async {
             let attempts = server.tls.attempts();
             let mut result = config.ssl_mode(attempts[0]).connect(tls.clone()).await;
-            if let (Err(error), Some(&other_way)) = (&result, attempts.get(1))
-                && (is_tls(error) || error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION))
+            // With `sslmode` `allow` or `prefer`, try the other mode if the handshake fails or the server
+            // rejects this one. If both fail, the first error is reported.
+            if let (Err(error), Some(&fallback)) = (&result, attempts.get(1))
+                && (is_tls_error(error)
+                    || error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION))
             {
-                result = config.ssl_mode(other_way).connect(tls).await.or(result);
+                result = config.ssl_mode(fallback).connect(tls).await.or(result);
             }
             let (client, connection) = result?;
             tokio::spawn(connection);
@@ -59,21 +67,23 @@ impl Connection {
         }
     }
 
-    /// Whether this process opened the connection. A forked child shares the socket, and must leave it alone.
+    /// Whether this process opened the connection. A forked child shares its parent's socket and must not use
+    /// it.
     pub(super) fn is_ours(&self) -> bool {
         self.generation == fork::generation()
     }
 
+    /// Runs `work` on the connection, and blocks until it finishes or times out.
     pub(super) fn run<'a, T: Send, F>(
         &'a self,
-        patience: Duration,
+        timeout: Duration,
         work: impl FnOnce(&'a Client) -> F,
     ) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, tokio_postgres::Error>> + Send,
     {
         let (client, runtime) = self.parts.as_ref().expect("the connection has not been dropped");
-        block_on(runtime, patience, work(client))
+        block_on(runtime, timeout, work(client))
     }
 }
 
@@ -82,13 +92,15 @@ impl Drop for Connection {
         match self.parts.take() {
             Some((client, runtime)) if self.is_ours() => {
                 drop(client);
-                // One turn lets the connection say goodbye, which keeps the server's log quiet.
+                // Yielding once lets the connection send its Terminate message, so that the server does not
+                // log an unexpected disconnection.
                 let _ = block_on(&runtime, CONNECT_TIMEOUT, async {
                     tokio::task::yield_now().await;
                     Ok(())
                 });
                 runtime.shutdown_background();
             }
+            // After a fork the connection is leaked, because closing it would disturb the parent's.
             inherited => std::mem::forget(inherited),
         }
     }
@@ -96,29 +108,30 @@ impl Drop for Connection {
 
 fn block_on<T: Send>(
     runtime: &Runtime,
-    patience: Duration,
+    timeout: Duration,
     work: impl Future<Output = Result<T, tokio_postgres::Error>> + Send,
 ) -> Result<T, Failure> {
-    let run = || match runtime.block_on(async { tokio::time::timeout(patience, work).await }) {
+    let run = || match runtime.block_on(async { tokio::time::timeout(timeout, work).await }) {
         Ok(result) => result.map_err(Failure::Postgres),
-        Err(_) => Err(Failure::Silent(patience)),
+        Err(_) => Err(Failure::Timeout(timeout)),
     };
     if Handle::try_current().is_err() {
         return run();
     }
-    // tokio panics when one runtime is entered from another.
+    // The caller is inside a tokio runtime, where entering another would panic. Use a separate thread.
     thread::scope(|scope| {
-        let thread = thread::Builder::new().spawn_scoped(scope, run).map_err(Failure::Host)?;
+        let thread = thread::Builder::new().spawn_scoped(scope, run).map_err(Failure::Io)?;
         thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
     })
 }
 
-fn is_tls(error: &tokio_postgres::Error) -> bool {
+/// Whether an error came from the TLS handshake. tokio-postgres exposes an error's kind only in its text.
+fn is_tls_error(error: &tokio_postgres::Error) -> bool {
     error.to_string().contains("TLS")
 }
 
 impl Failure {
-    /// Whether the connection had gone stale, so that a new one may do better.
+    /// Whether the connection was lost, so that a retry on a new one may succeed.
     pub(super) fn is_disconnection(&self) -> bool {
         let Self::Postgres(error) = self else { return false };
         error.as_db_error().is_none_or(|error| error.severity() == "FATAL")
@@ -128,23 +141,24 @@ impl Failure {
         matches!(self, Self::Postgres(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE))
     }
 
+    /// Converts this into the crate's error, with advice on what to do.
     pub(super) fn explain(self, server: &Server) -> Error {
-        const REACH: &str = "check that the server is running and that FUELBOX_DATABASE_URL is right";
-        const TLS: &str = "check sslmode and sslrootcert in FUELBOX_DATABASE_URL";
+        const CHECK_SERVER: &str = "check that the server is running and that FUELBOX_DATABASE_URL is right";
+        const CHECK_TLS: &str = "check sslmode and sslrootcert in FUELBOX_DATABASE_URL";
         let (cause, remedy) = match self {
             Self::Midway(failure) => return failure.explain(server),
-            Self::Silent(patience) => (format!("no answer in {} s", patience.as_secs()), REACH),
-            Self::Certificates(cause) => (cause, TLS),
-            Self::Host(error) => (error.to_string(), "raise the limits on open files and threads"),
+            Self::Timeout(timeout) => (format!("no answer in {} s", timeout.as_secs()), CHECK_SERVER),
+            Self::Certificates(cause) => (cause, CHECK_TLS),
+            Self::Io(error) => (error.to_string(), "raise the limits on open files and threads"),
             Self::Postgres(error) => match error.as_db_error() {
-                // The details of an error repeat the row, so only its message is kept.
+                // A server error's detail repeats the row's values, so only its message is kept.
                 Some(error) => match server_remedy(error) {
                     Some(remedy) => (error.message().to_owned(), remedy),
                     None => return Error::Refused(error.message().to_owned()),
                 },
                 None => {
                     let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
-                    (format!("{error}{cause}"), if is_tls(&error) { TLS } else { REACH })
+                    (format!("{error}{cause}"), if is_tls_error(&error) { CHECK_TLS } else { CHECK_SERVER })
                 }
             },
         };
@@ -152,21 +166,31 @@ impl Failure {
     }
 }
 
-/// `None` where the fault lies with a row and not with the store.
+/// Returns advice for an error from the server, chosen by its SQLSTATE. Returns `None` if the fault lies with
+/// a row and not with the store.
 fn server_remedy(error: &DbError) -> Option<&'static str> {
-    let state = error.code();
-    Some(match (&state.code()[..state.code().floor_char_boundary(2)], state.code()) {
+    let code = error.code().code();
+    let class = &code[..code.floor_char_boundary(2)];
+    Some(match (class, code) {
+        // Not-null violation.
         (_, "23502") => "give that column a default, or let it be null",
+        // Data exception, constraint violation, program limit exceeded, or an error raised by a trigger.
         ("22" | "23" | "54" | "P0", _) => return None,
+        // Invalid authorisation.
         ("28", _) => "check the user, password and sslmode in FUELBOX_DATABASE_URL",
+        // Invalid catalog name.
         ("3D", _) => "create the database, or name another in FUELBOX_DATABASE_URL",
+        // Insufficient privilege, reported by row-level security.
         (_, "42501") if error.routine() == Some("ExecWithCheckOptions") => {
             "connect as the table's owner, or give the user a policy on it"
         }
+        // Insufficient privilege of any other sort.
         (_, "42501") => {
             "grant the user that right; the first connection must be able to create and alter tables"
         }
+        // Invalid transaction state, as on a read-only replica.
         ("25", _) => "connect to a server that accepts writes",
+        // Insufficient resources.
         ("53", _) => "free some disk space, memory or connections on the server",
         _ => "see the server's log",
     })

@@ -1,7 +1,7 @@
 //! The PostgreSQL store.
 //!
-//! Nothing here outlives a transaction on the server: no named statement, setting or session lock. That is
-//! what a transaction pooler needs.
+//! No state on the server outlives a transaction: there are no named statements, session settings or session
+//! locks. A transaction pooler such as PgBouncer requires this.
 
 mod connection;
 mod tls;
@@ -28,16 +28,18 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
 const MAX_IDLE: usize = 4;
-/// The key spells "fuelbox".
+/// Takes the advisory lock that serialises migrations and [`Database::change`]. Its key is "fuelbox" in
+/// ASCII.
 const LOCK: &str = "SELECT pg_advisory_xact_lock(x'6675656c626f78'::bigint)";
-/// Sorts fit in memory, and no time goes into compiling a query that runs once. Parallel workers would only
-/// take processors from the percentiles, which they cannot help with.
+/// The settings for each query. `work_mem` lets sorts fit in memory. JIT is off because each query runs only
+/// once. Parallel workers are off because they cannot help with percentiles, and would take processors from
+/// them.
 const SETTINGS: &str =
     "SET LOCAL work_mem = '64MB'; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0";
 
 pub(super) struct Postgres {
     server: Server,
-    /// Locked only under a [`fork::Hold`].
+    /// The pool of idle connections. Lock it only while holding a [`fork::Hold`].
     idle: Mutex<Vec<Connection>>,
 }
 
@@ -48,7 +50,8 @@ impl Postgres {
         Ok(database)
     }
 
-    /// Runs `work`, and once more on a new connection if an idle one turns out to be dead.
+    /// Runs `work` on a pooled or new connection. If a pooled connection turns out to be dead, `work` runs
+    /// once more on a new one.
     fn with<T>(&self, mut work: impl FnMut(&Connection) -> Result<T, Failure>) -> Result<T> {
         let mut attempt = |connection| {
             let value = work(&connection)?;
@@ -56,12 +59,16 @@ impl Postgres {
                 idle.push(connection);
                 (idle.len() > MAX_IDLE).then(|| idle.remove(0))
             });
+            // Closing a connection can block, so it happens outside the lock.
             drop(surplus);
             Ok::<_, Failure>(value)
         };
-        let result = match self.with_idle(Vec::pop).filter(Connection::is_ours).map(&mut attempt) {
-            Some(Err(failure)) if failure.is_disconnection() => attempt(self.connect()?),
-            Some(result) => result,
+        let pooled = self.with_idle(Vec::pop).filter(Connection::is_ours);
+        let result = match pooled {
+            Some(connection) => match attempt(connection) {
+                Err(failure) if failure.is_disconnection() => attempt(self.connect()?),
+                result => result,
+            },
             None => attempt(self.connect()?),
         };
         result.map_err(|failure| failure.explain(&self.server))
@@ -72,13 +79,17 @@ impl Postgres {
         work(&mut lock(&self.idle))
     }
 
+    /// Opens a connection, and migrates the schema if it is out of date.
     fn connect(&self) -> Result<Connection> {
         let explain = |failure: Failure| failure.explain(&self.server);
         let connection = Connection::open(&self.server).map_err(explain)?;
-        if !pending(MIGRATIONS, version(&connection).map_err(explain)?, &self.server.name)?.is_empty() {
+        let found = version(&connection).map_err(explain)?;
+        if !pending(MIGRATIONS, found, &self.server.name)?.is_empty() {
             let script = migration_script();
             connection.run(MIGRATION_TIMEOUT, |client| client.batch_execute(&script)).map_err(explain)?;
-            pending(MIGRATIONS, version(&connection).map_err(explain)?, &self.server.name)?;
+            // A newer release may have migrated the store in the meantime.
+            let found = version(&connection).map_err(explain)?;
+            pending(MIGRATIONS, found, &self.server.name)?;
         }
         Ok(connection)
     }
@@ -92,7 +103,8 @@ fn version(connection: &Connection) -> Result<i64, Failure> {
     }
 }
 
-/// One transaction in one message, so that the server finishes a long adoption even if we exit first.
+/// Builds the script that applies the pending migrations. It is one transaction sent as one message, so the
+/// server finishes adopting a large table even if this process exits first.
 fn migration_script() -> String {
     let mut script = format!(
         "SET LOCAL client_min_messages = error; {LOCK};
@@ -130,7 +142,8 @@ impl Database for Postgres {
 
     fn query(&self, sql: &Sql, each: &mut (dyn FnMut(&dyn Row) + Send)) -> Result<()> {
         let values: Vec<_> = sql.params.iter().map(typed).collect();
-        let (values, begin) = (&borrowed(&values), &format!("BEGIN; {SETTINGS}"));
+        let values = &borrowed(&values);
+        let begin = &format!("BEGIN; {SETTINGS}");
         self.with(|connection| {
             let mut has_begun = false;
             let result = connection.run(QUERY_TIMEOUT, |client| async {
@@ -148,12 +161,14 @@ impl Database for Postgres {
 
     fn change(&self, sql: &Sql) -> Result<u64> {
         let values: Vec<_> = sql.params.iter().map(typed).collect();
-        let (values, begin) = (&borrowed(&values), &format!("BEGIN; {SETTINGS}; {LOCK}"));
+        let values = &borrowed(&values);
+        let begin = &format!("BEGIN; {SETTINGS}; {LOCK}");
         self.with(|connection| {
             connection.run(QUERY_TIMEOUT, |client| async move {
                 client.batch_execute(begin).await?;
                 let rows = client.execute_typed(&sql.text, values).await?;
-                client.batch_execute("COMMIT").await.map(|()| rows)
+                client.batch_execute("COMMIT").await?;
+                Ok(rows)
             })
         })
     }

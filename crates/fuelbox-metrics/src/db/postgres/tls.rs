@@ -44,9 +44,10 @@ impl Mode {
 #[derive(Clone)]
 pub(super) struct Tls {
     mode: Mode,
-    /// Without one, `verify-full` trusts the system's authorities and the weaker modes check nothing.
+    /// The file of trusted root certificates. Without one, `verify-full` uses the system's roots and the
+    /// weaker modes verify nothing.
     root_file: Option<PathBuf>,
-    /// A client's certificate and its key.
+    /// The files that hold the client's certificate and its private key.
     identity: Option<(PathBuf, PathBuf)>,
 }
 
@@ -57,10 +58,13 @@ impl Tls {
         certificate: Option<PathBuf>,
         key: Option<PathBuf>,
     ) -> Result<Self> {
-        let (mode, root_file) = match (mode, roots.as_deref() == Some(Path::new("system"))) {
-            (None | Some(Mode::VerifyFull), true) => (Mode::VerifyFull, None),
-            (_, true) => return Err(invalid("sslrootcert=system needs sslmode=verify-full")),
-            (mode, false) => (mode.unwrap_or(Mode::Prefer), roots.or_else(default_root_file)),
+        let (mode, root_file) = if roots.as_deref() == Some(Path::new("system")) {
+            if mode.is_some_and(|mode| mode != Mode::VerifyFull) {
+                return Err(invalid("sslrootcert=system needs sslmode=verify-full"));
+            }
+            (Mode::VerifyFull, None)
+        } else {
+            (mode.unwrap_or(Mode::Prefer), roots.or_else(default_root_file))
         };
         if mode == Mode::VerifyCa && root_file.is_none() {
             return Err(invalid("sslmode=verify-ca needs sslrootcert=FILE"));
@@ -71,7 +75,7 @@ impl Tls {
         Ok(Self { mode, root_file, identity: certificate.zip(key) })
     }
 
-    /// The ways to connect, in the order in which to try them.
+    /// Returns the modes to connect with, in the order in which to try them.
     pub(super) fn attempts(&self) -> &'static [SslMode] {
         match self.mode {
             Mode::Disable => &[SslMode::Disable],
@@ -133,15 +137,19 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> String {
 
 #[derive(Debug)]
 struct Verifier {
-    /// `None` accepts any certificate: the connection is then encrypted, but to an unproven server.
+    /// The trusted certificates. `None` accepts any certificate, so the connection is encrypted but the
+    /// server is not authenticated.
     trusted: Option<Vec<CertificateDer<'static>>>,
     roots: RootCertStore,
     check_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-/// Reads what webpki does not: the version 1 certificates that a plain `openssl x509 -req` makes.
-fn contents(certificate: &CertificateDer<'_>) -> Result<x509_cert::TbsCertificate, CertificateError> {
+/// Parses a certificate. Unlike webpki, this accepts the version 1 certificates that a plain `openssl x509
+/// -req` makes.
+fn parse_certificate(
+    certificate: &CertificateDer<'_>,
+) -> Result<x509_cert::TbsCertificate, CertificateError> {
     let certificate = x509_cert::Certificate::from_der(certificate);
     certificate.map(|certificate| certificate.tbs_certificate).map_err(|_| CertificateError::BadEncoding)
 }
@@ -157,8 +165,10 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, rustls::Error> {
         let Some(trusted) = &self.trusted else { return Ok(ServerCertVerified::assertion()) };
         if trusted.iter().any(|root| root.as_ref() == certificate.as_ref()) {
-            // A self-signed server is its own authority, which webpki would refuse.
-            if contents(certificate)?.validity.not_after.to_unix_duration().as_secs() < now.as_secs() {
+            // The server's own certificate is a trusted root, as with a self-signed one. webpki would refuse
+            // that, so the expiry is checked here.
+            if parse_certificate(certificate)?.validity.not_after.to_unix_duration().as_secs() < now.as_secs()
+            {
                 return Err(CertificateError::Expired.into());
             }
         } else {
@@ -195,7 +205,7 @@ impl ServerCertVerifier for Verifier {
         if ParsedCertificate::try_from(certificate).is_ok() {
             return crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms);
         }
-        let key = contents(certificate)?.subject_public_key_info.to_der();
+        let key = parse_certificate(certificate)?.subject_public_key_info.to_der();
         let key = key.map_err(|_| CertificateError::BadEncoding)?;
         crypto::verify_tls13_signature_with_raw_key(message, &key.into(), signature, &self.algorithms)
     }

@@ -12,7 +12,7 @@ use super::tls::{Mode, Tls};
 use crate::error::{Error, Result};
 use crate::util::is_loopback;
 
-/// A server and how to reach it.
+/// The connection settings of a PostgreSQL server.
 #[derive(Clone)]
 pub(crate) struct Server {
     pub(super) config: Config,
@@ -22,7 +22,8 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    /// Reads what follows `postgres:`. No error repeats a value, since a slip can put a password anywhere.
+    /// Parses the part of a URL after `postgres:`. No error message quotes a value, because a typo can put
+    /// the password anywhere in the URL.
     pub(crate) fn parse(url: &str) -> Result<Self> {
         let url = url.strip_prefix("//").ok_or_else(|| invalid("it must start with postgres://"))?;
         let (login, rest) = match url.rsplit_once('@') {
@@ -35,15 +36,20 @@ impl Server {
         let (address, options) = rest.split_once('?').unwrap_or((rest, ""));
 
         let mut options: Vec<_> = options.split('&').filter(|option| !option.is_empty()).collect();
+        // An unescaped `&` in a `password` option makes the rest of the password look like an option's name,
+        // which an error must then not quote.
         let may_name_options = !options.iter().any(|option| option.starts_with("password="));
         let mut take = |key: &str| {
             let taken = options.extract_if(.., |option| option.split('=').next() == Some(key)).last()?;
             Some(percent_decode_str(taken.split_once('=')?.1).decode_utf8_lossy().into_owned())
         };
-        // Supabase adds these for other clients.
+        // Supabase's URLs have these options, which are meant for other clients.
         take("pgbouncer");
         take("supa");
-        let mut setting = |key: &str| take(key).or_else(|| variable(&format!("PG{}", key.to_uppercase())));
+        // As in libpq, an option that is not in the URL comes from its environment variable, such as
+        // `PGSSLMODE`.
+        let mut setting =
+            |key: &str| take(key).or_else(|| non_empty_env_var(&format!("PG{}", key.to_uppercase())));
         let tls = Tls::new(
             setting("sslmode").map(|name| Mode::named(&name)).transpose()?,
             setting("sslrootcert").map(PathBuf::from),
@@ -59,11 +65,16 @@ impl Server {
             })?;
         if config.get_hosts().is_empty() {
             let addresses: Vec<_> = config.get_hostaddrs().iter().map(ToString::to_string).collect();
-            for host in if addresses.is_empty() { vec!["localhost".into()] } else { addresses } {
-                config.host(host);
+            if addresses.is_empty() {
+                config.host("localhost");
+            }
+            for address in addresses {
+                config.host(address);
             }
         }
-        if let (None, Some(password)) = (config.get_password(), variable("PGPASSWORD")) {
+        if config.get_password().is_none()
+            && let Some(password) = non_empty_env_var("PGPASSWORD")
+        {
             config.password(password);
         }
         if config.get_application_name().is_none() {
@@ -81,19 +92,22 @@ impl Server {
             })
     }
 
-    /// What tells this store from another on the same server, such as a `search_path`.
+    /// Returns the URL's `options`. They can distinguish two stores in one database, for example by
+    /// `search_path`.
     pub(crate) fn options(&self) -> &str {
         self.config.get_options().unwrap_or_default()
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+fn non_empty_env_var(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// Formats the server's URL without its password and options.
 fn name(config: &Config) -> String {
-    let ports =
-        config.get_ports().iter().chain(std::iter::repeat(config.get_ports().last().unwrap_or(&5432)));
+    // A host without a port of its own uses the last port given.
+    let last_port = config.get_ports().last().unwrap_or(&5432);
+    let ports = config.get_ports().iter().chain(std::iter::repeat(last_port));
     let hosts = config.get_hosts().iter().zip(ports).map(|(host, port)| match host {
         Host::Tcp(name) if name.contains(':') => format!("[{name}]:{port}"),
         Host::Tcp(name) => format!("{name}:{port}"),

@@ -1,4 +1,4 @@
-//! Values on their way into and out of PostgreSQL.
+//! Converting values to and from PostgreSQL's types.
 
 use std::error::Error;
 
@@ -9,8 +9,10 @@ use crate::Record;
 use crate::db::columns::Getter;
 use crate::db::{COLUMNS, Param, Row};
 
+/// A statement's parameter and its PostgreSQL type.
 pub(super) type Typed<'a> = (Box<dyn ToSql + Send + Sync + 'a>, Type);
 
+/// Borrows parameters in the form that tokio-postgres takes.
 pub(super) fn borrowed<'a>(values: &'a [Typed<'_>]) -> Vec<(&'a (dyn ToSql + Sync), Type)> {
     values.iter().map(|(value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone())).collect()
 }
@@ -24,7 +26,8 @@ pub(super) fn typed(param: &Param) -> Typed<'_> {
     }
 }
 
-/// One statement that stores a batch: it takes an array for each column, and one for the audits.
+/// Builds the one statement that inserts a batch, and its parameters: an array for each column of
+/// `sandbox_metrics`, and three arrays for `sandbox_audits`.
 pub(super) fn insertion(records: &[Record]) -> (String, Vec<Typed<'_>>) {
     fn array<'a, T>(records: &'a [Record], kind: Type, get: impl Fn(&'a Record) -> T) -> Typed<'a>
     where
@@ -42,12 +45,19 @@ pub(super) fn insertion(records: &[Record]) -> (String, Vec<Typed<'_>>) {
         Getter::Metadata => array(records, Type::TEXT_ARRAY, |r| serde_json::to_string(&r.metadata).ok()),
     });
     let mut values: Vec<_> = columns.collect();
-    let audited = || records.iter().filter_map(|record| Some((record, record.audit.as_deref()?.as_bytes())));
-    values.extend::<[Typed<'_>; 3]>([
-        (Box::new(Vec::from_iter(audited().map(|(record, _)| &record.execution_id))), Type::TEXT_ARRAY),
-        (Box::new(Vec::from_iter(audited().map(|(record, _)| record.timestamp))), Type::TIMESTAMPTZ_ARRAY),
-        (Box::new(Vec::from_iter(audited().map(|(_, audit)| audit))), Type::BYTEA_ARRAY),
-    ]);
+    let mut audit_ids = Vec::new();
+    let mut audit_times = Vec::new();
+    let mut audit_bytes = Vec::new();
+    for record in records {
+        if let Some(audit) = &record.audit {
+            audit_ids.push(&record.execution_id);
+            audit_times.push(record.timestamp);
+            audit_bytes.push(audit.as_bytes());
+        }
+    }
+    values.push((Box::new(audit_ids), Type::TEXT_ARRAY));
+    values.push((Box::new(audit_times), Type::TIMESTAMPTZ_ARRAY));
+    values.push((Box::new(audit_bytes), Type::BYTEA_ARRAY));
 
     let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
     let arrays = (1..).zip(COLUMNS).map(|(index, column)| match column.value {
@@ -67,7 +77,7 @@ pub(super) fn insertion(records: &[Record]) -> (String, Vec<Typed<'_>>) {
     (statement, values)
 }
 
-/// Text of any type that holds it, JSON included.
+/// A string read from a column of any text type, or of JSONB.
 struct Text<'a>(&'a str);
 
 impl<'a> FromSql<'a> for Text<'a> {
@@ -82,7 +92,7 @@ impl<'a> FromSql<'a> for Text<'a> {
     }
 }
 
-/// Asks for an `Option`, since a null would otherwise cost an error's allocation.
+/// Reads a column. It asks for an `Option`, because otherwise each null would allocate an error.
 fn get<'a, T: FromSql<'a>>(row: &'a tokio_postgres::Row, column: usize) -> Option<T> {
     row.try_get::<_, Option<T>>(column).ok()?
 }

@@ -1,4 +1,4 @@
-//! Opening a SQLite file: creation, settings, migrations and the upkeep of its log.
+//! Opening a SQLite file: creation, settings, migrations and checkpoints of its write-ahead log (WAL).
 
 use std::fs;
 use std::io::ErrorKind;
@@ -18,8 +18,9 @@ use crate::util::lock;
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 const BUSY_POLL: Duration = Duration::from_millis(2);
-/// Each process that opens the database first reads the whole log, so it folds a longer one in.
-const LONG_LOG_BYTES: u64 = 512 * 1024;
+/// A WAL larger than this is checkpointed on opening, because each process that opens the database first
+/// reads the whole WAL.
+const MAX_WAL_BYTES: u64 = 512 * 1024;
 
 pub(super) fn open(path: &Path) -> Result<Connection> {
     create(path).map_err(|error| Error::Store {
@@ -36,9 +37,11 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
-/// SQLite would create the file readable by all. Its side files take the mode of the main one.
+/// Creates the database file, if it is missing, so that only its owner can read it. SQLite would make it
+/// readable by everyone. The WAL and shared-memory files get the same mode as this one.
 fn create(path: &Path) -> std::io::Result<()> {
-    // Closing any descriptor of a file drops the locks that another thread has taken on it since.
+    // Closing any descriptor of a file drops the process's POSIX locks on it. The mutex keeps other threads
+    // from opening the database until the descriptor that created it is closed.
     static CREATING: Mutex<()> = Mutex::new(());
     let _creating = lock(&CREATING);
     match private::create_new(path) {
@@ -51,7 +54,8 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut connection = Connection::open_with_flags(path, flags)?;
     connection.busy_handler(Some(wait_while_busy))?;
-    // A checkpoint syncs the disk twice, which would be most of what a short-lived process spends here.
+    // Do not checkpoint on closing. A checkpoint syncs the disk twice, which would be most of the time that a
+    // short-lived process spends on metrics.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     connection.execute_batch(
         "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4096; PRAGMA temp_store = MEMORY",
@@ -59,7 +63,8 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-/// SQLite's own handler backs off so far that it misses the gaps between a busy writer's transactions.
+/// The busy handler, which polls at a fixed interval. SQLite's own handler backs off so far that it misses
+/// the gaps between a busy writer's transactions.
 fn wait_while_busy(attempts: i32) -> bool {
     thread::sleep(BUSY_POLL);
     BUSY_POLL * attempts.unsigned_abs() < BUSY_TIMEOUT
@@ -72,9 +77,10 @@ fn version(connection: &Connection) -> rusqlite::Result<i64> {
     connection.query_row("SELECT coalesce(max(version), 0) FROM sandbox_schema", [], |row| row.get(0))
 }
 
-/// Returns the version found under the write lock: another process may have got there first.
+/// Applies the pending migrations. Returns the schema version that it found once it held the write lock,
+/// because another process may have migrated first.
 fn migrate(connection: &mut Connection) -> rusqlite::Result<i64> {
-    // A change of journal mode does not call the busy handler.
+    // Changing the journal mode does not call the busy handler, so it is retried here.
     let deadline = Instant::now() + BUSY_TIMEOUT;
     while let Err(error) = connection.execute_batch("PRAGMA journal_mode = WAL") {
         if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || Instant::now() > deadline {
@@ -93,11 +99,11 @@ fn migrate(connection: &mut Connection) -> rusqlite::Result<i64> {
     Ok(found)
 }
 
-/// Folds a long log into the database, unless another connection is in the way.
+/// Checkpoints and truncates the WAL if it is large, unless another connection is using it.
 pub(super) fn shorten_log(connection: &mut Connection, path: &Path) {
-    let mut log = path.as_os_str().to_owned();
-    log.push("-wal");
-    if fs::metadata(PathBuf::from(log)).is_ok_and(|log| log.len() > LONG_LOG_BYTES) {
+    let mut wal = path.as_os_str().to_owned();
+    wal.push("-wal");
+    if fs::metadata(PathBuf::from(wal)).is_ok_and(|wal| wal.len() > MAX_WAL_BYTES) {
         // Nothing is lost when this fails: the next process to open the database tries again.
         let _ = connection.busy_timeout(Duration::ZERO);
         let _ = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
@@ -109,6 +115,7 @@ fn name(path: &Path) -> String {
     format!("sqlite:{}", path.display())
 }
 
+/// Converts a SQLite error into the crate's error, with advice on what to do.
 pub(super) fn explain(path: &Path, error: rusqlite::Error) -> Error {
     let cause = match &error {
         rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),

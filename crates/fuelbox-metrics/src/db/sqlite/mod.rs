@@ -1,4 +1,4 @@
-//! The embedded store.
+//! The embedded SQLite store.
 
 mod connection;
 mod values;
@@ -18,15 +18,18 @@ use crate::error::Result;
 use crate::fork;
 use crate::util::lock;
 
-/// Within one statement the indexes' cursors keep their places, which saves most of the searching.
-const GROUP_ROWS: usize = 32;
+/// The number of rows that one `INSERT` statement takes. Within a statement the index cursors keep their
+/// positions, which saves most of the searching.
+const ROWS_PER_STATEMENT: usize = 32;
 
-/// Every connection of the process that is not in use, so that a fork can close them. It is locked only
-/// under a [`fork::Hold`].
-static IDLE: Mutex<Vec<Idle>> = Mutex::new(Vec::new());
+/// All the idle connections of the process, kept in one place so that they can be closed before a fork. Lock
+/// it only while holding a [`fork::Hold`].
+static IDLE: Mutex<Vec<IdleConnection>> = Mutex::new(Vec::new());
 
-struct Idle {
+struct IdleConnection {
+    /// The id of the [`Sqlite`] that opened the connection.
     owner: u64,
+    /// The [`file_id`] of the database file when the connection was opened.
     file: Option<u64>,
     connection: Connection,
 }
@@ -52,14 +55,16 @@ impl Sqlite {
         Ok(database)
     }
 
+    /// Runs `work` on an idle or new connection. Forks wait until it is done.
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         let _hold = fork::hold();
-        // Rows written to a file that has since been deleted would vanish without an error.
+        // Reconnect if the file has been deleted or replaced. Rows written to the old file would vanish
+        // without an error.
         let mut idle = match self.take_idle().filter(|idle| idle.file == file_id(&self.path)) {
             Some(idle) => idle,
             None => {
                 let connection = connection::open(&self.path)?;
-                Idle { owner: self.id, file: file_id(&self.path), connection }
+                IdleConnection { owner: self.id, file: file_id(&self.path), connection }
             }
         };
         let value = work(&mut idle.connection).map_err(|error| connection::explain(&self.path, error))?;
@@ -67,7 +72,7 @@ impl Sqlite {
         Ok(value)
     }
 
-    fn take_idle(&self) -> Option<Idle> {
+    fn take_idle(&self) -> Option<IdleConnection> {
         let mut idle = lock(&IDLE);
         let index = idle.iter().position(|idle| idle.owner == self.id)?;
         Some(idle.swap_remove(index))
@@ -77,7 +82,9 @@ impl Sqlite {
 impl Drop for Sqlite {
     fn drop(&mut self) {
         let _hold = fork::hold();
-        while self.take_idle().is_some() {}
+        while let Some(idle) = self.take_idle() {
+            drop(idle);
+        }
     }
 }
 
@@ -86,17 +93,18 @@ fn file_id(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file))
 }
 
-/// Windows does not let an open database be deleted or replaced.
+/// Returns a constant if the file exists. Windows does not let an open database be deleted or replaced.
 #[cfg(not(unix))]
 fn file_id(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().map(|_| 0)
 }
 
-/// The statement that inserts this many rows. Its first parameter is `created_at`.
+/// Prepares the statement that inserts `rows` rows. Its first parameter is `created_at`.
 fn insertion(connection: &Connection, rows: usize) -> rusqlite::Result<CachedStatement<'_>> {
     let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
     let row = format!("(?1{})", ", ?".repeat(names.len()));
-    // OR FAIL spares SQLite a journal for each statement; the transaction is rolled back as a whole anyway.
+    // With OR FAIL, SQLite needs no statement journal. After an error the whole transaction is rolled back
+    // anyway.
     connection.prepare_cached(&format!(
         "INSERT OR FAIL INTO sandbox_metrics (created_at, {}) VALUES {} ON CONFLICT (execution_id) DO NOTHING",
         names.join(", "),
@@ -104,15 +112,19 @@ fn insertion(connection: &Connection, rows: usize) -> rusqlite::Result<CachedSta
     ))
 }
 
-/// Inserts the records `at_once` to a statement, which must divide their number.
-fn insert_rows(connection: &Connection, records: &[Record], at_once: usize) -> rusqlite::Result<()> {
+/// Inserts the records, `rows_per_statement` at a time. Their number must be a multiple of that.
+fn insert_rows(
+    connection: &Connection,
+    records: &[Record],
+    rows_per_statement: usize,
+) -> rusqlite::Result<()> {
     if records.is_empty() {
         return Ok(());
     }
-    let mut statement = insertion(connection, at_once)?;
+    let mut statement = insertion(connection, rows_per_statement)?;
     statement.raw_bind_parameter(1, time_text(Timestamp::now()))?;
     let mut scratch = Vec::new();
-    for group in records.chunks(at_once) {
+    for group in records.chunks(rows_per_statement) {
         for (first, record) in (2..).step_by(COLUMNS.len()).zip(group) {
             bind_record(&mut statement, first, record, &mut scratch)?;
         }
@@ -129,11 +141,11 @@ impl Database for Sqlite {
     fn insert(&self, records: &[Record]) -> Result<()> {
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let (groups, rest) = records.as_chunks::<GROUP_ROWS>();
-            insert_rows(&transaction, groups.as_flattened(), GROUP_ROWS)?;
+            let (groups, rest) = records.as_chunks::<ROWS_PER_STATEMENT>();
+            insert_rows(&transaction, groups.as_flattened(), ROWS_PER_STATEMENT)?;
             insert_rows(&transaction, rest, 1)?;
-            for (record, audit) in records.iter().filter_map(|record| Some((record, record.audit.as_ref()?)))
-            {
+            for record in records {
+                let Some(audit) = &record.audit else { continue };
                 transaction
                     .prepare_cached("INSERT OR IGNORE INTO sandbox_audits VALUES (?, ?, ?)")?
                     .execute(params![record.execution_id, time_text(record.timestamp), audit.as_bytes()])?;
@@ -151,8 +163,12 @@ impl Database for Sqlite {
     }
 
     fn prepare_to_insert(&self) {
-        // Whatever fails here fails again with the first row, and is reported then.
-        let _ = self.with(|connection| insertion(connection, 1).map(drop));
+        // An error is ignored here. It will occur again with the first row, and be reported then.
+        let _ = self.with(|connection| {
+            // The statement stays in the connection's cache.
+            insertion(connection, 1)?;
+            Ok(())
+        });
     }
 
     fn query(&self, sql: &Sql, each: &mut (dyn FnMut(&dyn Row) + Send)) -> Result<()> {

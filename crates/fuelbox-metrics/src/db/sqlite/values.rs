@@ -1,4 +1,4 @@
-//! Values on their way into and out of SQLite.
+//! Converting values to and from SQLite's types.
 
 use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
@@ -10,7 +10,8 @@ use crate::Record;
 use crate::db::columns::Getter;
 use crate::db::{COLUMNS, Param, Row};
 
-/// Of a fixed width, so that times sort as text, and with a space, so that they compare with `datetime()`.
+/// The format of stored times. It has a fixed width so that times sort as text, and a space after the date so
+/// that they compare correctly with the result of `datetime()`.
 const TIME: DateTimePrinter = DateTimePrinter::new().separator(b' ').precision(Some(6));
 const EXACT_TIME: DateTimePrinter = DateTimePrinter::new();
 
@@ -18,7 +19,8 @@ pub(super) fn time_text(time: Timestamp) -> String {
     TIME.timestamp_to_string(&time)
 }
 
-/// Binds [`COLUMNS`] from the index `first` on. `scratch` saves an allocation for each value that has to be printed.
+/// Binds a record's [`COLUMNS`] to the parameters from index `first` on. `scratch` is reused for the values
+/// that have to be formatted, to save allocations.
 pub(super) fn bind_record(
     statement: &mut Statement<'_>,
     first: usize,
@@ -81,7 +83,7 @@ impl Row for rusqlite::Row<'_> {
     }
 
     fn time(&self, column: usize) -> Option<Timestamp> {
-        // SQLite's own `datetime()` gives UTC without saying so.
+        // SQLite's own `datetime()` writes UTC times without an offset.
         let text = self.text(column)?;
         text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse()?)).ok()
     }
