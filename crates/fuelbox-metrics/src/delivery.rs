@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::db::Database;
 use crate::error::{Error, Result};
-use crate::outage::Outage;
+use crate::outage::OutageMarker;
 use crate::spool::Spool;
 use crate::{Record, Store};
 
@@ -24,7 +24,7 @@ impl Delivery {
     pub(crate) fn insert(&mut self, db: &dyn Database, records: &[Record]) -> Result<()> {
         let mut refused = Vec::new();
         let Some(error) = insert_or_split(db, records, &mut refused)? else { return Ok(()) };
-        let whereabouts = match self.spool.set_aside(&refused) {
+        let whereabouts = match self.spool.quarantine(&refused) {
             Ok(()) => format!("kept in {}", self.spool.dir.display()),
             Err(error) => format!("lost ({error})"),
         };
@@ -37,7 +37,7 @@ impl Delivery {
 
     /// Inserts the rows of the spool's files, and calls `stored` with those of each file. Returns false if
     /// the deadline passed before every file was handled.
-    pub(crate) fn catch_up(
+    pub(crate) fn drain_spool(
         &mut self,
         db: &dyn Database,
         deadline: Option<Instant>,
@@ -91,10 +91,10 @@ impl Store {
     ///
     /// A recorder does this automatically. Call it to make those rows visible when no recorder is running.
     pub fn deliver_waiting(&self) -> Result<u64> {
-        let spool = Spool::of(&self.location);
-        let outage = Outage::of(&spool);
+        let spool = Spool::for_location(&self.location);
+        let outage = OutageMarker::in_spool(&spool);
         let mut rows = 0;
-        Delivery::new(spool).catch_up(&*self.db, None, |records| rows += records.len() as u64)?;
+        Delivery::new(spool).drain_spool(&*self.db, None, |records| rows += records.len() as u64)?;
         if rows > 0 {
             outage.end(&*self.db)?;
         }

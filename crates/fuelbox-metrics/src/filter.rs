@@ -44,10 +44,10 @@ impl Filter {
     pub(crate) fn conditions(&self, sql: &mut Sql) -> String {
         let mut all = vec!["TRUE".to_owned()];
         if let Some(since) = self.since {
-            all.push(format!("timestamp >= {}", sql.bind_edge(since)));
+            all.push(format!("timestamp >= {}", sql.bind_time_bound(since)));
         }
         if let Some(until) = self.until {
-            all.push(format!("timestamp < {}", sql.bind_edge(until)));
+            all.push(format!("timestamp < {}", sql.bind_time_bound(until)));
         }
         if !self.statuses.is_empty() {
             let names: Vec<_> = self.statuses.iter().map(|status| format!("'{status}'")).collect();

@@ -26,15 +26,15 @@ pub(crate) fn generation() -> u64 {
 
 /// Makes any fork wait until this guard is dropped. A thread must not take a second guard while it holds one,
 /// or it can deadlock with a fork.
-pub(crate) struct Hold(());
+pub(crate) struct ForkGuard(());
 
 /// Waits for any fork in progress to finish, and then blocks further forks.
-pub(crate) fn hold() -> Hold {
+pub(crate) fn guard() -> ForkGuard {
     #[cfg(unix)]
     handlers::install();
     loop {
         LIVE_GUARDS.fetch_add(1, SeqCst);
-        let guard = Hold(());
+        let guard = ForkGuard(());
         if !FORKING.load(SeqCst) {
             return guard;
         }
@@ -43,18 +43,18 @@ pub(crate) fn hold() -> Hold {
     }
 }
 
-impl Drop for Hold {
+impl Drop for ForkGuard {
     fn drop(&mut self) {
         LIVE_GUARDS.fetch_sub(1, SeqCst);
     }
 }
 
-/// Sets the function that runs just before each fork, once no thread holds a [`Hold`].
+/// Sets the function that runs just before each fork, once no thread holds a [`ForkGuard`].
 ///
 /// There is room for one function; later calls have no effect.
 pub(crate) fn set_before_fork(hook: fn()) {
     // A child that was forked in the middle of this initialisation would wait forever for it to finish.
-    let _hold = hold();
+    let _fork_guard = guard();
     BEFORE_FORK.get_or_init(|| hook);
 }
 

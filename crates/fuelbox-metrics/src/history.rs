@@ -18,7 +18,7 @@ impl Store {
             "{} WHERE {conditions} ORDER BY timestamp DESC, execution_id DESC LIMIT {limit}",
             select_records()
         );
-        self.db.rows(&sql, read_record)
+        self.db.query_rows(&sql, read_record)
     }
 
     /// Returns the execution with this id, or else the only one whose id starts with it. The record includes
@@ -27,11 +27,11 @@ impl Store {
         let mut sql = self.db.sql();
         let exact = sql.bind(id);
         sql.text = format!("{} WHERE execution_id = {exact}", select_records());
-        let mut found = self.db.rows(&sql, read_record)?;
+        let mut found = self.db.query_rows(&sql, read_record)?;
         if found.is_empty() {
             let start = starts_with(&mut sql, "execution_id", &id.to_ascii_lowercase());
             sql.text = format!("{} WHERE {start} LIMIT 2", select_records());
-            found = self.db.rows(&sql, read_record)?;
+            found = self.db.query_rows(&sql, read_record)?;
         }
         let Some(mut record) = found.pop() else { return Ok(None) };
         if !found.is_empty() {

@@ -29,7 +29,7 @@ mod fork;
 mod history;
 mod location;
 mod outage;
-mod private;
+mod private_file;
 mod prune;
 mod record;
 mod recorder;

@@ -11,29 +11,29 @@ use crate::alerts::store_ended;
 use crate::db::Database;
 use crate::error::Result;
 use crate::spool::Spool;
-use crate::{Alert, Location, private};
+use crate::{Alert, Location, private_file};
 
-pub(crate) struct Outage {
+pub(crate) struct OutageMarker {
     path: PathBuf,
 }
 
-impl Outage {
-    pub(crate) fn of(spool: &Spool) -> Self {
+impl OutageMarker {
+    pub(crate) fn in_spool(spool: &Spool) -> Self {
         Self { path: spool.dir.join("outage.v1.json") }
     }
 
     /// Creates the marker file. Returns false if another recorder has created it already.
     pub(crate) fn begin(&self, alert: &Alert) -> bool {
-        let written =
-            private::create_new(&self.path).and_then(|mut file| file.write_all(&serde_json::to_vec(alert)?));
+        let written = private_file::create_new(&self.path)
+            .and_then(|mut file| file.write_all(&serde_json::to_vec(alert)?));
         match written {
             // This error also occurs if a file is in the way of the spool's folder.
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => !self.is_noted(),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => !self.exists(),
             _ => true,
         }
     }
 
-    pub(crate) fn is_noted(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         self.path.exists()
     }
 
@@ -57,11 +57,11 @@ impl Location {
     /// Returns the alert that this store cannot be written, if a recorder with this data folder has raised it
     /// and none has written to the store since. This does not contact the store.
     pub fn outage(&self) -> Option<Alert> {
-        Outage::of(&Spool::of(self)).read()
+        OutageMarker::in_spool(&Spool::for_location(self)).read()
     }
 
     /// Returns the number of rows that wait on local disk for this store. This does not contact the store.
     pub fn waiting_rows(&self) -> u64 {
-        Spool::of(self).files().iter().filter(|file| !file.refused).map(|file| file.rows).sum()
+        Spool::for_location(self).files().iter().filter(|file| !file.refused).map(|file| file.rows).sum()
     }
 }

@@ -49,25 +49,25 @@ impl Store {
                 sql.text = format!(
                     "SELECT timestamp FROM sandbox_metrics ORDER BY timestamp DESC LIMIT 1 OFFSET {offset}"
                 );
-                self.db.rows(&sql, |row| row.time(0))?.pop().flatten()
+                self.db.query_rows(&sql, |row| row.time(0))?.pop().flatten()
             }
         };
         Ok(by_count.max(retention.since))
     }
 
-    /// Deletes the rows of `table` whose `time` column is before `cutoff`, oldest first, and about `batch_rows`
-    /// per transaction.
+    /// Deletes the rows of `table` whose `time` column is before `cutoff`, oldest first, and about
+    /// `batch_rows` per transaction.
     fn delete(&self, table: &str, time: &str, cutoff: Timestamp, batch_rows: u64) -> Result<u64> {
         // PostgreSQL can take larger batches, because a deletion does not block its writers.
         let batch_rows = if self.db.dialect() == Dialect::Postgres { 5 * batch_rows } else { batch_rows };
         let mut sql = self.db.sql();
-        let cutoff = sql.bind_edge(cutoff);
+        let cutoff = sql.bind_time_bound(cutoff);
         let old = format!("FROM {table} WHERE {time} < {cutoff}");
         let last = format!("SELECT {time} {old} ORDER BY {time} LIMIT 1 OFFSET {batch_rows}");
         sql.text = format!("DELETE {old} AND {time} <= coalesce(({last}), {cutoff})");
         let mut total = 0;
         loop {
-            let deleted = self.db.change(&sql)?;
+            let deleted = self.db.execute_exclusive(&sql)?;
             total += deleted;
             if deleted < batch_rows {
                 return Ok(total);

@@ -129,7 +129,7 @@ impl Record {
     }
 
     /// Estimates the memory that the record takes, in bytes.
-    pub(crate) fn weight(&self) -> usize {
+    pub(crate) fn memory_size(&self) -> usize {
         let texts = [&self.error_message, &self.label, &self.audit];
         size_of::<Self>()
             + 256

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{Location, Record, private};
+use crate::{Location, Record, private_file};
 
 const MAX_BYTES: u64 = 512 * 1024 * 1024;
 /// The least that a file counts against [`MAX_BYTES`]. This bounds the number of files too.
@@ -43,7 +43,7 @@ pub(crate) struct SpoolFile {
 
 impl Spool {
     /// Returns the spool of a store. Its folder is named by a hash (FNV-1a) of the store's identity.
-    pub(crate) fn of(location: &Location) -> Self {
+    pub(crate) fn for_location(location: &Location) -> Self {
         let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let hash = location.identity().bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
         let dir = location.data_dir.join("metrics-spool").join(format!("{hash:016x}"));
@@ -74,7 +74,7 @@ impl Spool {
     }
 
     /// Keeps rows that the store refused, in a file that is not delivered.
-    pub(crate) fn set_aside(&mut self, records: &[Record]) -> io::Result<()> {
+    pub(crate) fn quarantine(&mut self, records: &[Record]) -> io::Result<()> {
         self.write(records, true)
     }
 
@@ -120,7 +120,7 @@ fn age(entry: &fs::DirEntry) -> Option<Duration> {
 
 fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let partial = path.with_extension(UNFINISHED_EXTENSION);
-    let written = private::create_new(&partial).and_then(|mut file| {
+    let written = private_file::create_new(&partial).and_then(|mut file| {
         file.write_all(bytes)?;
         file.sync_data()
     });
@@ -175,7 +175,7 @@ mod tests {
     #[test]
     fn a_trickle_of_rows_makes_few_files() {
         let dir = tempfile::tempdir().unwrap();
-        let mut spool = Spool::of(&Location::in_data_dir(dir.path()));
+        let mut spool = Spool::for_location(&Location::in_data_dir(dir.path()));
         for _ in 0..20 {
             spool.add(&[Record::default()]).unwrap();
         }
@@ -185,7 +185,8 @@ mod tests {
     #[test]
     fn a_full_spool_refuses_rows_and_keeps_those_it_has() {
         let dir = tempfile::tempdir().unwrap();
-        let mut spool = Spool { max_bytes: 1 << 20, ..Spool::of(&Location::in_data_dir(dir.path())) };
+        let mut spool =
+            Spool { max_bytes: 1 << 20, ..Spool::for_location(&Location::in_data_dir(dir.path())) };
         let big = [Record { audit: Some("x".repeat(400_000)), ..Record::default() }];
         spool.add(&big).unwrap();
         spool.add(&big).unwrap();

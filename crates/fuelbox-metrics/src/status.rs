@@ -70,11 +70,11 @@ impl Status {
     }
 
     /// Parses the status of a stored row. An adopted table may hold unknown names, which count as failures.
-    pub(crate) fn stored(name: &str) -> Self {
-        Self::named(name).unwrap_or(Self::Failure)
+    pub(crate) fn from_stored(name: &str) -> Self {
+        Self::from_name(name).unwrap_or(Self::Failure)
     }
 
-    fn named(name: &str) -> Option<Self> {
+    fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|status| status.as_str().eq_ignore_ascii_case(name))
     }
 }
@@ -90,7 +90,7 @@ impl FromStr for Status {
 
     /// Accepts any letter case, and `-` for `_`.
     fn from_str(name: &str) -> Result<Self, Error> {
-        Self::named(&name.trim().replace('-', "_")).ok_or_else(|| {
+        Self::from_name(&name.trim().replace('-', "_")).ok_or_else(|| {
             let known: Vec<_> = Self::ALL.iter().map(|status| status.as_str()).collect();
             Error::Invalid(format!("{name:?} is not a status; use one of {}", known.join(", ")))
         })

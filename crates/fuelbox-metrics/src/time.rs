@@ -18,7 +18,7 @@ pub fn parse_time(text: &str) -> Result<Timestamp> {
     {
         return Ok(time);
     }
-    if let Some(age) = parse_length(text)
+    if let Some(age) = parse_duration(text)
         && let Ok(time) = Timestamp::now().checked_sub(age)
     {
         return Ok(time);
@@ -30,7 +30,7 @@ pub fn parse_time(text: &str) -> Result<Timestamp> {
 }
 
 /// Parses a duration such as `10m`. Months and years are not accepted, because their lengths vary.
-pub(crate) fn parse_length(text: &str) -> Option<SignedDuration> {
+pub(crate) fn parse_duration(text: &str) -> Option<SignedDuration> {
     let span: Span = text.to_ascii_lowercase().parse().ok()?;
     span.to_duration(SpanRelativeTo::days_are_24_hours()).ok().map(SignedDuration::abs)
 }

@@ -107,7 +107,7 @@ impl Cancel {
     }
 
     /// Runs `wait`. A cancellation during that time unparks the current thread.
-    pub(crate) fn waking<T>(&self, wait: impl FnOnce() -> T) -> T {
+    pub(crate) fn with_unpark_on_cancel<T>(&self, wait: impl FnOnce() -> T) -> T {
         let current = thread::current();
         let id = current.id();
         lock(&self.0.listeners).threads.push(current);

@@ -36,28 +36,28 @@ pub(crate) enum Errno {
 
 /// Why a call failed: either an errno for the guest to handle, or a reason to stop the program.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Fail {
+pub(crate) enum CallError {
     Errno(Errno),
     Stop(Stop),
 }
 
-pub(crate) type Answer<T = ()> = Result<T, Fail>;
+pub(crate) type CallResult<T = ()> = Result<T, CallError>;
 
-impl From<Errno> for Fail {
-    fn from(errno: Errno) -> Fail {
-        Fail::Errno(errno)
+impl From<Errno> for CallError {
+    fn from(errno: Errno) -> CallError {
+        CallError::Errno(errno)
     }
 }
 
-impl From<Stop> for Fail {
-    fn from(stop: Stop) -> Fail {
-        Fail::Stop(stop)
+impl From<Stop> for CallError {
+    fn from(stop: Stop) -> CallError {
+        CallError::Stop(stop)
     }
 }
 
-impl From<io::Error> for Fail {
-    fn from(error: io::Error) -> Fail {
-        Fail::Errno(match error.kind() {
+impl From<io::Error> for CallError {
+    fn from(error: io::Error) -> CallError {
+        CallError::Errno(match error.kind() {
             ErrorKind::AlreadyExists => Errno::Exist,
             ErrorKind::CrossesDevices => Errno::Xdev,
             ErrorKind::DirectoryNotEmpty => Errno::Notempty,
@@ -76,6 +76,6 @@ impl From<io::Error> for Fail {
 }
 
 /// Fails with `errno` unless the condition holds.
-pub(crate) fn require(condition: bool, errno: Errno) -> Answer {
+pub(crate) fn require(condition: bool, errno: Errno) -> CallResult {
     if condition { Ok(()) } else { Err(errno.into()) }
 }

@@ -58,7 +58,7 @@ pub enum Error {
     /// The bytes are not a saved world that this version can open.
     #[error("cannot load the saved files: {0}")]
     BadSave(&'static str),
-    /// A file or folder of the host cannot be used.
+    /// A file or directory of the host cannot be used.
     #[error("cannot use {path:?}: {cause}")]
     Host {
         /// The path on the host.

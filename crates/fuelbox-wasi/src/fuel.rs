@@ -39,8 +39,8 @@ impl<'a> Meter<'a> {
     }
 
     /// Creates a meter without limits, for work that the embedder asks for.
-    pub(crate) fn free(now: u64) -> Meter<'static> {
-        Meter::new(Fuel { used: 0, limit: u64::MAX }, Watch::endless(), now)
+    pub(crate) fn unmetered(now: u64) -> Meter<'static> {
+        Meter::new(Fuel { used: 0, limit: u64::MAX }, Watch::unlimited(), now)
     }
 
     pub(crate) fn charge(&mut self, amount: u64) -> Result<(), Stop> {

@@ -1,4 +1,4 @@
-//! Saving a guest's files in a folder of the host.
+//! Saving a guest's files in a directory of the host.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
@@ -11,7 +11,7 @@ use cap_std::fs::{Dir, OpenOptions};
 
 use crate::Error;
 use crate::mount::{fold_case, is_portable};
-use crate::path::plain_names;
+use crate::path::split_relative;
 
 /// Writes files under `dir`. It creates `dir` and the files' parent directories, and replaces regular files
 /// of the same name.
@@ -26,7 +26,7 @@ pub fn save_files<'a>(dir: &Path, files: impl IntoIterator<Item = (&'a str, &'a 
     let mut taken = HashSet::new();
     let mut refused = Vec::new();
     for (name, data) in files {
-        let saved = match plain_names(name) {
+        let saved = match split_relative(name) {
             Err(Error::BadName { reason, .. }) => Err(reason.into()),
             Err(other) => Err(other.to_string()),
             Ok((parents, last)) if !parents.iter().chain([&last]).all(|name| is_portable(name)) => {
@@ -43,28 +43,29 @@ pub fn save_files<'a>(dir: &Path, files: impl IntoIterator<Item = (&'a str, &'a 
 }
 
 fn save(root: &Dir, parents: &[&str], name: &str, data: &[u8]) -> io::Result<()> {
-    let mut folder = root.try_clone()?;
+    let mut directory = root.try_clone()?;
     for parent in parents {
-        if let Err(error) = folder.create_dir(parent)
+        if let Err(error) = directory.create_dir(parent)
             && error.kind() != ErrorKind::AlreadyExists
         {
             return Err(error);
         }
-        if !folder.symlink_metadata(parent)?.is_dir() {
+        if !directory.symlink_metadata(parent)?.is_dir() {
             return Err(io::Error::other("one of its parents is a file or a link"));
         }
-        folder = folder.open_dir_nofollow(parent)?;
+        directory = directory.open_dir_nofollow(parent)?;
     }
-    if folder.symlink_metadata(name).is_ok_and(|old| !old.is_file()) {
+    if directory.symlink_metadata(name).is_ok_and(|old| !old.is_file()) {
         return Err(io::Error::other("a folder, link or device has that name"));
     }
     // Write to a temporary file and rename it. The old file may have a hard link outside the directory, and
     // it must survive if the disk is full.
     let temp = format!(".fuelbox-{:016x}.part", RandomState::new().hash_one(()));
-    let written = folder.open_with(&temp, OpenOptions::new().write(true).create_new(true))?.write_all(data);
-    let result = written.and_then(|()| folder.rename(&temp, &folder, name));
+    let written =
+        directory.open_with(&temp, OpenOptions::new().write(true).create_new(true))?.write_all(data);
+    let result = written.and_then(|()| directory.rename(&temp, &directory, name));
     if result.is_err() {
-        let _ = folder.remove_file(&temp);
+        let _ = directory.remove_file(&temp);
     }
     result
 }

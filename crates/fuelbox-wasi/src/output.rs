@@ -21,24 +21,24 @@ pub(crate) struct Output {
     pub(crate) stderr: Vec<u8>,
     sink: Option<Sink>,
     /// The bytes left under the output limit.
-    room: u64,
+    remaining: u64,
 }
 
 impl Output {
     pub(crate) fn new(limit: u64, sink: Option<Sink>) -> Output {
-        Output { room: limit, sink, ..Output::default() }
+        Output { remaining: limit, sink, ..Output::default() }
     }
 
     pub(crate) fn charge(&mut self, bytes: u64) -> Result<(), Stop> {
-        let fits = bytes <= self.room;
-        self.room = self.room.saturating_sub(bytes);
+        let fits = bytes <= self.remaining;
+        self.remaining = self.remaining.saturating_sub(bytes);
         if fits { Ok(()) } else { Err(Stop::Output) }
     }
 
     /// Stores the part of `bytes` that fits under the limit and passes it to the sink. Fails if any byte did
     /// not fit.
     pub(crate) fn write(&mut self, stream: Stream, bytes: &[u8], watch: &Watch) -> Result<(), Stop> {
-        let part = &bytes[..self.room.min(bytes.len() as u64) as usize];
+        let part = &bytes[..self.remaining.min(bytes.len() as u64) as usize];
         let charged = self.charge(bytes.len() as u64);
         match stream {
             Stream::Stdout => self.stdout.extend_from_slice(part),

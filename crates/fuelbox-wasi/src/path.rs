@@ -27,7 +27,7 @@ pub(crate) fn depth(path: &str) -> usize {
 }
 
 /// Whether a path is within the limits on length and depth.
-pub(crate) fn fits(path: &str) -> bool {
+pub(crate) fn within_limits(path: &str) -> bool {
     path.len() <= PATH_MAX && depth(path) <= DEPTH_MAX
 }
 
@@ -38,17 +38,18 @@ pub(crate) fn split(path: &str) -> (&str, &str) {
 
 /// Returns what follows `ancestor` in `path`: the empty string if they are equal, and otherwise text that
 /// starts with a slash. Returns `None` if `path` is not at or under `ancestor`.
-pub(crate) fn below<'a>(path: &'a str, ancestor: &str) -> Option<&'a str> {
+pub(crate) fn strip_ancestor<'a>(path: &'a str, ancestor: &str) -> Option<&'a str> {
     path.strip_prefix(ancestor).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Returns the range of sorted paths that lie under a directory. `0` is the byte after `/`.
-pub(crate) fn descendants(folder: &str) -> Range<String> {
-    format!("{folder}/")..format!("{folder}0")
+pub(crate) fn descendants(directory: &str) -> Range<String> {
+    format!("{directory}/")..format!("{directory}0")
 }
 
 pub(crate) fn is_canonical(path: &str) -> bool {
-    fits(path) && (path.is_empty() || path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(is_name)))
+    within_limits(path)
+        && (path.is_empty() || path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(is_name)))
 }
 
 /// Whether `name` is valid as the name of a directory entry.
@@ -58,9 +59,9 @@ pub(crate) fn is_name(name: &str) -> bool {
 
 /// Validates a relative path from the embedder, and splits it into its parent directories and its last
 /// component.
-pub(crate) fn plain_names(path: &str) -> Result<(Vec<&str>, &str), Error> {
+pub(crate) fn split_relative(path: &str) -> Result<(Vec<&str>, &str), Error> {
     let refuse = |reason| Err(Error::bad_name(path, reason));
-    if !fits(path) {
+    if !within_limits(path) {
         return refuse("it is over 1,024 bytes long or 128 folders deep");
     }
     if path.starts_with('/') {

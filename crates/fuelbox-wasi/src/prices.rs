@@ -14,15 +14,15 @@ pub(crate) const RANDOM_BYTE: u64 = 2;
 pub(crate) const ITEM: u64 = 100;
 /// One component of a path.
 pub(crate) const COMPONENT: u64 = 400;
-/// One entry of a folder, listed or visited.
+/// One entry of a directory, listed or visited.
 pub(crate) const ENTRY: u64 = 1_000;
 /// Creating, removing or renaming an entry.
 pub(crate) const CHANGE: u64 = 3_000;
 /// Looking up one name in a host mount.
-pub(crate) const HOST_LOOK: u64 = 12_000;
-/// One name read from a folder of the host.
+pub(crate) const HOST_LOOKUP: u64 = 12_000;
+/// One name read from a directory of the host.
 pub(crate) const HOST_ENTRY: u64 = 3_000;
 /// One operation on an open file of the host, in addition to the bytes that it transfers.
-pub(crate) const HOST_TRANSFER: u64 = 2_000;
+pub(crate) const HOST_IO: u64 = 2_000;
 /// Creating, removing, renaming or resizing something in a mount.
 pub(crate) const HOST_CHANGE: u64 = 80_000;

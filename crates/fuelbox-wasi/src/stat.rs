@@ -1,10 +1,10 @@
 //! File attributes that the file system and host mounts both use.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Folder,
+pub(crate) enum FileType {
+    Directory,
     File,
-    Link,
+    Symlink,
     Device,
     /// A pipe, or anything in a host mount that is not a directory, a regular file or a symbolic link.
     Other,

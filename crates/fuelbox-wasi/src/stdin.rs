@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use crate::errno::{Answer, Errno};
+use crate::errno::{CallResult, Errno};
 use crate::util::copy_from;
 use crate::{Promise, Watch};
 
@@ -48,7 +48,7 @@ impl Input {
         }
     }
 
-    pub(crate) fn read(&mut self, offset: u64, buffer: &mut [u8], watch: &Watch) -> Answer<usize> {
+    pub(crate) fn read(&mut self, offset: u64, buffer: &mut [u8], watch: &Watch) -> CallResult<usize> {
         *self = match std::mem::take(self) {
             Input::Unread(reader) => Input::Reading(spawn(reader).map_err(|_| Errno::Io)?),
             other => other,

@@ -18,11 +18,11 @@ pub struct Watch {
 
 impl Watch {
     /// Returns a watch that is never cancelled and whose deadline is decades away.
-    pub(crate) fn endless() -> &'static Watch {
+    pub(crate) fn unlimited() -> &'static Watch {
         const DECADES: Duration = Duration::from_secs(1 << 30);
-        static ENDLESS: LazyLock<Watch> =
+        static UNLIMITED: LazyLock<Watch> =
             LazyLock::new(|| Watch { deadline: Instant::now() + DECADES, cancel: Cancel::new() });
-        &ENDLESS
+        &UNLIMITED
     }
 
     /// Fails if the execution is cancelled or past its deadline.
@@ -56,7 +56,7 @@ impl Watch {
     /// Parks the thread until `ready` returns a value, or until the deadline or a cancellation. `ready` is
     /// called after each wake-up, and the thread wakes at `end` at the latest.
     fn park_until<T>(&self, end: Instant, mut ready: impl FnMut() -> Option<T>) -> Result<T, Stop> {
-        self.cancel.waking(|| {
+        self.cancel.with_unpark_on_cancel(|| {
             loop {
                 self.check()?;
                 if let Some(value) = ready() {

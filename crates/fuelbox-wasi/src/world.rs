@@ -74,7 +74,7 @@ impl World {
     }
 
     pub(crate) fn between_turns(fs: FileSystem, clock: Clock, random: Random) -> World {
-        World { fs, clock, random, process: Process::default(), watch: Watch::endless().clone() }
+        World { fs, clock, random, process: Process::default(), watch: Watch::unlimited().clone() }
     }
 
     /// Mounts a pack, read-only, at an absolute guest path. Missing parents appear as read-only directories.

@@ -20,15 +20,15 @@ pub(super) fn raise(db: &dyn Database, alert: &Alert, ends_at: Timestamp) -> Res
     sql.text = format!(
         "UPDATE sandbox_alerts SET last_seen_at = {now}, ends_at = {ends_at} WHERE {active} AND subject = {subject}"
     );
-    if db.change(&sql)? > 0 {
+    if db.execute_exclusive(&sql)? > 0 {
         return Ok(false);
     }
     sql.text = format!(
         "{} WHERE NOT EXISTS (SELECT 1 FROM sandbox_alerts WHERE {active} AND subject = {subject})
          AND (SELECT count(*) FROM sandbox_alerts WHERE {active}) < {MAX_ACTIVE}",
-        insertion(&values)
+        insert_statement(&values)
     );
-    Ok(db.change(&sql)? > 0)
+    Ok(db.execute_exclusive(&sql)? > 0)
 }
 
 /// Stores an episode that has ended, unless another process has stored it already.
@@ -37,9 +37,9 @@ pub(crate) fn store_ended(db: &dyn Database, alert: &Alert) -> Result<()> {
     let [_, rule, _, _, _, started_at, ..] = &values;
     sql.text = format!(
         "{} WHERE NOT EXISTS (SELECT 1 FROM sandbox_alerts WHERE rule = {rule} AND started_at = {started_at})",
-        insertion(&values)
+        insert_statement(&values)
     );
-    db.change(&sql)?;
+    db.execute_exclusive(&sql)?;
     Ok(())
 }
 
@@ -61,7 +61,7 @@ fn bind(db: &dyn Database, alert: &Alert, ends_at: Timestamp) -> (Sql, [String; 
     (sql, values)
 }
 
-fn insertion(values: &[String]) -> String {
+fn insert_statement(values: &[String]) -> String {
     format!("INSERT INTO sandbox_alerts ({COLUMNS}) SELECT {}", values.join(", "))
 }
 
@@ -75,9 +75,9 @@ pub(crate) fn list_stored(db: &dyn Database, limit: usize) -> Result<Vec<Alert>>
         "SELECT {COLUMNS} FROM sandbox_alerts
          ORDER BY ends_at > {now_param} DESC, started_at DESC, id DESC LIMIT {limit}"
     );
-    let alerts = db.rows(&sql, |row| {
+    let alerts = db.query_rows(&sql, |row| {
         Some(Alert {
-            kind: AlertKind::named(row.text(0)?)?,
+            kind: AlertKind::from_name(row.text(0)?)?,
             rule: row.string(1),
             subject: row.string(2),
             message: row.string(3),

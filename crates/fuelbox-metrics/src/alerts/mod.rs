@@ -1,9 +1,9 @@
 //! Alerts: conditions that an operator should know about. Each episode of one is announced once.
 
 mod episodes;
+mod evaluator;
 mod notifier;
 mod rules;
-mod watcher;
 
 use std::fmt;
 
@@ -12,9 +12,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::episodes::{list_stored, store_ended};
+pub(crate) use self::evaluator::RuleEvaluator;
 pub(crate) use self::notifier::Notifier;
 pub use self::rules::Rules;
-pub(crate) use self::watcher::Watcher;
 
 /// One episode of something that an operator should know about.
 #[non_exhaustive]
@@ -69,7 +69,7 @@ impl AlertKind {
         }
     }
 
-    fn named(name: &str) -> Option<Self> {
+    fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.as_str() == name)
     }
 }

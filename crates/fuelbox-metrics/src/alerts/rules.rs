@@ -9,10 +9,10 @@ use serde::Deserialize;
 use ureq::http::Uri;
 
 use super::AlertKind;
-use super::watcher::{RECENT_EXECUTIONS, RECENT_FAILURES};
+use super::evaluator::{RECENT_EXECUTIONS, RECENT_FAILURES};
 use crate::Location;
 use crate::error::{Error, Result};
-use crate::time::parse_length;
+use crate::time::parse_duration;
 
 const MAX_FILE_BYTES: u64 = 64 * 1024;
 const MAX_WINDOW: SignedDuration = SignedDuration::from_hours(365 * 24);
@@ -118,7 +118,7 @@ impl fmt::Debug for Rules {
 impl RuleConfig {
     /// Validates the entry and fills in its defaults. Returns `None` for a rule that is disabled.
     fn into_rule(mut self, name: &str) -> Result<Option<Rule>, String> {
-        let condition = match AlertKind::named(self.kind.as_deref().unwrap_or(name)) {
+        let condition = match AlertKind::from_name(self.kind.as_deref().unwrap_or(name)) {
             Some(AlertKind::RecurringFailure) => Condition::RecurringFailure {
                 count: count("count", self.count.take().unwrap_or(5), RECENT_FAILURES)?,
             },
@@ -144,7 +144,7 @@ impl RuleConfig {
         if let Some(key) = unused.into_iter().flatten().next() {
             return Err(format!("a rule of its kind has no {key}"));
         }
-        let window = parse_length(self.window.as_deref().unwrap_or("10m"))
+        let window = parse_duration(self.window.as_deref().unwrap_or("10m"))
             .filter(|window| (SignedDuration::from_secs(1)..=MAX_WINDOW).contains(window))
             .ok_or("window must be a length of time from 1s to 365d, such as 10m")?;
         Ok(self.enabled.unwrap_or(true).then(|| Rule { name: name.to_owned(), window, condition }))

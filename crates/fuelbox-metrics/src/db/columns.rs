@@ -85,7 +85,7 @@ pub(crate) fn read_record(row: &dyn Row) -> Record {
         timestamp,
         code_hash: text(2).unwrap_or_default(),
         code_length: count(3).unwrap_or_default(),
-        status: Status::stored(row.text(4).unwrap_or_default()),
+        status: Status::from_stored(row.text(4).unwrap_or_default()),
         execution_time_ms: float(6),
         memory_used_mb: float(7),
         memory_peak_mb: float(8),

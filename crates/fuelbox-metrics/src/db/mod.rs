@@ -30,7 +30,7 @@ pub(crate) trait Database: Send + Sync {
 
     /// Runs one statement and returns the number of rows changed. Calls to this method are serialised across
     /// all processes that use the database.
-    fn change(&self, sql: &Sql) -> Result<u64>;
+    fn execute_exclusive(&self, sql: &Sql) -> Result<u64>;
 
     /// Does the setup for inserts in advance. It would otherwise delay the first row, and with it the exit of
     /// a short-lived process.
@@ -63,7 +63,11 @@ impl dyn Database + '_ {
     }
 
     /// Runs a query and collects what `read` returns for each row.
-    pub(crate) fn rows<T: Send>(&self, sql: &Sql, read: impl Fn(&dyn Row) -> T + Sync) -> Result<Vec<T>> {
+    pub(crate) fn query_rows<T: Send>(
+        &self,
+        sql: &Sql,
+        read: impl Fn(&dyn Row) -> T + Sync,
+    ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         self.query(sql, &mut |row| rows.push(read(row)))?;
         Ok(rows)
@@ -109,7 +113,7 @@ impl Sql {
     ///
     /// SQLite compares times as text. A zero fraction is removed from the bound, so that the comparison is
     /// also right for rows whose times were written without one.
-    pub(crate) fn bind_edge(&mut self, time: Timestamp) -> String {
+    pub(crate) fn bind_time_bound(&mut self, time: Timestamp) -> String {
         let name = self.bind(time);
         if self.dialect == Dialect::Sqlite { format!("replace({name}, '.000000Z', '')") } else { name }
     }
@@ -136,7 +140,7 @@ impl From<Timestamp> for Param {
 
 /// Returns the migrations that a store at schema version `found` still needs. Fails if the store is newer
 /// than this release.
-fn pending<'a>(migrations: &'a [&'a str], found: i64, location: &str) -> Result<&'a [&'a str]> {
+fn pending_migrations<'a>(migrations: &'a [&'a str], found: i64, location: &str) -> Result<&'a [&'a str]> {
     migrations.get(usize::try_from(found).unwrap_or(0)..).ok_or_else(|| Error::NewerSchema {
         location: location.to_owned(),
         found,

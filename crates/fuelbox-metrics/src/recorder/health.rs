@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::alerts::Notifier;
 use crate::db::Database;
-use crate::outage::Outage;
+use crate::outage::OutageMarker;
 use crate::spool::Spool;
 use crate::util::lock;
 use crate::{Alert, AlertKind, Location, Record, Rules};
@@ -14,7 +14,7 @@ use crate::{Alert, AlertKind, Location, Record, Rules};
 pub(super) struct Health {
     pub(super) location: Location,
     pub(super) notifier: Notifier,
-    outage: Outage,
+    outage: OutageMarker,
     spool: Mutex<Spool>,
     /// Whether this recorder has warned of the current outage.
     failing: AtomicBool,
@@ -24,11 +24,11 @@ pub(super) struct Health {
 
 impl Health {
     pub(super) fn new(location: &Location, rules: Option<Rules>) -> Self {
-        let spool = Spool::of(location);
+        let spool = Spool::for_location(location);
         Self {
             location: location.clone(),
             notifier: Notifier::new(location, rules),
-            outage: Outage::of(&spool),
+            outage: OutageMarker::in_spool(&spool),
             spool: Mutex::new(spool),
             failing: AtomicBool::new(false),
             losing_rows: AtomicBool::new(false),
@@ -50,7 +50,7 @@ impl Health {
     /// Whether this recorder, or another with the same data folder, has reported an outage that has not
     /// ended.
     pub(super) fn is_failing(&self) -> bool {
-        self.failing.load(Relaxed) || self.outage.is_noted()
+        self.failing.load(Relaxed) || self.outage.exists()
     }
 
     /// Ends the outage, if there is one.

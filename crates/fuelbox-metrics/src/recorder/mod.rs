@@ -50,7 +50,7 @@ impl Recorder {
     }
 
     fn start(location: Location, rules: Option<Rules>) -> Self {
-        let _hold = fork::hold();
+        let _fork_guard = fork::guard();
         Self { first: ProcessQueue::start(&location, rules.clone()), location, rules }
     }
 
@@ -64,7 +64,7 @@ impl Recorder {
         let mut node = &self.first;
         while node.generation != fork::generation() {
             node = node.next.get().unwrap_or_else(|| {
-                let _hold = fork::hold();
+                let _fork_guard = fork::guard();
                 node.next.get_or_init(|| Box::new(ProcessQueue::start(&self.location, self.rules.clone())))
             });
         }

@@ -83,7 +83,7 @@ impl Queue {
 
     pub(super) fn push(&self, mut record: Record) {
         record.make_storable();
-        let bytes = record.weight();
+        let bytes = record.memory_size();
         let mut state = lock(&self.state);
         state.flushed = false;
         if let Some(batch) = state.batches.back_mut().filter(|batch| !batch.is_full()) {
@@ -147,7 +147,7 @@ impl Queue {
             ));
             self.health.spool(records);
         }
-        self.report(Some(ticket));
+        self.report_progress(Some(ticket));
     }
 
     pub(super) fn close(&self) {
@@ -197,7 +197,7 @@ impl Queue {
 
     /// Tells the flushing threads that the writer has made progress. `flush` is the number of a flush that is
     /// now complete, if there is one.
-    pub(super) fn report(&self, flush: Option<u64>) {
+    pub(super) fn report_progress(&self, flush: Option<u64>) {
         let mut state = lock(&self.state);
         state.progress += 1;
         if let Some(flush) = flush {
@@ -208,7 +208,7 @@ impl Queue {
     }
 
     /// Tells the flushing threads that the writer has exited, so that they stop waiting for it.
-    pub(super) fn abandon(&self) {
+    pub(super) fn report_writer_exit(&self) {
         lock(&self.state).writer_exited = true;
         self.for_flushers.notify_all();
     }

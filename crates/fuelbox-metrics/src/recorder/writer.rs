@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::health::Health;
 use super::queue::{Job, Queue};
-use crate::alerts::Watcher;
+use crate::alerts::RuleEvaluator;
 use crate::db::{self, Database};
 use crate::delivery::Delivery;
 use crate::error::Result;
@@ -25,8 +25,8 @@ pub(super) fn start(location: &Location, rules: Option<Rules>) -> Arc<Queue> {
     let queue = Arc::new(Queue::new(Health::new(location, rules)));
     let mut writer = Writer {
         db: None,
-        delivery: Delivery::new(Spool::of(location)),
-        watcher: Watcher::new(),
+        delivery: Delivery::new(Spool::for_location(location)),
+        evaluator: RuleEvaluator::new(),
         retry_at: None,
         backoff: MIN_BACKOFF,
         spool_pending: true,
@@ -42,7 +42,7 @@ pub(super) fn start(location: &Location, rules: Option<Rules>) -> Arc<Queue> {
 struct Writer {
     db: Option<Arc<dyn Database>>,
     delivery: Delivery,
-    watcher: Watcher,
+    evaluator: RuleEvaluator,
     /// When to try the store again. This is set only while the store is failing.
     retry_at: Option<Instant>,
     backoff: Duration,
@@ -60,7 +60,7 @@ struct ExitGuard(Arc<Queue>);
 
 impl Drop for ExitGuard {
     fn drop(&mut self) {
-        self.0.abandon();
+        self.0.report_writer_exit();
     }
 }
 
@@ -69,7 +69,7 @@ impl Writer {
         let queue = self.queue.0.clone();
         // Load the rules now, so that an invalid file is reported at start-up and not with the first alert.
         queue.health.notifier.rules();
-        self.catch_up(DRAIN_BUDGET);
+        self.drain_spool(DRAIN_BUDGET);
         if let Some(db) = &self.db {
             db.prepare_to_insert();
         }
@@ -77,18 +77,18 @@ impl Writer {
             match queue.next_job(self.next_tick()) {
                 Job::Write(records) => {
                     self.write(&records);
-                    queue.report(None);
+                    queue.report_progress(None);
                     self.check_rules(false);
                 }
                 Job::Flush(ticket) => {
                     // Another thread may have spooled rows since the spool was last drained.
                     self.spool_pending = true;
-                    self.catch_up(FLUSH_DRAIN_BUDGET);
+                    self.drain_spool(FLUSH_DRAIN_BUDGET);
                     self.check_rules(true);
-                    queue.report(Some(ticket));
+                    queue.report_progress(Some(ticket));
                 }
                 Job::Tick => {
-                    self.catch_up(DRAIN_BUDGET);
+                    self.drain_spool(DRAIN_BUDGET);
                     self.check_rules(false);
                 }
                 Job::Stop => return,
@@ -96,14 +96,15 @@ impl Writer {
         }
     }
 
-    /// Returns when to wake up even if nothing is queued: to retry the store, drain the spool or check the rules.
+    /// Returns when to wake up even if nothing is queued: to retry the store, drain the spool or check the
+    /// rules.
     fn next_tick(&self) -> Option<Instant> {
         if self.retry_at.is_some() {
             self.retry_at
         } else if self.spool_pending {
             Some(Instant::now())
         } else {
-            self.watcher.due()
+            self.evaluator.due()
         }
     }
 
@@ -113,7 +114,7 @@ impl Writer {
         let stored = !backing_off && self.attempt(|writer, db| writer.delivery.insert(db, records));
         if stored {
             self.has_written = true;
-            self.watcher.observe(queue.health.notifier.rules(), records);
+            self.evaluator.observe(queue.health.notifier.rules(), records);
         } else {
             queue.health.spool(records);
         }
@@ -123,15 +124,15 @@ impl Writer {
 
     /// Inserts rows from the spool for about `budget`. Ends the outage once the spool is empty and a row has
     /// been inserted.
-    fn catch_up(&mut self, budget: Duration) {
+    fn drain_spool(&mut self, budget: Duration) {
         if !self.spool_pending {
             return;
         }
-        self.attempt(|Self { delivery, watcher, spool_pending, has_written, queue, .. }, db| {
+        self.attempt(|Self { delivery, evaluator, spool_pending, has_written, queue, .. }, db| {
             let health = &queue.0.health;
-            let drained = delivery.catch_up(db, Some(Instant::now() + budget), |records| {
+            let drained = delivery.drain_spool(db, Some(Instant::now() + budget), |records| {
                 *has_written = true;
-                watcher.observe(health.notifier.rules(), records);
+                evaluator.observe(health.notifier.rules(), records);
             })?;
             *spool_pending = !drained;
             if *has_written && drained {
@@ -142,12 +143,12 @@ impl Writer {
     }
 
     fn check_rules(&mut self, immediately: bool) {
-        let is_due = self.watcher.due().is_some_and(|due| immediately || due <= Instant::now());
+        let is_due = self.evaluator.due().is_some_and(|due| immediately || due <= Instant::now());
         if is_due
             && self.retry_at.is_none()
             && let Some(db) = &self.db
         {
-            self.watcher.check(&**db, &self.queue.0.health.notifier);
+            self.evaluator.check(&**db, &self.queue.0.health.notifier);
         }
     }
 

@@ -60,12 +60,13 @@ impl<T: Copy + AddAssign> Groups<T> {
 /// Merges the partitions' groups and returns the [`TOP`] names with the highest scores. Ties are broken by
 /// name.
 pub(super) fn top<'a, T: Copy + Default + AddAssign + 'a>(
-    parts: impl IntoIterator<Item = &'a Sorted<T>>,
+    partitions: impl IntoIterator<Item = &'a Sorted<T>>,
     score: impl Fn(&T) -> u64,
 ) -> Vec<(&'a str, T)> {
     // For each partition, the groups that have not been merged yet and the text of its names.
-    let mut remaining =
-        Vec::from_iter(parts.into_iter().map(|Sorted(part)| (&part.groups[..], part.names.as_bytes())));
+    let mut remaining = Vec::from_iter(
+        partitions.into_iter().map(|Sorted(partition)| (&partition.groups[..], partition.names.as_bytes())),
+    );
     let mut best = Vec::<((Reverse<u64>, &[u8]), T)>::new();
     while let Some(hash) = remaining.iter().filter_map(|(groups, _)| Some(groups.first()?.hash)).min() {
         let mut name: &[u8] = &[];
@@ -95,12 +96,12 @@ mod tests {
     #[test]
     fn names_are_summed_beyond_the_table_and_across_parts() {
         let hasher = RandomState::new();
-        let parts = [[7, 99_999, 7], [5, 7, 99_999]].map(|more| {
+        let partitions = [[7, 99_999, 7], [5, 7, 99_999]].map(|more| {
             let mut groups = Groups::<u64>::new(&hasher);
             (0..4 * SLOTS).chain(more).for_each(|name| groups.add(&name.to_string(), 1));
             groups.sorted()
         });
-        let top = top(&parts, |count| *count);
+        let top = top(&partitions, |count| *count);
         assert_eq!(top[..4], [("7", 5), ("5", 3), ("0", 2), ("1", 2)]);
         assert_eq!(top.len(), TOP);
     }

@@ -6,10 +6,10 @@
 //! not depend on the order of the rows.
 
 mod groups;
-mod in_postgres;
-mod parts;
+mod partitions;
+mod pushdown;
+mod scan;
 mod series;
-mod tally;
 
 use std::collections::BTreeMap;
 use std::{panic, thread};
@@ -99,9 +99,9 @@ pub struct CodeCost {
 impl Store {
     /// Returns statistics for the executions that match the filter.
     pub fn stats(&self, filter: &Filter) -> Result<Stats> {
-        let mut stats = match tally::stats(&*self.db, filter)? {
+        let mut stats = match scan::stats(&*self.db, filter)? {
             Some(stats) => stats,
-            None => in_postgres::stats(&*self.db, filter)?,
+            None => pushdown::stats(&*self.db, filter)?,
         };
         stats.executions = stats.by_status.values().sum();
         let successes = stats.by_status.get(&Status::Success).copied().unwrap_or(0);
@@ -112,13 +112,13 @@ impl Store {
     /// Returns the number of executions that match the filter.
     pub fn count(&self, filter: &Filter) -> Result<u64> {
         let sql = filter.select(self.db.dialect(), "count(*)", "");
-        Ok(self.db.rows(&sql, |row| row.count(0))?.pop().unwrap_or(0))
+        Ok(self.db.query_rows(&sql, |row| row.count(0))?.pop().unwrap_or(0))
     }
 }
 
 /// Runs `first` on a new thread while this thread runs `second`. If no thread can be started, it runs both
 /// here.
-fn beside<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
+fn in_parallel<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
     thread::scope(|scope| {
         let thread = thread::Builder::new().spawn_scoped(scope, &first);
         let second = second();

@@ -79,7 +79,7 @@ impl Store {
             Some(since) => Some(storable_time(since)),
             None => {
                 let oldest = Filter::default().select(self.db.dialect(), "min(timestamp)", "");
-                self.db.rows(&oldest, |row| row.time(0))?.pop().flatten().map(storable_time)
+                self.db.query_rows(&oldest, |row| row.time(0))?.pop().flatten().map(storable_time)
             }
         };
         let Some(since) = since.filter(|since| *since < until) else {
@@ -129,7 +129,7 @@ fn step_length(first: i64, last: i64, max_points: i64) -> i64 {
 impl Step {
     /// Adds a row that describes one execution, as SQLite's query returns.
     fn add_execution(&mut self, row: &dyn Row) {
-        self.by_status[Status::stored(row.text(1).unwrap_or_default()) as usize] += 1;
+        self.by_status[Status::from_stored(row.text(1).unwrap_or_default()) as usize] += 1;
         for (column, measure) in (2..).zip(&mut self.measures) {
             if let Some(value) = row.float(column) {
                 measure.add(1, value, value);
@@ -139,7 +139,7 @@ impl Step {
 
     /// Adds a row that aggregates the executions with one status, as PostgreSQL's query returns.
     fn add_group(&mut self, row: &dyn Row) {
-        self.by_status[Status::stored(row.text(1).unwrap_or_default()) as usize] += row.count(2);
+        self.by_status[Status::from_stored(row.text(1).unwrap_or_default()) as usize] += row.count(2);
         for (column, measure) in (3..).step_by(3).zip(&mut self.measures) {
             if let (Some(sum), Some(max)) = (row.float(column + 1), row.float(column + 2)) {
                 measure.add(row.count(column), sum, max);

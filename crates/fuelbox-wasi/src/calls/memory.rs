@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use crate::errno::{Answer, Errno, require};
+use crate::errno::{CallResult, Errno, require};
 use crate::fuel::Meter;
 use crate::prices;
 
 /// The most bytes that a call copies between two checks of fuel, the deadline and cancellation.
-pub(super) const STEP: usize = 256 * 1024;
+pub(super) const METERED_CHUNK: usize = 256 * 1024;
 
 pub(super) struct Memory<'a>(pub(super) &'a mut [u8]);
 
@@ -29,18 +29,18 @@ impl Memory<'_> {
         Ok(&mut self.0[range])
     }
 
-    pub(super) fn put(&mut self, address: u32, bytes: &[u8]) -> Answer {
+    pub(super) fn write(&mut self, address: u32, bytes: &[u8]) -> CallResult {
         self.get_mut(address, bytes.len())?.copy_from_slice(bytes);
         Ok(())
     }
 
     /// Writes a WASI `size`, which is a `u32`.
-    pub(super) fn put_size(&mut self, address: u32, size: usize) -> Answer {
-        self.put(address, &u32::try_from(size).map_err(|_| Errno::Overflow)?.to_le_bytes())
+    pub(super) fn write_size(&mut self, address: u32, size: usize) -> CallResult {
+        self.write(address, &u32::try_from(size).map_err(|_| Errno::Overflow)?.to_le_bytes())
     }
 
     /// Reads a string, which must be UTF-8 without NUL, and charges for its bytes.
-    pub(super) fn text(&self, address: u32, length: u32, meter: &mut Meter) -> Answer<&str> {
+    pub(super) fn read_str(&self, address: u32, length: u32, meter: &mut Meter) -> CallResult<&str> {
         const MAX_LENGTH: usize = 4096;
         let bytes = self.get(address, length as usize)?;
         require(bytes.len() < MAX_LENGTH, Errno::Nametoolong)?;
@@ -50,8 +50,8 @@ impl Memory<'_> {
     }
 
     /// Reads a path, which must be relative. The guest's libc makes absolute paths relative to the preopen.
-    pub(super) fn path(&self, address: u32, length: u32, meter: &mut Meter) -> Answer<&str> {
-        let path = self.text(address, length, meter)?;
+    pub(super) fn read_path(&self, address: u32, length: u32, meter: &mut Meter) -> CallResult<&str> {
+        let path = self.read_str(address, length, meter)?;
         require(!path.starts_with('/'), Errno::Perm)?;
         Ok(path)
     }
@@ -59,17 +59,22 @@ impl Memory<'_> {
     /// Reads an `iovec` array and returns the address ranges of its non-empty buffers.
     ///
     /// Their total length is truncated to the most that one call transfers on Linux.
-    pub(super) fn buffers(&self, address: u32, count: u32, meter: &mut Meter) -> Answer<Vec<Range<usize>>> {
-        const MOST_BUFFERS: u32 = 1024;
-        require(count <= MOST_BUFFERS, Errno::Inval)?;
+    pub(super) fn read_iovecs(
+        &self,
+        address: u32,
+        count: u32,
+        meter: &mut Meter,
+    ) -> CallResult<Vec<Range<usize>>> {
+        const MAX_IOVECS: u32 = 1024;
+        require(count <= MAX_IOVECS, Errno::Inval)?;
         meter.charge_each(prices::ITEM, count as usize)?;
-        let mut room: usize = 0x7fff_f000;
+        let mut remaining: usize = 0x7fff_f000;
         let mut buffers = Vec::with_capacity(count as usize);
         for iovec in self.get(address, count as usize * 8)?.chunks_exact(8) {
-            let length = (u32::from_le_bytes(field(iovec, 4)) as usize).min(room);
+            let length = (u32::from_le_bytes(field(iovec, 4)) as usize).min(remaining);
             if length > 0 {
                 buffers.push(self.range(u32::from_le_bytes(field(iovec, 0)), length)?);
-                room -= length;
+                remaining -= length;
             }
         }
         Ok(buffers)
@@ -77,6 +82,6 @@ impl Memory<'_> {
 }
 
 /// Returns the `N` bytes of the field at `offset` in a WASI struct.
-pub(super) fn field<const N: usize>(record: &[u8], offset: usize) -> [u8; N] {
-    std::array::from_fn(|index| record[offset + index])
+pub(super) fn field<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {
+    std::array::from_fn(|index| bytes[offset + index])
 }

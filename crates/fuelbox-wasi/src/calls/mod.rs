@@ -1,19 +1,19 @@
 //! The functions of WASI preview 1. Each decodes the guest's arguments, acts on the [`World`] and encodes the
 //! result.
 
+mod abi;
 mod descriptors;
+mod io;
 mod memory;
 mod paths;
 mod poll;
 mod process;
-mod records;
 mod table;
-mod transfer;
 
 pub use table::CALLS;
 
 use crate::clock::Clock;
-use crate::errno::{Answer, Fail};
+use crate::errno::{CallError, CallResult};
 use crate::fs::FileSystem;
 use crate::fuel::Meter;
 use crate::random::Random;
@@ -39,11 +39,11 @@ pub struct Call {
     pub params: &'static [Param],
     /// Whether the function returns an errno, as an `i32`. All but `proc_exit` do.
     pub returns: bool,
-    handler: fn(&mut Guest, &[u64]) -> Answer,
+    handler: fn(&mut CallCtx, &[u64]) -> CallResult,
 }
 
 /// The context of one call: the parts of the world, the guest's memory and the fuel meter.
-struct Guest<'a> {
+struct CallCtx<'a> {
     fs: &'a mut FileSystem,
     clock: &'a mut Clock,
     random: &'a mut Random,
@@ -65,13 +65,13 @@ impl Call {
         fuel.charge(prices::CALL)?;
         watch.check()?;
         let meter = Meter::new(*fuel, watch, clock.realtime(fuel.used));
-        let mut guest = Guest { fs, clock, random, process, memory: Memory(memory), meter };
-        let answer = (self.handler)(&mut guest, args);
-        *fuel = guest.meter.fuel;
-        match answer {
+        let mut ctx = CallCtx { fs, clock, random, process, memory: Memory(memory), meter };
+        let result = (self.handler)(&mut ctx, args);
+        *fuel = ctx.meter.fuel;
+        match result {
             Ok(()) => Ok(0),
-            Err(Fail::Errno(errno)) => Ok(errno as u16),
-            Err(Fail::Stop(stop)) => Err(stop),
+            Err(CallError::Errno(errno)) => Ok(errno as u16),
+            Err(CallError::Stop(stop)) => Err(stop),
         }
     }
 }

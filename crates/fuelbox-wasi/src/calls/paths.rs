@@ -1,10 +1,10 @@
 //! The calls that take a path.
 
-use super::Guest;
+use super::CallCtx;
+use super::abi::{self, encode_filestat, rights};
 use super::memory::Memory;
-use super::records::{self, file_stat, rights};
-use crate::errno::Answer;
-use crate::fs::{Descriptor, FileSystem, Follow, OpenOptions, Place, Target};
+use crate::errno::CallResult;
+use crate::fs::{Dentry, Descriptor, FileSystem, Follow, OpenOptions, Target};
 use crate::fuel::Meter;
 use crate::util::copy_from;
 
@@ -20,7 +20,7 @@ mod oflags {
 }
 
 fn follow(lookup_flags: u32) -> Follow {
-    if lookup_flags & SYMLINK_FOLLOW != 0 { Follow::Always } else { Follow::BeforeSlash }
+    if lookup_flags & SYMLINK_FOLLOW != 0 { Follow::Always } else { Follow::IfTrailingSlash }
 }
 
 /// Reads a path from the guest's memory. Returns the directory that it is relative to, and the path.
@@ -31,16 +31,16 @@ fn path_at<'a>(
     fd: u32,
     path: u32,
     length: u32,
-) -> Answer<(Place, &'a str)> {
+) -> CallResult<(Dentry, &'a str)> {
     // A bad descriptor is reported before a bad path.
-    fs.descriptors.folder(fd)?;
-    let path = memory.path(path, length, meter)?;
+    fs.descriptors.directory(fd)?;
+    let path = memory.read_path(path, length, meter)?;
     Ok((fs.base(fd, path)?, path))
 }
 
-impl Guest<'_> {
+impl CallCtx<'_> {
     /// Reads a path from the guest's memory and resolves it to an existing file.
-    fn resolve_existing(&mut self, fd: u32, lookup_flags: u32, path: u32, length: u32) -> Answer<Place> {
+    fn resolve_existing(&mut self, fd: u32, lookup_flags: u32, path: u32, length: u32) -> CallResult<Dentry> {
         let (base, path) = path_at(self.fs, &self.memory, &mut self.meter, fd, path, length)?;
         self.fs.resolve(&base, path, follow(lookup_flags), &mut self.meter)?.existing()
     }
@@ -48,7 +48,7 @@ impl Guest<'_> {
 
 #[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
 pub(super) fn path_open(
-    guest: &mut Guest,
+    ctx: &mut CallCtx,
     fd: u32,
     lookup_flags: u32,
     path: u32,
@@ -58,12 +58,12 @@ pub(super) fn path_open(
     _inheriting_rights: u64,
     flags: u32,
     out: u32,
-) -> Answer {
-    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
+) -> CallResult {
+    let (base, path) = path_at(ctx.fs, &ctx.memory, &mut ctx.meter, fd, path, length)?;
     // Check `out` first, so that a bad pointer neither creates a file nor leaks a descriptor.
-    guest.memory.range(out, 4)?;
-    let flags = records::descriptor_flags(flags)?;
-    let read = base_rights & (rights::READ | rights::LIST) != 0;
+    ctx.memory.range(out, 4)?;
+    let flags = abi::decode_fdflags(flags)?;
+    let read = base_rights & (rights::READ | rights::READDIR) != 0;
     let write = base_rights & rights::WRITE != 0;
     let options = OpenOptions {
         follow: follow(lookup_flags),
@@ -71,45 +71,45 @@ pub(super) fn path_open(
         create: open_flags & oflags::CREAT != 0,
         exclusive: open_flags & oflags::EXCL != 0,
         truncate: open_flags & oflags::TRUNC != 0,
-        folder: open_flags & oflags::DIRECTORY != 0,
+        directory: open_flags & oflags::DIRECTORY != 0,
     };
-    let fd = guest.fs.descriptors.vacant()?;
-    let opened = guest.fs.open(&base, path, options, &mut guest.meter)?;
-    guest.fs.replace(fd, Descriptor { flags, ..Descriptor::new(Target::Opened(opened), read, write) });
-    guest.memory.put(out, &fd.to_le_bytes())
+    let fd = ctx.fs.descriptors.lowest_free_fd()?;
+    let open_file = ctx.fs.open(&base, path, options, &mut ctx.meter)?;
+    ctx.fs.replace(fd, Descriptor { flags, ..Descriptor::new(Target::OpenFile(open_file), read, write) });
+    ctx.memory.write(out, &fd.to_le_bytes())
 }
 
-pub(super) fn path_create_directory(guest: &mut Guest, fd: u32, path: u32, length: u32) -> Answer {
-    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
-    guest.fs.create_folder(&base, path, &mut guest.meter)
+pub(super) fn path_create_directory(ctx: &mut CallCtx, fd: u32, path: u32, length: u32) -> CallResult {
+    let (base, path) = path_at(ctx.fs, &ctx.memory, &mut ctx.meter, fd, path, length)?;
+    ctx.fs.create_directory(&base, path, &mut ctx.meter)
 }
 
-pub(super) fn path_remove_directory(guest: &mut Guest, fd: u32, path: u32, length: u32) -> Answer {
-    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
-    guest.fs.remove_folder(&base, path, &mut guest.meter)
+pub(super) fn path_remove_directory(ctx: &mut CallCtx, fd: u32, path: u32, length: u32) -> CallResult {
+    let (base, path) = path_at(ctx.fs, &ctx.memory, &mut ctx.meter, fd, path, length)?;
+    ctx.fs.remove_directory(&base, path, &mut ctx.meter)
 }
 
-pub(super) fn path_unlink_file(guest: &mut Guest, fd: u32, path: u32, length: u32) -> Answer {
-    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
-    guest.fs.remove_file(&base, path, &mut guest.meter)
+pub(super) fn path_unlink_file(ctx: &mut CallCtx, fd: u32, path: u32, length: u32) -> CallResult {
+    let (base, path) = path_at(ctx.fs, &ctx.memory, &mut ctx.meter, fd, path, length)?;
+    ctx.fs.remove_file(&base, path, &mut ctx.meter)
 }
 
 pub(super) fn path_filestat_get(
-    guest: &mut Guest,
+    ctx: &mut CallCtx,
     fd: u32,
     lookup_flags: u32,
     path: u32,
     length: u32,
     out: u32,
-) -> Answer {
-    let place = guest.resolve_existing(fd, lookup_flags, path, length)?;
-    let stat = guest.fs.stat(&place, &mut guest.meter)?;
-    guest.memory.put(out, file_stat(&stat).as_flattened())
+) -> CallResult {
+    let dentry = ctx.resolve_existing(fd, lookup_flags, path, length)?;
+    let stat = ctx.fs.stat(&dentry, &mut ctx.meter)?;
+    ctx.memory.write(out, encode_filestat(&stat).as_flattened())
 }
 
 #[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
 pub(super) fn path_filestat_set_times(
-    guest: &mut Guest,
+    ctx: &mut CallCtx,
     fd: u32,
     lookup_flags: u32,
     path: u32,
@@ -117,15 +117,15 @@ pub(super) fn path_filestat_set_times(
     accessed: u64,
     modified: u64,
     flags: u32,
-) -> Answer {
-    let times = records::times(accessed, modified, flags, guest.meter.now)?;
-    let place = guest.resolve_existing(fd, lookup_flags, path, length)?;
-    guest.fs.set_times(&place, times, &mut guest.meter)
+) -> CallResult {
+    let times = abi::decode_times(accessed, modified, flags, ctx.meter.now)?;
+    let dentry = ctx.resolve_existing(fd, lookup_flags, path, length)?;
+    ctx.fs.set_times(&dentry, times, &mut ctx.meter)
 }
 
 #[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
 pub(super) fn path_link(
-    guest: &mut Guest,
+    ctx: &mut CallCtx,
     old_fd: u32,
     lookup_flags: u32,
     old_path: u32,
@@ -133,51 +133,50 @@ pub(super) fn path_link(
     fd: u32,
     path: u32,
     length: u32,
-) -> Answer {
-    let source = guest.resolve_existing(old_fd, lookup_flags, old_path, old_length)?;
-    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
-    guest.fs.create_hard_link(&source, &base, path, &mut guest.meter)
+) -> CallResult {
+    let source = ctx.resolve_existing(old_fd, lookup_flags, old_path, old_length)?;
+    let (base, path) = path_at(ctx.fs, &ctx.memory, &mut ctx.meter, fd, path, length)?;
+    ctx.fs.create_hard_link(&source, &base, path, &mut ctx.meter)
 }
 
 pub(super) fn path_symlink(
-    guest: &mut Guest,
+    ctx: &mut CallCtx,
     target: u32,
     target_length: u32,
     fd: u32,
     path: u32,
     length: u32,
-) -> Answer {
-    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
-    let target = guest.memory.text(target, target_length, &mut guest.meter)?;
-    guest.fs.create_link(target, &base, path, &mut guest.meter)
+) -> CallResult {
+    let (base, path) = path_at(ctx.fs, &ctx.memory, &mut ctx.meter, fd, path, length)?;
+    let target = ctx.memory.read_str(target, target_length, &mut ctx.meter)?;
+    ctx.fs.create_symlink(target, &base, path, &mut ctx.meter)
 }
 
 pub(super) fn path_readlink(
-    guest: &mut Guest,
+    ctx: &mut CallCtx,
     fd: u32,
     path: u32,
     length: u32,
     buffer: u32,
     buffer_length: u32,
     out: u32,
-) -> Answer {
-    let link = guest.resolve_existing(fd, 0, path, length)?;
-    let target = guest.fs.link_target(&link.node, &link.path, &mut guest.meter)?;
-    let count = copy_from(target.as_bytes(), 0, guest.memory.get_mut(buffer, buffer_length as usize)?);
-    guest.memory.put_size(out, count)
+) -> CallResult {
+    let link = ctx.resolve_existing(fd, 0, path, length)?;
+    let target = ctx.fs.symlink_target(&link.node, &link.path, &mut ctx.meter)?;
+    let count = copy_from(target.as_bytes(), 0, ctx.memory.get_mut(buffer, buffer_length as usize)?);
+    ctx.memory.write_size(out, count)
 }
 
 pub(super) fn path_rename(
-    guest: &mut Guest,
+    ctx: &mut CallCtx,
     old_fd: u32,
     old_path: u32,
     old_length: u32,
     fd: u32,
     path: u32,
     length: u32,
-) -> Answer {
-    let (old_base, old_path) =
-        path_at(guest.fs, &guest.memory, &mut guest.meter, old_fd, old_path, old_length)?;
-    let (base, path) = path_at(guest.fs, &guest.memory, &mut guest.meter, fd, path, length)?;
-    guest.fs.rename(&old_base, old_path, &base, path, &mut guest.meter)
+) -> CallResult {
+    let (old_base, old_path) = path_at(ctx.fs, &ctx.memory, &mut ctx.meter, old_fd, old_path, old_length)?;
+    let (base, path) = path_at(ctx.fs, &ctx.memory, &mut ctx.meter, fd, path, length)?;
+    ctx.fs.rename(&old_base, old_path, &base, path, &mut ctx.meter)
 }

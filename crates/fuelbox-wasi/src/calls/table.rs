@@ -1,6 +1,6 @@
 //! The table of all calls and their signatures.
 
-use super::{Call, Param, descriptors, paths, poll, process, transfer};
+use super::{Call, Param, descriptors, io, paths, poll, process};
 use crate::errno::Errno;
 
 trait Argument {
@@ -25,9 +25,9 @@ macro_rules! call {
             name: stringify!($name),
             params: &[$(<$param>::PARAM),*],
             returns: true,
-            handler: |guest, _args| {
+            handler: |ctx, _args| {
                 let mut _args = _args.iter();
-                $handler(guest, $(*_args.next().ok_or(Errno::Inval)? as $param),*)
+                $handler(ctx, $(*_args.next().ok_or(Errno::Inval)? as $param),*)
             },
         }
     };
@@ -51,17 +51,17 @@ pub static CALLS: &[Call] = &[
     call!(descriptors::fd_filestat_get(u32, u32)),
     call!(descriptors::fd_filestat_set_size(u32, u64)),
     call!(descriptors::fd_filestat_set_times(u32, u64, u64, u32)),
-    call!(transfer::fd_pread(u32, u32, u32, u64, u32)),
+    call!(io::fd_pread(u32, u32, u32, u64, u32)),
     call!(descriptors::fd_prestat_get(u32, u32)),
     call!(descriptors::fd_prestat_dir_name(u32, u32, u32)),
-    call!(transfer::fd_pwrite(u32, u32, u32, u64, u32)),
-    call!(transfer::fd_read(u32, u32, u32, u32)),
+    call!(io::fd_pwrite(u32, u32, u32, u64, u32)),
+    call!(io::fd_read(u32, u32, u32, u32)),
     call!(descriptors::fd_readdir(u32, u32, u32, u64, u32)),
     call!(descriptors::fd_renumber(u32, u32)),
-    call!(transfer::fd_seek(u32, u64, u32, u32)),
+    call!(io::fd_seek(u32, u64, u32, u32)),
     call!(descriptors::fd_sync(u32)),
-    call!(transfer::fd_tell(u32, u32)),
-    call!(transfer::fd_write(u32, u32, u32, u32)),
+    call!(io::fd_tell(u32, u32)),
+    call!(io::fd_write(u32, u32, u32, u32)),
     call!(paths::path_create_directory(u32, u32, u32)),
     call!(paths::path_filestat_get(u32, u32, u32, u32, u32)),
     call!(paths::path_filestat_set_times(u32, u32, u32, u32, u64, u64, u32)),
@@ -77,8 +77,8 @@ pub static CALLS: &[Call] = &[
     call!(process::proc_raise(u32)),
     call!(process::sched_yield()),
     call!(process::random_get(u32, u32)),
-    call!(sock_accept(u32, u32, u32) => |guest, fd, _, _| descriptors::no_socket(guest, fd)),
-    call!(sock_recv(u32, u32, u32, u32, u32, u32) => |guest, fd, _, _, _, _, _| descriptors::no_socket(guest, fd)),
-    call!(sock_send(u32, u32, u32, u32, u32) => |guest, fd, _, _, _, _| descriptors::no_socket(guest, fd)),
-    call!(sock_shutdown(u32, u32) => |guest, fd, _| descriptors::no_socket(guest, fd)),
+    call!(sock_accept(u32, u32, u32) => |ctx, fd, _, _| descriptors::no_socket(ctx, fd)),
+    call!(sock_recv(u32, u32, u32, u32, u32, u32) => |ctx, fd, _, _, _, _, _| descriptors::no_socket(ctx, fd)),
+    call!(sock_send(u32, u32, u32, u32, u32) => |ctx, fd, _, _, _, _| descriptors::no_socket(ctx, fd)),
+    call!(sock_shutdown(u32, u32) => |ctx, fd, _| descriptors::no_socket(ctx, fd)),
 ];

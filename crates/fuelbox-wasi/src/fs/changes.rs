@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::FileSystem;
-use super::data::Data;
-use super::tree::{Body, Ino, Inode, Tree};
+use super::file_data::FileData;
+use super::tree::{Ino, Inode, InodeBody, Tree};
 
 impl FileSystem {
     /// Makes the current state the one that later changes are compared with.
-    pub(crate) fn forget_changes(&mut self) {
+    pub(crate) fn reset_baseline(&mut self) {
         self.baseline = None;
     }
 
@@ -44,24 +44,24 @@ enum Counterpart {
 
 /// Calls `visit` for every regular file under `/workspace` in `tree`. It gets a function that builds the
 /// file's relative path, the file's contents, and what `other` has at that path.
-fn compare(tree: &Tree, other: &Tree, mut visit: impl FnMut(&dyn Fn() -> String, &Data, Counterpart)) {
+fn compare(tree: &Tree, other: &Tree, mut visit: impl FnMut(&dyn Fn() -> String, &FileData, Counterpart)) {
     // Each item is a directory's path, its inode in `tree`, and the inode at the same path in `other`.
-    let mut folders: Vec<(String, Ino, Option<Ino>)> =
+    let mut directories: Vec<(String, Ino, Option<Ino>)> =
         vec![(String::new(), Tree::WORKSPACE, Some(Tree::WORKSPACE))];
-    while let Some((prefix, folder, other_ino)) = folders.pop() {
+    while let Some((prefix, directory, other_ino)) = directories.pop() {
         let other_entries = other_ino.and_then(|other_ino| other.entries(other_ino));
-        for (name, &ino) in tree.entries(folder).into_iter().flatten() {
+        for (name, &ino) in tree.entries(directory).into_iter().flatten() {
             let other_ino = other_entries.and_then(|entries| entries.get(name)).copied();
             match tree.get(ino) {
-                Some(Inode { body: Body::Folder(_), .. }) => {
-                    folders.push((format!("{prefix}{name}/"), ino, other_ino))
+                Some(Inode { body: InodeBody::Directory(_), .. }) => {
+                    directories.push((format!("{prefix}{name}/"), ino, other_ino))
                 }
-                Some(Inode { body: Body::File(data), revision, .. }) => {
+                Some(Inode { body: InodeBody::File(data), revision, .. }) => {
                     let counterpart = match other_ino.and_then(|other_ino| other.get(other_ino)) {
                         Some(inode) if other_ino == Some(ino) && inode.revision == *revision => {
                             Counterpart::Same
                         }
-                        Some(Inode { body: Body::File(_), .. }) => Counterpart::Different,
+                        Some(Inode { body: InodeBody::File(_), .. }) => Counterpart::Different,
                         _ => Counterpart::Missing,
                     };
                     visit(&|| format!("{prefix}{name}"), data, counterpart);

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::FileSystem;
-use super::node::{Device, Place};
+use super::node::{Dentry, Device};
 use super::tree::Ino;
-use crate::errno::{Answer, Errno, require};
+use crate::errno::{CallResult, Errno, require};
 use crate::fuel::Meter;
 use crate::mount::HostFile;
-use crate::pack::Item;
-use crate::stat::Kind;
+use crate::pack::PackNode;
+use crate::stat::FileType;
 use crate::util::copy_from;
 use crate::{Pack, Stop};
 
@@ -20,17 +20,17 @@ const SIZE_MAX: u64 = i64::MAX as u64;
 pub(crate) enum Content {
     Device(Device),
     Memory(Ino),
-    Pack(Pack, Item),
+    Pack(Pack, PackNode),
     Host(Arc<HostFile>),
 }
 
 impl FileSystem {
-    pub(crate) fn size(&self, content: &Content, meter: &mut Meter) -> Answer<u64> {
+    pub(crate) fn size(&self, content: &Content, meter: &mut Meter) -> CallResult<u64> {
         Ok(match content {
             Content::Device(_) => 0,
             Content::Memory(ino) => self.tree.get(*ino).map_or(0, |inode| inode.size()),
             Content::Pack(pack, item) => pack.contents(item).len() as u64,
-            Content::Host(file) => file.facts(meter)?.size,
+            Content::Host(file) => file.metadata(meter)?.size,
         })
     }
 
@@ -42,7 +42,7 @@ impl FileSystem {
         offset: u64,
         buffer: &mut [u8],
         meter: &mut Meter,
-    ) -> Answer<usize> {
+    ) -> CallResult<usize> {
         Ok(match content {
             Content::Device(_) => 0,
             Content::Memory(ino) => self.tree.data(*ino).map_or(0, |data| data.read(offset, buffer)),
@@ -51,10 +51,10 @@ impl FileSystem {
         })
     }
 
-    pub(crate) fn read_whole(&self, file: &Place, meter: &mut Meter) -> Answer<Vec<u8>> {
-        require(file.node.kind != Kind::Folder, Errno::Isdir)?;
-        require(file.node.kind == Kind::File, Errno::Access)?;
-        let content = self.hold(file.clone(), false, meter)?.content()?;
+    pub(crate) fn read_whole(&self, file: &Dentry, meter: &mut Meter) -> CallResult<Vec<u8>> {
+        require(file.node.kind != FileType::Directory, Errno::Isdir)?;
+        require(file.node.kind == FileType::File, Errno::Access)?;
+        let content = self.open_dentry(file.clone(), false, meter)?.content()?;
         let size = usize::try_from(self.size(&content, meter)?).map_err(|_| Errno::Fbig)?;
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size).map_err(|_| Errno::Fbig)?;
@@ -70,7 +70,7 @@ impl FileSystem {
         offset: u64,
         bytes: &[u8],
         meter: &mut Meter,
-    ) -> Answer {
+    ) -> CallResult {
         let end = offset.saturating_add(bytes.len() as u64);
         match content {
             Content::Device(_) => {}
@@ -80,7 +80,7 @@ impl FileSystem {
                 self.tree_mut().update_data(*ino, meter.now, |data| data.write(offset, bytes));
             }
             Content::Host(file) => {
-                let size = file.facts(meter)?.size;
+                let size = file.metadata(meter)?.size;
                 self.reserve(end.saturating_sub(size))?;
                 file.write(size, offset, bytes, meter)?;
             }
@@ -89,7 +89,7 @@ impl FileSystem {
         Ok(())
     }
 
-    pub(crate) fn resize(&mut self, content: &Content, size: u64, meter: &mut Meter) -> Answer {
+    pub(crate) fn resize(&mut self, content: &Content, size: u64, meter: &mut Meter) -> CallResult {
         require(size <= SIZE_MAX, Errno::Inval)?;
         match content {
             Content::Memory(ino) => {
@@ -98,7 +98,7 @@ impl FileSystem {
                 Ok(())
             }
             Content::Host(file) => {
-                let old_size = file.facts(meter)?.size;
+                let old_size = file.metadata(meter)?.size;
                 self.reserve(size.saturating_sub(old_size))?;
                 file.resize(old_size, size, meter)
             }

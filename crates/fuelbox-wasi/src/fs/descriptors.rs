@@ -4,58 +4,58 @@ use std::sync::Arc;
 
 use super::FileSystem;
 use super::content::Content;
-use super::listing::Cursor;
-use super::node::{Place, Store};
+use super::node::{Backend, Dentry};
+use super::readdir::DirCursor;
 use super::tree::Ino;
 use crate::Stream;
-use crate::errno::{Answer, Errno, require};
+use crate::errno::{CallResult, Errno, require};
 use crate::mount::HostFile;
 use crate::path;
-use crate::stat::Kind;
+use crate::stat::FileType;
 
-pub(crate) const MOST_DESCRIPTORS: usize = 256;
+pub(crate) const MAX_DESCRIPTORS: usize = 256;
 /// How many descriptors may refer to files in host mounts. Each of those holds a descriptor of the host.
-const MOST_HOST_FILES: usize = 128;
+const MAX_HOST_FILES: usize = 128;
 
 /// What a descriptor refers to.
 #[derive(Clone)]
 pub(crate) enum Target {
     Stdin,
     Output(Stream),
-    Opened(Opened),
+    OpenFile(OpenFile),
     /// A descriptor loaded from a saved world. The next turn reopens its path.
     Saved {
         path: String,
-        folder: bool,
+        directory: bool,
     },
     /// A descriptor loaded from a saved world, whose path could not be reopened. It can only be closed.
-    Lost,
+    Stale,
 }
 
-/// A file, folder or device that is open.
+/// A file, directory or device that is open.
 #[derive(Clone)]
-pub(crate) struct Opened {
+pub(crate) struct OpenFile {
     /// The node and its path. The path is updated when the guest renames the file or an ancestor.
-    pub(crate) place: Place,
+    pub(crate) dentry: Dentry,
     /// Whether the path has been unlinked since the file was opened.
     pub(crate) removed: bool,
     /// The host's open file, for a regular file in a host mount.
     pub(crate) host: Option<Arc<HostFile>>,
 }
 
-impl Opened {
-    pub(crate) fn new(place: Place) -> Opened {
-        Opened { place, removed: false, host: None }
+impl OpenFile {
+    pub(crate) fn new(dentry: Dentry) -> OpenFile {
+        OpenFile { dentry, removed: false, host: None }
     }
 
-    pub(crate) fn content(&self) -> Answer<Content> {
-        match &self.place.node.store {
-            _ if self.place.node.kind == Kind::Folder => Err(Errno::Isdir.into()),
-            Store::Host(_) => Ok(Content::Host(self.host.clone().ok_or(Errno::Badf)?)),
-            Store::Scaffold => Err(Errno::Isdir.into()),
-            Store::Device(device) => Ok(Content::Device(*device)),
-            Store::Memory(ino) => Ok(Content::Memory(*ino)),
-            Store::Pack(pack, item) => Ok(Content::Pack(pack.clone(), item.clone())),
+    pub(crate) fn content(&self) -> CallResult<Content> {
+        match &self.dentry.node.backend {
+            _ if self.dentry.node.kind == FileType::Directory => Err(Errno::Isdir.into()),
+            Backend::Host(_) => Ok(Content::Host(self.host.clone().ok_or(Errno::Badf)?)),
+            Backend::Synthetic => Err(Errno::Isdir.into()),
+            Backend::Device(device) => Ok(Content::Device(*device)),
+            Backend::Memory(ino) => Ok(Content::Memory(*ino)),
+            Backend::Pack(pack, item) => Ok(Content::Pack(pack.clone(), item.clone())),
         }
     }
 }
@@ -69,12 +69,12 @@ pub(crate) struct Descriptor {
     /// The preview 1 `fdflags`.
     pub(crate) flags: u16,
     pub(crate) offset: u64,
-    pub(crate) cursor: Cursor,
+    pub(crate) cursor: DirCursor,
 }
 
 impl Descriptor {
     pub(crate) fn new(target: Target, read: bool, write: bool) -> Descriptor {
-        Descriptor { target, read, write, preopen: false, flags: 0, offset: 0, cursor: Cursor::default() }
+        Descriptor { target, read, write, preopen: false, flags: 0, offset: 0, cursor: DirCursor::default() }
     }
 
     pub(super) fn stream(target: Target) -> Descriptor {
@@ -82,18 +82,18 @@ impl Descriptor {
         Descriptor::new(target, read, !read)
     }
 
-    pub(crate) fn opened(&self) -> Option<&Opened> {
+    pub(crate) fn as_open_file(&self) -> Option<&OpenFile> {
         match &self.target {
-            Target::Opened(opened) => Some(opened),
+            Target::OpenFile(open_file) => Some(open_file),
             _ => None,
         }
     }
 
     /// Returns the inode number, if this descriptor refers to a regular file in memory.
     pub(crate) fn memory_file(&self) -> Option<Ino> {
-        let node = &self.opened()?.place.node;
-        match node.store {
-            Store::Memory(ino) if node.kind == Kind::File => Some(ino),
+        let node = &self.as_open_file()?.dentry.node;
+        match node.backend {
+            Backend::Memory(ino) if node.kind == FileType::File => Some(ino),
             _ => None,
         }
     }
@@ -105,7 +105,7 @@ pub(crate) struct Descriptors(pub(super) Vec<Option<Descriptor>>);
 
 impl Descriptors {
     pub(super) fn new() -> Descriptors {
-        let root = Descriptor::new(Target::Opened(Opened::new(Place::ROOT)), true, false);
+        let root = Descriptor::new(Target::OpenFile(OpenFile::new(Dentry::ROOT)), true, false);
         Descriptors(vec![
             Some(Descriptor::stream(Target::Stdin)),
             Some(Descriptor::stream(Target::Output(Stream::Stdout))),
@@ -118,7 +118,7 @@ impl Descriptors {
     pub(crate) fn get(&self, fd: u32) -> Result<&Descriptor, Errno> {
         let descriptor = self.0.get(fd as usize).and_then(Option::as_ref);
         descriptor
-            .filter(|descriptor| !matches!(descriptor.target, Target::Saved { .. } | Target::Lost))
+            .filter(|descriptor| !matches!(descriptor.target, Target::Saved { .. } | Target::Stale))
             .ok_or(Errno::Badf)
     }
 
@@ -131,46 +131,46 @@ impl Descriptors {
     }
 
     /// Fails with `EMFILE` if no more host files may be opened.
-    pub(super) fn require_room_on_host(&self) -> Answer {
-        let held = self.iter().filter_map(|(_, descriptor)| descriptor.opened()?.host.as_ref()).count();
-        require(held < MOST_HOST_FILES, Errno::Mfile)
+    pub(super) fn check_host_file_limit(&self) -> CallResult {
+        let held = self.iter().filter_map(|(_, descriptor)| descriptor.as_open_file()?.host.as_ref()).count();
+        require(held < MAX_HOST_FILES, Errno::Mfile)
     }
 
     /// Returns the directory that `fd` refers to. Fails if it is not a directory or has been removed.
-    pub(crate) fn folder(&self, fd: u32) -> Answer<&Place> {
-        let opened = self.get(fd)?.opened().ok_or(Errno::Notdir)?;
-        require(opened.place.node.kind == Kind::Folder, Errno::Notdir)?;
-        require(!opened.removed, Errno::Noent)?;
-        Ok(&opened.place)
+    pub(crate) fn directory(&self, fd: u32) -> CallResult<&Dentry> {
+        let open_file = self.get(fd)?.as_open_file().ok_or(Errno::Notdir)?;
+        require(open_file.dentry.node.kind == FileType::Directory, Errno::Notdir)?;
+        require(!open_file.removed, Errno::Noent)?;
+        Ok(&open_file.dentry)
     }
 
     /// Returns the lowest unused descriptor number.
-    pub(crate) fn vacant(&self) -> Answer<u32> {
+    pub(crate) fn lowest_free_fd(&self) -> CallResult<u32> {
         let fd = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
-        require(fd < MOST_DESCRIPTORS, Errno::Mfile)?;
+        require(fd < MAX_DESCRIPTORS, Errno::Mfile)?;
         Ok(fd as u32)
     }
 
     /// Iterates over the open files whose paths have not been unlinked.
-    fn linked_files(&mut self) -> impl Iterator<Item = &mut Opened> {
+    fn linked_files(&mut self) -> impl Iterator<Item = &mut OpenFile> {
         self.0.iter_mut().flatten().filter_map(|descriptor| match &mut descriptor.target {
-            Target::Opened(opened) if !opened.removed => Some(opened),
+            Target::OpenFile(open_file) if !open_file.removed => Some(open_file),
             _ => None,
         })
     }
 
-    pub(super) fn note_removal(&mut self, path: &str) {
-        for opened in self.linked_files() {
-            if opened.place.path == path {
-                opened.removed = true;
+    pub(super) fn on_unlink(&mut self, path: &str) {
+        for open_file in self.linked_files() {
+            if open_file.dentry.path == path {
+                open_file.removed = true;
             }
         }
     }
 
-    pub(super) fn note_rename(&mut self, from: &str, to: &str) {
-        for opened in self.linked_files() {
-            if let Some(rest) = path::below(&opened.place.path, from) {
-                opened.place.path = [to, rest].concat();
+    pub(super) fn on_rename(&mut self, from: &str, to: &str) {
+        for open_file in self.linked_files() {
+            if let Some(rest) = path::strip_ancestor(&open_file.dentry.path, from) {
+                open_file.dentry.path = [to, rest].concat();
             }
         }
     }
@@ -178,7 +178,7 @@ impl Descriptors {
 
 impl FileSystem {
     /// Installs a descriptor as `fd` and closes the one that was there. `fd` must be below
-    /// [`MOST_DESCRIPTORS`].
+    /// [`MAX_DESCRIPTORS`].
     pub(crate) fn replace(&mut self, fd: u32, descriptor: Descriptor) {
         let slots = &mut self.descriptors.0;
         slots.resize_with(slots.len().max(fd as usize + 1), || None);
@@ -188,14 +188,14 @@ impl FileSystem {
         }
     }
 
-    pub(crate) fn close(&mut self, fd: u32) -> Answer {
+    pub(crate) fn close(&mut self, fd: u32) -> CallResult {
         if let Some(ino) = self.take(fd)?.memory_file() {
             self.release(ino);
         }
         Ok(())
     }
 
-    pub(crate) fn renumber(&mut self, from: u32, to: u32) -> Answer {
+    pub(crate) fn renumber(&mut self, from: u32, to: u32) -> CallResult {
         self.descriptors.get_mut(to)?;
         let descriptor = self.take(from)?;
         self.replace(to, descriptor);
@@ -211,7 +211,7 @@ impl FileSystem {
         let is_open =
             self.descriptors.0.iter().flatten().any(|descriptor| descriptor.memory_file() == Some(ino));
         if !is_open {
-            self.tree.reap(ino);
+            self.tree.free_if_unlinked(ino);
         }
     }
 }

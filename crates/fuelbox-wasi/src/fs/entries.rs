@@ -2,198 +2,222 @@
 
 use std::sync::Arc;
 
-use super::node::{Place, Store, Writable};
-use super::resolve::{Ending, Found};
-use super::tree::{Body, Ino, Inode};
+use super::node::{Backend, Dentry, WritableBackend};
+use super::resolve::{Lookup, PathEnding};
+use super::tree::{Ino, Inode, InodeBody};
 use super::{FileSystem, Follow};
-use crate::errno::{Answer, Errno, require};
+use crate::errno::{CallResult, Errno, require};
 use crate::fuel::Meter;
 use crate::path::{self, entry_cost};
 use crate::prices;
-use crate::stat::Kind;
+use crate::stat::FileType;
 
 impl FileSystem {
-    pub(crate) fn create_folder(&mut self, base: &Place, text: &str, meter: &mut Meter) -> Answer {
-        let found = self.resolve(base, text, Follow::Never, meter)?;
-        require(found.node.is_none(), Errno::Exist)?;
-        match found.parent.writable()? {
-            Writable::Host(mount) => {
-                self.reserve(entry_cost(found.name()))?;
-                mount.create_folder(&found.path, meter)
+    pub(crate) fn create_directory(
+        &mut self,
+        base: &Dentry,
+        guest_path: &str,
+        meter: &mut Meter,
+    ) -> CallResult {
+        let lookup = self.resolve(base, guest_path, Follow::Never, meter)?;
+        require(lookup.node.is_none(), Errno::Exist)?;
+        match lookup.parent.writable()? {
+            WritableBackend::Host(mount) => {
+                self.reserve(entry_cost(lookup.name()))?;
+                mount.create_directory(&lookup.path, meter)
             }
-            Writable::Memory(folder) => {
-                self.create_in_memory(folder, found.name(), Body::Folder(Default::default()), meter)?;
+            WritableBackend::Memory(directory) => {
+                self.create_in_memory(
+                    directory,
+                    lookup.name(),
+                    InodeBody::Directory(Default::default()),
+                    meter,
+                )?;
                 Ok(())
             }
         }
     }
 
-    pub(crate) fn create_link(
+    pub(crate) fn create_symlink(
         &mut self,
         target: &str,
-        base: &Place,
-        text: &str,
+        base: &Dentry,
+        guest_path: &str,
         meter: &mut Meter,
-    ) -> Answer {
+    ) -> CallResult {
         require(!target.is_empty(), Errno::Noent)?;
         require(!(self.confined && target.starts_with('/')), Errno::Perm)?;
         require(target.len() <= path::PATH_MAX, Errno::Nametoolong)?;
-        let (found, folder) = self.resolve_new_link(base, text, meter)?;
-        self.create_in_memory(folder, found.name(), Body::Link(target.into()), meter)?;
+        let (lookup, directory) = self.resolve_new_link(base, guest_path, meter)?;
+        self.create_in_memory(directory, lookup.name(), InodeBody::Symlink(target.into()), meter)?;
         Ok(())
     }
 
     pub(crate) fn create_hard_link(
         &mut self,
-        source: &Place,
-        base: &Place,
-        text: &str,
+        source: &Dentry,
+        base: &Dentry,
+        guest_path: &str,
         meter: &mut Meter,
-    ) -> Answer {
-        let (found, folder) = self.resolve_new_link(base, text, meter)?;
-        let Store::Memory(ino) = source.node.store else { return Err(Errno::Xdev.into()) };
-        require(source.node.kind != Kind::Folder, Errno::Perm)?;
+    ) -> CallResult {
+        let (lookup, directory) = self.resolve_new_link(base, guest_path, meter)?;
+        let Backend::Memory(ino) = source.node.backend else { return Err(Errno::Xdev.into()) };
+        require(source.node.kind != FileType::Directory, Errno::Perm)?;
         meter.charge(prices::CHANGE)?;
-        self.reserve(entry_cost(found.name()) + self.tree.get(ino).map_or(0, Inode::size))?;
-        self.tree_mut().link(folder, found.name(), ino, meter.now);
+        self.reserve(entry_cost(lookup.name()) + self.tree.get(ino).map_or(0, Inode::size))?;
+        self.tree_mut().link(directory, lookup.name(), ino, meter.now);
         Ok(())
     }
 
     /// Resolves the path of a new symbolic or hard link, which must not exist yet. Also returns the in-memory
     /// directory that will hold the link.
-    fn resolve_new_link(&self, base: &Place, text: &str, meter: &mut Meter) -> Answer<(Found, Ino)> {
-        let found = self.resolve(base, text, Follow::Never, meter)?;
-        require(found.node.is_none(), Errno::Exist)?;
-        require(found.ending == Ending::Name, Errno::Noent)?;
-        match found.parent.writable()? {
-            Writable::Memory(folder) => Ok((found, folder)),
+    fn resolve_new_link(
+        &self,
+        base: &Dentry,
+        guest_path: &str,
+        meter: &mut Meter,
+    ) -> CallResult<(Lookup, Ino)> {
+        let lookup = self.resolve(base, guest_path, Follow::Never, meter)?;
+        require(lookup.node.is_none(), Errno::Exist)?;
+        require(lookup.ending == PathEnding::Name, Errno::Noent)?;
+        match lookup.parent.writable()? {
+            WritableBackend::Memory(directory) => Ok((lookup, directory)),
             // Links are refused in host mounts. Windows cannot always create one, and programs on the host
             // would follow one out of the mount.
-            Writable::Host(_) => Err(Errno::Perm.into()),
+            WritableBackend::Host(_) => Err(Errno::Perm.into()),
         }
     }
 
     pub(super) fn create_in_memory(
         &mut self,
-        folder: Ino,
+        directory: Ino,
         name: &str,
-        body: Body,
+        body: InodeBody,
         meter: &mut Meter,
-    ) -> Answer<Ino> {
+    ) -> CallResult<Ino> {
         meter.charge(prices::CHANGE)?;
         let inode = Inode::new(body, meter.now);
         self.reserve(entry_cost(name) + inode.size())?;
         let tree = self.tree_mut();
         let ino = tree.add(inode);
-        tree.link(folder, name, ino, meter.now);
+        tree.link(directory, name, ino, meter.now);
         Ok(ino)
     }
 
-    pub(crate) fn remove_file(&mut self, base: &Place, text: &str, meter: &mut Meter) -> Answer {
-        let found = self.resolve(base, text, Follow::Never, meter)?;
-        require(found.node()?.kind != Kind::Folder, Errno::Isdir)?;
-        self.remove(&found, meter)
+    pub(crate) fn remove_file(&mut self, base: &Dentry, guest_path: &str, meter: &mut Meter) -> CallResult {
+        let lookup = self.resolve(base, guest_path, Follow::Never, meter)?;
+        require(lookup.node()?.kind != FileType::Directory, Errno::Isdir)?;
+        self.remove(&lookup, meter)
     }
 
-    pub(crate) fn remove_folder(&mut self, base: &Place, text: &str, meter: &mut Meter) -> Answer {
-        let found = self.resolve(base, text, Follow::Never, meter)?;
-        require(found.ending != Ending::Dots, Errno::Inval)?;
-        require(found.node()?.kind == Kind::Folder, Errno::Notdir)?;
-        self.remove(&found, meter)
+    pub(crate) fn remove_directory(
+        &mut self,
+        base: &Dentry,
+        guest_path: &str,
+        meter: &mut Meter,
+    ) -> CallResult {
+        let lookup = self.resolve(base, guest_path, Follow::Never, meter)?;
+        require(lookup.ending != PathEnding::Dots, Errno::Inval)?;
+        require(lookup.node()?.kind == FileType::Directory, Errno::Notdir)?;
+        self.remove(&lookup, meter)
     }
 
-    fn remove(&mut self, found: &Found, meter: &mut Meter) -> Answer {
-        let parent = found.parent.writable()?;
-        self.require_removable(found, meter)?;
+    fn remove(&mut self, lookup: &Lookup, meter: &mut Meter) -> CallResult {
+        let parent = lookup.parent.writable()?;
+        self.require_removable(lookup, meter)?;
         meter.charge(prices::CHANGE)?;
         match parent {
-            Writable::Host(mount) => mount.remove(&found.path, found.node()?.kind, meter)?,
-            Writable::Memory(folder) => self.tree_mut().unlink(folder, found.name(), meter.now),
+            WritableBackend::Host(mount) => mount.remove(&lookup.path, lookup.node()?.kind, meter)?,
+            WritableBackend::Memory(directory) => self.tree_mut().unlink(directory, lookup.name(), meter.now),
         }
-        self.after_unlink(found);
+        self.after_unlink(lookup);
         Ok(())
     }
 
     /// Fails if the entry is a mount point or a directory that is not empty.
-    fn require_removable(&self, found: &Found, meter: &mut Meter) -> Answer {
-        require(self.grafts.get(&found.path).is_none(), Errno::Busy)?;
-        match &found.node {
-            Some(node) if node.kind == Kind::Folder => {
-                let folder = Place { path: found.path.clone(), node: node.clone() };
-                require(self.child_after(&folder, "", meter)?.is_none(), Errno::Notempty)
+    fn require_removable(&self, lookup: &Lookup, meter: &mut Meter) -> CallResult {
+        require(self.mount_table.get(&lookup.path).is_none(), Errno::Busy)?;
+        match &lookup.node {
+            Some(node) if node.kind == FileType::Directory => {
+                let directory = Dentry { path: lookup.path.clone(), node: node.clone() };
+                require(self.child_after(&directory, "", meter)?.is_none(), Errno::Notempty)
             }
             _ => Ok(()),
         }
     }
 
     /// Updates the descriptors after an entry has been unlinked, and frees its inode if nothing else uses it.
-    fn after_unlink(&mut self, found: &Found) {
-        self.descriptors.note_removal(&found.path);
-        if let Some(Store::Memory(ino)) = found.node.as_ref().map(|node| &node.store) {
+    fn after_unlink(&mut self, lookup: &Lookup) {
+        self.descriptors.on_unlink(&lookup.path);
+        if let Some(Backend::Memory(ino)) = lookup.node.as_ref().map(|node| &node.backend) {
             self.release(*ino);
         }
     }
 
     pub(crate) fn rename(
         &mut self,
-        from_base: &Place,
+        from_base: &Dentry,
         from_path: &str,
-        to_base: &Place,
+        to_base: &Dentry,
         to_path: &str,
         meter: &mut Meter,
-    ) -> Answer {
+    ) -> CallResult {
         let from = self.resolve(from_base, from_path, Follow::Never, meter)?;
         let to = self.resolve(to_base, to_path, Follow::Never, meter)?;
-        require(from.ending != Ending::Dots && to.ending != Ending::Dots, Errno::Busy)?;
-        let source = Place { path: from.path.clone(), node: from.node()?.clone() };
+        require(from.ending != PathEnding::Dots && to.ending != PathEnding::Dots, Errno::Busy)?;
+        let source = Dentry { path: from.path.clone(), node: from.node()?.clone() };
         let from_parent = from.parent.writable()?;
         let to_parent = to.parent.writable()?;
         let same_backend = match (&from_parent, &to_parent) {
-            (Writable::Memory(_), Writable::Memory(_)) => true,
-            (Writable::Host(one), Writable::Host(other)) => Arc::ptr_eq(one, other),
+            (WritableBackend::Memory(_), WritableBackend::Memory(_)) => true,
+            (WritableBackend::Host(one), WritableBackend::Host(other)) => Arc::ptr_eq(one, other),
             _ => false,
         };
         require(same_backend, Errno::Xdev)?;
-        let is_folder = source.node.kind == Kind::Folder;
-        require(is_folder || to.ending == Ending::Name, Errno::Notdir)?;
-        let same_file = match (&source.node.store, to.node.as_ref().map(|node| &node.store)) {
-            (Store::Memory(one), Some(Store::Memory(other))) => one == other,
+        let is_directory = source.node.kind == FileType::Directory;
+        require(is_directory || to.ending == PathEnding::Name, Errno::Notdir)?;
+        let same_file = match (&source.node.backend, to.node.as_ref().map(|node| &node.backend)) {
+            (Backend::Memory(one), Some(Backend::Memory(other))) => one == other,
             _ => from.path == to.path,
         };
         if same_file {
             return Ok(());
         }
-        require(path::below(&to.path, &from.path).is_none(), Errno::Inval)?;
-        require(path::below(&from.path, &to.path).is_none(), Errno::Notempty)?;
+        require(path::strip_ancestor(&to.path, &from.path).is_none(), Errno::Inval)?;
+        require(path::strip_ancestor(&from.path, &to.path).is_none(), Errno::Notempty)?;
         if let Some(old) = &to.node {
-            if is_folder {
-                require(old.kind == Kind::Folder, Errno::Notdir)?;
+            if is_directory {
+                require(old.kind == FileType::Directory, Errno::Notdir)?;
             } else {
-                require(old.kind != Kind::Folder, Errno::Isdir)?;
+                require(old.kind != FileType::Directory, Errno::Isdir)?;
             }
         }
-        require(self.grafts.get(&from.path).is_none(), Errno::Busy)?;
+        require(self.mount_table.get(&from.path).is_none(), Errno::Busy)?;
         self.require_removable(&to, meter)?;
-        require(!is_folder || self.fits_under(source.clone(), &to.path, meter)?, Errno::Nametoolong)?;
+        require(!is_directory || self.fits_under(source.clone(), &to.path, meter)?, Errno::Nametoolong)?;
 
         meter.charge(2 * prices::CHANGE)?;
         if to.node.is_none() {
             self.reserve(entry_cost(to.name()).saturating_sub(entry_cost(from.name())))?;
         }
-        match (from_parent, to_parent, source.node.store) {
-            (Writable::Memory(old_folder), Writable::Memory(new_folder), Store::Memory(ino)) => {
+        match (from_parent, to_parent, source.node.backend) {
+            (
+                WritableBackend::Memory(old_parent),
+                WritableBackend::Memory(new_parent),
+                Backend::Memory(ino),
+            ) => {
                 let tree = self.tree_mut();
-                tree.unlink(new_folder, to.name(), meter.now);
-                tree.unlink(old_folder, from.name(), meter.now);
-                tree.link(new_folder, to.name(), ino, meter.now);
+                tree.unlink(new_parent, to.name(), meter.now);
+                tree.unlink(old_parent, from.name(), meter.now);
+                tree.link(new_parent, to.name(), ino, meter.now);
             }
-            (Writable::Host(mount), _, _) => {
+            (WritableBackend::Host(mount), _, _) => {
                 mount.rename(&from.path, &to.path, source.node.kind, to.node.is_some(), meter)?
             }
             _ => return Err(Errno::Xdev.into()),
         }
         self.after_unlink(&to);
-        self.descriptors.note_rename(&from.path, &to.path);
+        self.descriptors.on_rename(&from.path, &to.path);
         Ok(())
     }
 }

@@ -2,43 +2,43 @@
 
 mod changes;
 mod content;
-mod data;
 mod descriptors;
 mod entries;
-mod grafts;
-mod listing;
+mod file_data;
 mod metadata;
+mod mount_table;
 mod node;
 mod open;
 mod preopen;
+mod readdir;
 mod resolve;
 mod tree;
 
 pub(crate) use content::Content;
-pub(crate) use data::{CHUNK, Data};
-pub(crate) use descriptors::{Descriptor, Descriptors, MOST_DESCRIPTORS, Opened, Target};
-pub(crate) use listing::Cursor;
+pub(crate) use descriptors::{Descriptor, Descriptors, MAX_DESCRIPTORS, OpenFile, Target};
+pub(crate) use file_data::{CHUNK, FileData};
 pub(crate) use metadata::Stat;
-pub(crate) use node::{Device, Place};
+pub(crate) use node::{Dentry, Device};
 pub(crate) use open::OpenOptions;
+pub(crate) use readdir::DirCursor;
 pub(crate) use resolve::Follow;
-pub(crate) use tree::{Body, Ino, Inode, Tree};
+pub(crate) use tree::{Ino, Inode, InodeBody, Tree};
 
 use std::sync::Arc;
 
-use crate::mount::Mount;
+use crate::mount::HostMount;
 use crate::{Stop, Stream};
-use grafts::Grafts;
+use mount_table::MountTable;
 
 /// The cap on disk usage. It is far above any real disk limit, and low enough that sums of sizes cannot
 /// overflow.
-pub(crate) const MOST_USED: u64 = 1 << 60;
+pub(crate) const MAX_DISK_USAGE: u64 = 1 << 60;
 
 #[derive(Clone)]
 pub(crate) struct FileSystem {
     pub(crate) descriptors: Descriptors,
-    grafts: Grafts,
-    mounts: Vec<Arc<Mount>>,
+    mount_table: MountTable,
+    host_mounts: Vec<Arc<HostMount>>,
     tree: Tree,
     /// The tree as it was before this turn's first change, or `None` if nothing has changed.
     baseline: Option<Tree>,
@@ -67,8 +67,8 @@ impl FileSystem {
     fn from_parts(tree: Tree, descriptors: Descriptors) -> FileSystem {
         FileSystem {
             descriptors,
-            grafts: Grafts::new(),
-            mounts: Vec::new(),
+            mount_table: MountTable::new(),
+            host_mounts: Vec::new(),
             tree,
             baseline: None,
             limit: 0,
@@ -83,11 +83,11 @@ impl FileSystem {
         for (fd, stream) in (0..).zip(streams) {
             self.replace(fd, Descriptor::stream(stream));
         }
-        for mount in &self.mounts {
+        for mount in &self.host_mounts {
             mount.begin();
         }
         self.reopen_saved();
-        self.forget_changes();
+        self.reset_baseline();
         self.limit = limit;
         self.peak = self.used();
     }
@@ -97,13 +97,13 @@ impl FileSystem {
     }
 
     pub(crate) fn used(&self) -> u64 {
-        self.mounts.iter().fold(self.tree.used(), |sum, mount| sum.saturating_add(mount.used()))
+        self.host_mounts.iter().fold(self.tree.used(), |sum, mount| sum.saturating_add(mount.used()))
     }
 
     /// Stops the program unless the disk limit allows `growth` more bytes, and updates the peak.
     fn reserve(&mut self, growth: u64) -> Result<(), Stop> {
         let used = self.used().saturating_add(growth);
-        if growth > 0 && used > self.limit.min(MOST_USED) {
+        if growth > 0 && used > self.limit.min(MAX_DISK_USAGE) {
             return Err(Stop::Disk);
         }
         self.peak = self.peak.max(used);

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::tree::Ino;
 use crate::Pack;
-use crate::errno::{Answer, Errno};
-use crate::mount::Mount;
-use crate::pack::Item;
+use crate::errno::{CallResult, Errno};
+use crate::mount::HostMount;
+use crate::pack::PackNode;
 use crate::path;
-use crate::stat::Kind;
+use crate::stat::FileType;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Device {
@@ -19,59 +19,59 @@ pub(crate) enum Device {
 
 /// The backend that stores a node.
 #[derive(Clone)]
-pub(crate) enum Store {
+pub(crate) enum Backend {
     /// A read-only directory that exists only to hold mount points.
-    Scaffold,
+    Synthetic,
     Device(Device),
     Memory(Ino),
-    Pack(Pack, Item),
+    Pack(Pack, PackNode),
     /// A node in a host mount, which identifies it by its guest path.
-    Host(Arc<Mount>),
+    Host(Arc<HostMount>),
 }
 
 #[derive(Clone)]
 pub(crate) struct Node {
-    pub(crate) kind: Kind,
-    pub(crate) store: Store,
+    pub(crate) kind: FileType,
+    pub(crate) backend: Backend,
 }
 
 impl Node {
-    pub(crate) const SCAFFOLD: Node = Node { kind: Kind::Folder, store: Store::Scaffold };
+    pub(crate) const SYNTHETIC_DIR: Node = Node { kind: FileType::Directory, backend: Backend::Synthetic };
 
-    pub(crate) fn in_pack(pack: &Pack, item: Item) -> Node {
-        let kind = if matches!(item, Item::Folder(_)) { Kind::Folder } else { Kind::File };
-        Node { kind, store: Store::Pack(pack.clone(), item) }
+    pub(crate) fn in_pack(pack: &Pack, item: PackNode) -> Node {
+        let kind = if matches!(item, PackNode::Directory(_)) { FileType::Directory } else { FileType::File };
+        Node { kind, backend: Backend::Pack(pack.clone(), item) }
     }
 
-    pub(crate) fn in_mount(mount: &Arc<Mount>, kind: Kind) -> Node {
-        Node { kind, store: Store::Host(mount.clone()) }
+    pub(crate) fn in_mount(mount: &Arc<HostMount>, kind: FileType) -> Node {
+        Node { kind, backend: Backend::Host(mount.clone()) }
     }
 
     /// Returns the node's backend, or fails with `EROFS` if that is read-only.
-    pub(crate) fn writable(&self) -> Answer<Writable> {
-        match &self.store {
-            Store::Memory(ino) => Ok(Writable::Memory(*ino)),
-            Store::Host(mount) if mount.writable => Ok(Writable::Host(mount.clone())),
+    pub(crate) fn writable(&self) -> CallResult<WritableBackend> {
+        match &self.backend {
+            Backend::Memory(ino) => Ok(WritableBackend::Memory(*ino)),
+            Backend::Host(mount) if mount.writable => Ok(WritableBackend::Host(mount.clone())),
             _ => Err(Errno::Rofs.into()),
         }
     }
 }
 
 /// A backend that the guest may modify.
-pub(crate) enum Writable {
+pub(crate) enum WritableBackend {
     Memory(Ino),
-    Host(Arc<Mount>),
+    Host(Arc<HostMount>),
 }
 
 /// A node and its canonical path.
 #[derive(Clone)]
-pub(crate) struct Place {
+pub(crate) struct Dentry {
     pub(crate) path: String,
     pub(crate) node: Node,
 }
 
-impl Place {
-    pub(crate) const ROOT: Place = Place { path: String::new(), node: Node::SCAFFOLD };
+impl Dentry {
+    pub(crate) const ROOT: Dentry = Dentry { path: String::new(), node: Node::SYNTHETIC_DIR };
 
     pub(crate) fn name(&self) -> &str {
         path::split(&self.path).1
@@ -79,8 +79,8 @@ impl Place {
 
     /// Returns the inode number that the guest sees. For a node that is not in memory, this is a hash of the
     /// path (FNV-1a), reduced so that a JavaScript number holds it exactly.
-    pub(crate) fn number(&self) -> u64 {
-        if let Store::Memory(ino) = self.node.store {
+    pub(crate) fn inode_number(&self) -> u64 {
+        if let Backend::Memory(ino) = self.node.backend {
             return ino;
         }
         let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::descriptors::{Opened, Target};
-use super::node::{Node, Place, Store, Writable};
-use super::resolve::{Ending, Found};
-use super::tree::Body;
+use super::descriptors::{OpenFile, Target};
+use super::node::{Backend, Dentry, Node, WritableBackend};
+use super::resolve::{Lookup, PathEnding};
+use super::tree::InodeBody;
 use super::{FileSystem, Follow};
-use crate::errno::{Answer, Errno, require};
+use crate::errno::{CallResult, Errno, require};
 use crate::fuel::Meter;
 use crate::path::entry_cost;
-use crate::stat::Kind;
+use crate::stat::FileType;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct OpenOptions {
@@ -19,62 +19,62 @@ pub(crate) struct OpenOptions {
     pub(crate) create: bool,
     pub(crate) exclusive: bool,
     pub(crate) truncate: bool,
-    pub(crate) folder: bool,
+    pub(crate) directory: bool,
 }
 
 impl FileSystem {
     pub(crate) fn open(
         &mut self,
-        base: &Place,
-        text: &str,
+        base: &Dentry,
+        guest_path: &str,
         options: OpenOptions,
         meter: &mut Meter,
-    ) -> Answer<Opened> {
-        require(!(options.create && options.folder), Errno::Inval)?;
+    ) -> CallResult<OpenFile> {
+        require(!(options.create && options.directory), Errno::Inval)?;
         let exclusive = options.create && options.exclusive;
         let follow = match options.follow {
             follow if !options.create => follow,
-            Follow::Always if !exclusive => Follow::UnlessSlash,
+            Follow::Always if !exclusive => Follow::UnlessTrailingSlash,
             _ => Follow::Never,
         };
-        let found = self.resolve(base, text, follow, meter)?;
+        let lookup = self.resolve(base, guest_path, follow, meter)?;
         if options.create {
-            require(found.ending != Ending::Slash, Errno::Isdir)?;
-            if found.node.is_none() {
-                return self.create_file(found, meter);
+            require(lookup.ending != PathEnding::Slash, Errno::Isdir)?;
+            if lookup.node.is_none() {
+                return self.create_file(lookup, meter);
             }
             require(!exclusive, Errno::Exist)?;
         }
 
-        let place = found.existing()?;
+        let dentry = lookup.existing()?;
         let modifies = options.write || options.truncate;
-        require(!options.folder || place.node.kind == Kind::Folder, Errno::Notdir)?;
-        match place.node.kind {
-            Kind::Link => return Err(Errno::Loop.into()),
-            Kind::Other => return Err(Errno::Access.into()),
-            Kind::Folder => require(!modifies && !options.create, Errno::Isdir)?,
-            Kind::File if modifies => {
-                place.node.writable()?;
+        require(!options.directory || dentry.node.kind == FileType::Directory, Errno::Notdir)?;
+        match dentry.node.kind {
+            FileType::Symlink => return Err(Errno::Loop.into()),
+            FileType::Other => return Err(Errno::Access.into()),
+            FileType::Directory => require(!modifies && !options.create, Errno::Isdir)?,
+            FileType::File if modifies => {
+                dentry.node.writable()?;
             }
-            Kind::File | Kind::Device => {}
+            FileType::File | FileType::Device => {}
         }
-        let opened = self.hold(place, modifies, meter)?;
-        if options.truncate && opened.place.node.kind == Kind::File {
-            self.resize(&opened.content()?, 0, meter)?;
+        let open_file = self.open_dentry(dentry, modifies, meter)?;
+        if options.truncate && open_file.dentry.node.kind == FileType::File {
+            self.resize(&open_file.content()?, 0, meter)?;
         }
-        Ok(opened)
+        Ok(open_file)
     }
 
     /// Opens a node. The caller has already checked its type and that the access is allowed.
-    pub(super) fn hold(&self, place: Place, write: bool, meter: &mut Meter) -> Answer<Opened> {
-        let host = match &place.node.store {
-            Store::Host(mount) if place.node.kind == Kind::File => {
-                self.descriptors.require_room_on_host()?;
-                Some(Arc::new(mount.open(&place.path, write, meter)?))
+    pub(super) fn open_dentry(&self, dentry: Dentry, write: bool, meter: &mut Meter) -> CallResult<OpenFile> {
+        let host = match &dentry.node.backend {
+            Backend::Host(mount) if dentry.node.kind == FileType::File => {
+                self.descriptors.check_host_file_limit()?;
+                Some(Arc::new(mount.open(&dentry.path, write, meter)?))
             }
             _ => None,
         };
-        Ok(Opened { host, ..Opened::new(place) })
+        Ok(OpenFile { host, ..OpenFile::new(dentry) })
     }
 
     /// Reopens the descriptors that were loaded from a saved world. Each gets no more access than the guest
@@ -82,32 +82,37 @@ impl FileSystem {
     pub(super) fn reopen_saved(&mut self) {
         for fd in 0..self.descriptors.0.len() as u32 {
             let Ok(descriptor) = self.descriptors.get_mut(fd) else { continue };
-            let Target::Saved { path, folder } = &descriptor.target else { continue };
+            let Target::Saved { path, directory } = &descriptor.target else { continue };
             let path = format!("/{path}");
-            let folder = *folder;
-            let options = OpenOptions { write: descriptor.write, folder, ..OpenOptions::default() };
-            let opened = self.open(&Place::ROOT, &path, options, &mut Meter::free(0)).ok();
-            let opened = opened.filter(|opened| (opened.place.node.kind == Kind::Folder) == folder);
+            let directory = *directory;
+            let options = OpenOptions { write: descriptor.write, directory, ..OpenOptions::default() };
+            let open_file = self.open(&Dentry::ROOT, &path, options, &mut Meter::unmetered(0)).ok();
+            let open_file = open_file
+                .filter(|open_file| (open_file.dentry.node.kind == FileType::Directory) == directory);
             if let Ok(descriptor) = self.descriptors.get_mut(fd) {
-                descriptor.target = opened.map_or(Target::Lost, Target::Opened);
+                descriptor.target = open_file.map_or(Target::Stale, Target::OpenFile);
             }
         }
     }
 
-    fn create_file(&mut self, found: Found, meter: &mut Meter) -> Answer<Opened> {
-        match found.parent.writable()? {
-            Writable::Host(mount) => {
-                self.descriptors.require_room_on_host()?;
-                self.reserve(entry_cost(found.name()))?;
-                let host = Some(Arc::new(mount.create_file(&found.path, meter)?));
-                let node = Node::in_mount(&mount, Kind::File);
-                Ok(Opened { host, ..Opened::new(Place { path: found.path, node }) })
+    fn create_file(&mut self, lookup: Lookup, meter: &mut Meter) -> CallResult<OpenFile> {
+        match lookup.parent.writable()? {
+            WritableBackend::Host(mount) => {
+                self.descriptors.check_host_file_limit()?;
+                self.reserve(entry_cost(lookup.name()))?;
+                let host = Some(Arc::new(mount.create_file(&lookup.path, meter)?));
+                let node = Node::in_mount(&mount, FileType::File);
+                Ok(OpenFile { host, ..OpenFile::new(Dentry { path: lookup.path, node }) })
             }
-            Writable::Memory(folder) => {
-                let ino =
-                    self.create_in_memory(folder, found.name(), Body::File(Default::default()), meter)?;
-                let node = Node { kind: Kind::File, store: Store::Memory(ino) };
-                Ok(Opened::new(Place { path: found.path, node }))
+            WritableBackend::Memory(directory) => {
+                let ino = self.create_in_memory(
+                    directory,
+                    lookup.name(),
+                    InodeBody::File(Default::default()),
+                    meter,
+                )?;
+                let node = Node { kind: FileType::File, backend: Backend::Memory(ino) };
+                Ok(OpenFile::new(Dentry { path: lookup.path, node }))
             }
         }
     }

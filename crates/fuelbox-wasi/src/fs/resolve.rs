@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use super::FileSystem;
-use super::node::{Node, Place, Store};
-use super::tree::Body;
-use crate::errno::{Answer, Errno, require};
+use super::node::{Backend, Dentry, Node};
+use super::tree::InodeBody;
+use crate::errno::{CallResult, Errno, require};
 use crate::fuel::Meter;
-use crate::stat::Kind;
+use crate::stat::FileType;
 use crate::{path, prices};
 
-const MOST_LINKS: u32 = 40;
+const MAX_SYMLINKS: u32 = 40;
 
 /// When to follow a symbolic link in the last component of a path.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -18,18 +18,18 @@ pub(crate) enum Follow {
     Always,
     /// Only if the path has a trailing slash.
     #[default]
-    BeforeSlash,
+    IfTrailingSlash,
     /// Only if the path has no trailing slash.
-    UnlessSlash,
+    UnlessTrailingSlash,
     Never,
 }
 
 impl Follow {
-    fn applies_to(self, ending: Ending) -> bool {
+    fn applies_to(self, ending: PathEnding) -> bool {
         match self {
             Follow::Always => true,
-            Follow::BeforeSlash => ending == Ending::Slash,
-            Follow::UnlessSlash => ending == Ending::Name,
+            Follow::IfTrailingSlash => ending == PathEnding::Slash,
+            Follow::UnlessTrailingSlash => ending == PathEnding::Name,
             Follow::Never => false,
         }
     }
@@ -37,7 +37,7 @@ impl Follow {
 
 /// How a path ends.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Ending {
+pub(crate) enum PathEnding {
     /// With a name.
     Name,
     /// With a name and a trailing slash.
@@ -47,74 +47,75 @@ pub(crate) enum Ending {
 }
 
 /// The result of resolving a path. The parent directory exists, but the last component may not.
-pub(crate) struct Found {
+pub(crate) struct Lookup {
     pub(crate) path: String,
     pub(crate) parent: Node,
     pub(crate) node: Option<Node>,
-    pub(crate) ending: Ending,
+    pub(crate) ending: PathEnding,
 }
 
-impl Found {
+impl Lookup {
     pub(crate) fn name(&self) -> &str {
         path::split(&self.path).1
     }
 
     /// Returns the node. Fails if it does not exist, or if the path's ending calls for a directory and it is
     /// not one.
-    pub(crate) fn node(&self) -> Answer<&Node> {
+    pub(crate) fn node(&self) -> CallResult<&Node> {
         let node = self.node.as_ref().ok_or(Errno::Noent)?;
-        require(self.ending == Ending::Name || node.kind == Kind::Folder, Errno::Notdir)?;
+        require(self.ending == PathEnding::Name || node.kind == FileType::Directory, Errno::Notdir)?;
         Ok(node)
     }
 
-    pub(crate) fn existing(self) -> Answer<Place> {
-        Ok(Place { node: self.node()?.clone(), path: self.path })
+    pub(crate) fn existing(self) -> CallResult<Dentry> {
+        Ok(Dentry { node: self.node()?.clone(), path: self.path })
     }
 }
 
 impl FileSystem {
-    /// Resolves the path `text`, which is relative to `base` unless it starts with a slash.
+    /// Resolves the path `guest_path`, which is relative to `base` unless it starts with a slash.
     pub(crate) fn resolve(
         &self,
-        base: &Place,
-        text: &str,
+        base: &Dentry,
+        guest_path: &str,
         follow: Follow,
         meter: &mut Meter,
-    ) -> Answer<Found> {
-        require(!text.is_empty(), Errno::Noent)?;
-        let Place { mut path, node: mut folder } = base.clone();
+    ) -> CallResult<Lookup> {
+        require(!guest_path.is_empty(), Errno::Noent)?;
+        let Dentry { mut path, node: mut directory } = base.clone();
         let mut ancestors = Vec::new();
-        // `text[position..]` is still to be resolved. Following a link replaces `text`.
-        let mut text = Cow::Borrowed(text);
+        // `guest_path[position..]` is still to be resolved. Following a link replaces `guest_path`.
+        let mut guest_path = Cow::Borrowed(guest_path);
         let mut position = 0;
         let mut links_followed = 0;
         loop {
-            if position == 0 && text.starts_with('/') {
-                Place { path, node: folder } = Place::ROOT;
+            if position == 0 && guest_path.starts_with('/') {
+                Dentry { path, node: directory } = Dentry::ROOT;
                 ancestors.clear();
             }
-            let rest = text[position..].trim_start_matches('/');
+            let rest = guest_path[position..].trim_start_matches('/');
             let (name, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-            position = text.len() - rest.len();
+            position = guest_path.len() - rest.len();
             meter.charge(prices::COMPONENT)?;
             match name {
                 "" => {
-                    return Ok(Found {
+                    return Ok(Lookup {
                         path,
-                        parent: Node::SCAFFOLD,
-                        node: Some(folder),
-                        ending: Ending::Dots,
+                        parent: Node::SYNTHETIC_DIR,
+                        node: Some(directory),
+                        ending: PathEnding::Dots,
                     });
                 }
                 "." => continue,
                 ".." => {
                     path.truncate(path::split(&path).0.len());
                     match ancestors.pop() {
-                        Some(parent) => folder = parent,
-                        None if path.is_empty() => folder = Node::SCAFFOLD,
-                        // The path has climbed above `base`, whose ancestors are not known. Start again from the root.
+                        Some(parent) => directory = parent,
+                        None if path.is_empty() => directory = Node::SYNTHETIC_DIR,
+                        // The path has climbed above `base`, whose ancestors are not known. Start again from
+                        // the root.
                         None => {
-                            text = format!("{path}/.{rest}").into();
+                            guest_path = format!("{path}/.{rest}").into();
                             position = 0;
                         }
                     }
@@ -123,26 +124,26 @@ impl FileSystem {
                 _ => {}
             }
 
-            let folder_length = path.len();
+            let parent_length = path.len();
             path.extend(["/", name]);
-            require(name.len() <= path::NAME_MAX && path::fits(&path), Errno::Nametoolong)?;
-            let node = self.child(&folder, &path, meter)?;
+            require(name.len() <= path::NAME_MAX && path::within_limits(&path), Errno::Nametoolong)?;
+            let node = self.child(&directory, &path, meter)?;
             let is_last = rest.bytes().all(|byte| byte == b'/');
-            let ending = if rest.is_empty() { Ending::Name } else { Ending::Slash };
+            let ending = if rest.is_empty() { PathEnding::Name } else { PathEnding::Slash };
             let follows = !is_last || follow.applies_to(ending);
             match node {
-                Some(link) if link.kind == Kind::Link && follows => {
+                Some(link) if link.kind == FileType::Symlink && follows => {
                     links_followed += 1;
-                    require(links_followed <= MOST_LINKS, Errno::Loop)?;
-                    let target = self.link_target(&link, &path, meter)?;
-                    text = (target + rest).into();
+                    require(links_followed <= MAX_SYMLINKS, Errno::Loop)?;
+                    let target = self.symlink_target(&link, &path, meter)?;
+                    guest_path = (target + rest).into();
                     position = 0;
-                    meter.charge_each(prices::BYTE, text.len())?;
-                    path.truncate(folder_length);
+                    meter.charge_each(prices::BYTE, guest_path.len())?;
+                    path.truncate(parent_length);
                 }
-                node if is_last => return Ok(Found { path, parent: folder, node, ending }),
-                Some(node) if node.kind == Kind::Folder => {
-                    ancestors.push(std::mem::replace(&mut folder, node))
+                node if is_last => return Ok(Lookup { path, parent: directory, node, ending }),
+                Some(node) if node.kind == FileType::Directory => {
+                    ancestors.push(std::mem::replace(&mut directory, node))
                 }
                 Some(_) => return Err(Errno::Notdir.into()),
                 None => return Err(Errno::Noent.into()),
@@ -150,40 +151,42 @@ impl FileSystem {
         }
     }
 
-    /// Looks up the node at `path`, which must be directly inside `folder`. A mount point hides a stored
+    /// Looks up the node at `path`, which must be directly inside `directory`. A mount point hides a stored
     /// entry, except that a synthetic directory gives way to a real one.
-    pub(super) fn child(&self, folder: &Node, path: &str, meter: &mut Meter) -> Answer<Option<Node>> {
-        match self.grafts.get(path) {
-            None => self.stored_child(folder, path, meter),
-            Some(Node { store: Store::Scaffold, .. }) => {
-                let real = self.stored_child(folder, path, meter)?.filter(|node| node.kind == Kind::Folder);
-                Ok(real.or(Some(Node::SCAFFOLD)))
+    pub(super) fn child(&self, directory: &Node, path: &str, meter: &mut Meter) -> CallResult<Option<Node>> {
+        match self.mount_table.get(path) {
+            None => self.stored_child(directory, path, meter),
+            Some(Node { backend: Backend::Synthetic, .. }) => {
+                let real = self
+                    .stored_child(directory, path, meter)?
+                    .filter(|node| node.kind == FileType::Directory);
+                Ok(real.or(Some(Node::SYNTHETIC_DIR)))
             }
             Some(mounted) => Ok(Some(mounted.clone())),
         }
     }
 
-    /// Looks up `path` in the backend of `folder`, ignoring the mount table.
-    fn stored_child(&self, folder: &Node, path: &str, meter: &mut Meter) -> Answer<Option<Node>> {
+    /// Looks up `path` in the backend of `directory`, ignoring the mount table.
+    fn stored_child(&self, directory: &Node, path: &str, meter: &mut Meter) -> CallResult<Option<Node>> {
         let name = path::split(path).1;
-        Ok(match &folder.store {
-            Store::Scaffold | Store::Device(_) => None,
-            Store::Memory(ino) => {
+        Ok(match &directory.backend {
+            Backend::Synthetic | Backend::Device(_) => None,
+            Backend::Memory(ino) => {
                 self.tree.entries(*ino).and_then(|entries| self.tree.node(*entries.get(name)?))
             }
-            Store::Pack(pack, item) => pack.child(item, name).map(|child| Node::in_pack(pack, child)),
-            Store::Host(mount) => mount.kind(path, meter)?.map(|kind| Node::in_mount(mount, kind)),
+            Backend::Pack(pack, item) => pack.child(item, name).map(|child| Node::in_pack(pack, child)),
+            Backend::Host(mount) => mount.kind(path, meter)?.map(|kind| Node::in_mount(mount, kind)),
         })
     }
 
-    pub(crate) fn link_target(&self, link: &Node, path: &str, meter: &mut Meter) -> Answer<String> {
-        match &link.store {
-            Store::Memory(ino)
-                if let Some(Body::Link(target)) = self.tree.get(*ino).map(|inode| &inode.body) =>
+    pub(crate) fn symlink_target(&self, link: &Node, path: &str, meter: &mut Meter) -> CallResult<String> {
+        match &link.backend {
+            Backend::Memory(ino)
+                if let Some(InodeBody::Symlink(target)) = self.tree.get(*ino).map(|inode| &inode.body) =>
             {
                 Ok(target.to_string())
             }
-            Store::Host(mount) if link.kind == Kind::Link => mount.link_target(path, meter),
+            Backend::Host(mount) if link.kind == FileType::Symlink => mount.symlink_target(path, meter),
             _ => Err(Errno::Inval.into()),
         }
     }

@@ -7,24 +7,24 @@ use std::sync::Arc;
 
 use rpds::RedBlackTreeMapSync;
 
-use super::data::Data;
-use super::node::{Node, Store};
+use super::file_data::FileData;
+use super::node::{Backend, Node};
 use crate::path::entry_cost;
-use crate::stat::Kind;
+use crate::stat::FileType;
 
 pub(crate) type Ino = u64;
 pub(crate) type Entries = RedBlackTreeMapSync<String, Ino>;
 
 #[derive(Clone)]
-pub(crate) enum Body {
-    File(Data),
-    Folder(Entries),
-    Link(Arc<str>),
+pub(crate) enum InodeBody {
+    File(FileData),
+    Directory(Entries),
+    Symlink(Arc<str>),
 }
 
 #[derive(Clone)]
 pub(crate) struct Inode {
-    pub(crate) body: Body,
+    pub(crate) body: InodeBody,
     pub(crate) links: u64,
     pub(crate) accessed: u64,
     pub(crate) modified: u64,
@@ -34,23 +34,23 @@ pub(crate) struct Inode {
 }
 
 impl Inode {
-    pub(crate) fn new(body: Body, now: u64) -> Inode {
+    pub(crate) fn new(body: InodeBody, now: u64) -> Inode {
         Inode { body, links: 0, accessed: now, modified: now, changed: now, revision: 0 }
     }
 
-    pub(crate) fn kind(&self) -> Kind {
+    pub(crate) fn kind(&self) -> FileType {
         match self.body {
-            Body::File(_) => Kind::File,
-            Body::Folder(_) => Kind::Folder,
-            Body::Link(_) => Kind::Link,
+            InodeBody::File(_) => FileType::File,
+            InodeBody::Directory(_) => FileType::Directory,
+            InodeBody::Symlink(_) => FileType::Symlink,
         }
     }
 
     pub(crate) fn size(&self) -> u64 {
         match &self.body {
-            Body::File(data) => data.size(),
-            Body::Folder(_) => 0,
-            Body::Link(target) => target.len() as u64,
+            InodeBody::File(data) => data.size(),
+            InodeBody::Directory(_) => 0,
+            InodeBody::Symlink(target) => target.len() as u64,
         }
     }
 
@@ -79,13 +79,13 @@ impl Tree {
     pub(crate) fn new(now: u64) -> Tree {
         let mut tree = Tree { inodes: RedBlackTreeMapSync::default(), next_ino: Tree::WORKSPACE, used: 0 };
         for _ in [Tree::WORKSPACE, Tree::TMP] {
-            tree.add(Inode { links: 1, ..Inode::new(Body::Folder(Entries::default()), now) });
+            tree.add(Inode { links: 1, ..Inode::new(InodeBody::Directory(Entries::default()), now) });
         }
         tree
     }
 
     /// Sets the number that the next inode will get.
-    pub(crate) fn numbering_from(self, next_ino: Ino) -> Tree {
+    pub(crate) fn with_next_ino(self, next_ino: Ino) -> Tree {
         Tree { next_ino, ..self }
     }
 
@@ -103,19 +103,19 @@ impl Tree {
     }
 
     pub(crate) fn node(&self, ino: Ino) -> Option<Node> {
-        Some(Node { kind: self.get(ino)?.kind(), store: Store::Memory(ino) })
+        Some(Node { kind: self.get(ino)?.kind(), backend: Backend::Memory(ino) })
     }
 
     pub(crate) fn entries(&self, ino: Ino) -> Option<&Entries> {
         match &self.get(ino)?.body {
-            Body::Folder(entries) => Some(entries),
+            InodeBody::Directory(entries) => Some(entries),
             _ => None,
         }
     }
 
-    pub(crate) fn data(&self, ino: Ino) -> Option<&Data> {
+    pub(crate) fn data(&self, ino: Ino) -> Option<&FileData> {
         match &self.get(ino)?.body {
-            Body::File(data) => Some(data),
+            InodeBody::File(data) => Some(data),
             _ => None,
         }
     }
@@ -133,7 +133,7 @@ impl Tree {
     }
 
     /// Frees an inode if it has no links.
-    pub(crate) fn reap(&mut self, ino: Ino) {
+    pub(crate) fn free_if_unlinked(&mut self, ino: Ino) {
         if let Some(inode) = self.inodes.get(&ino).filter(|inode| inode.links == 0) {
             self.used -= inode.cost();
             self.inodes.remove_mut(&ino);
@@ -150,9 +150,9 @@ impl Tree {
         }
     }
 
-    pub(crate) fn update_data(&mut self, ino: Ino, now: u64, change: impl FnOnce(&mut Data)) {
+    pub(crate) fn update_data(&mut self, ino: Ino, now: u64, change: impl FnOnce(&mut FileData)) {
         self.update(ino, now, |inode| {
-            if let Body::File(data) = &mut inode.body {
+            if let InodeBody::File(data) = &mut inode.body {
                 change(data);
                 inode.modified = now;
                 inode.revision += 1;
@@ -160,9 +160,9 @@ impl Tree {
         });
     }
 
-    fn update_entries(&mut self, folder: Ino, now: u64, change: impl FnOnce(&mut Entries)) {
-        self.update(folder, now, |inode| {
-            if let Body::Folder(entries) = &mut inode.body {
+    fn update_entries(&mut self, directory: Ino, now: u64, change: impl FnOnce(&mut Entries)) {
+        self.update(directory, now, |inode| {
+            if let InodeBody::Directory(entries) = &mut inode.body {
                 change(entries);
                 inode.modified = now;
             }
@@ -170,16 +170,16 @@ impl Tree {
     }
 
     /// Adds a directory entry for `ino`. The directory must not already have an entry of that name.
-    pub(crate) fn link(&mut self, folder: Ino, name: &str, ino: Ino, now: u64) {
-        self.update_entries(folder, now, |entries| entries.insert_mut(name.into(), ino));
+    pub(crate) fn link(&mut self, directory: Ino, name: &str, ino: Ino, now: u64) {
+        self.update_entries(directory, now, |entries| entries.insert_mut(name.into(), ino));
         self.update(ino, now, |inode| inode.links += 1);
         self.used += entry_cost(name);
     }
 
-    /// Removes a directory entry. Its inode stays until [`Tree::reap`] frees it.
-    pub(crate) fn unlink(&mut self, folder: Ino, name: &str, now: u64) {
-        if let Some(&ino) = self.entries(folder).and_then(|entries| entries.get(name)) {
-            self.update_entries(folder, now, |entries| {
+    /// Removes a directory entry. Its inode stays until [`Tree::free_if_unlinked`] frees it.
+    pub(crate) fn unlink(&mut self, directory: Ino, name: &str, now: u64) {
+        if let Some(&ino) = self.entries(directory).and_then(|entries| entries.get(name)) {
+            self.update_entries(directory, now, |entries| {
                 entries.remove_mut(name);
             });
             self.update(ino, now, |inode| inode.links -= 1);

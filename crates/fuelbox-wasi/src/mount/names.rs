@@ -2,7 +2,7 @@
 
 /// The prefix of the temporary names to which a mount moves entries. Guests can neither see nor use such
 /// names.
-pub(super) const ASIDE: &str = ".fuelbox-aside-";
+pub(super) const TEMP_PREFIX: &str = ".fuelbox-aside-";
 
 /// Whether Windows treats `name` as an ordinary file of exactly that name.
 pub(crate) fn is_portable(name: &str) -> bool {

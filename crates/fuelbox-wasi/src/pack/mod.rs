@@ -23,20 +23,20 @@ const RECORD: usize = 40;
 #[derive(Clone)]
 pub struct Pack(Arc<dyn AsRef<[u8]> + Send + Sync>);
 
-/// A file or folder of a pack.
+/// A file or directory of a pack.
 #[derive(Clone, Debug)]
-pub(crate) enum Item {
+pub(crate) enum PackNode {
     /// A file, with the range of bytes that holds its contents.
     File(Range<usize>),
     /// A directory, with the range of records that holds its children.
-    Folder(Range<usize>),
+    Directory(Range<usize>),
 }
 
 impl Pack {
     /// Opens a pack, in constant time.
     pub fn new(bytes: Arc<dyn AsRef<[u8]> + Send + Sync>) -> Result<Pack, Error> {
         let pack = Pack(bytes);
-        let valid = pack.bytes().starts_with(MAGIC) && matches!(pack.root(), Some(Item::Folder(_)));
+        let valid = pack.bytes().starts_with(MAGIC) && matches!(pack.root(), Some(PackNode::Directory(_)));
         if valid { Ok(pack) } else { Err(Error::BadPack) }
     }
 
@@ -47,36 +47,40 @@ impl Pack {
             item = self.child(&item, name)?;
         }
         match item {
-            Item::File(range) => self.bytes().get(range),
-            Item::Folder(_) => None,
+            PackNode::File(range) => self.bytes().get(range),
+            PackNode::Directory(_) => None,
         }
     }
 
-    pub(crate) fn root(&self) -> Option<Item> {
+    pub(crate) fn root(&self) -> Option<PackNode> {
         Some(self.record(0)?.1)
     }
 
     /// Returns a file's contents, or an empty slice for a directory.
-    pub(crate) fn contents(&self, item: &Item) -> &[u8] {
+    pub(crate) fn contents(&self, item: &PackNode) -> &[u8] {
         match item {
-            Item::File(range) => self.bytes().get(range.clone()).unwrap_or_default(),
-            Item::Folder(_) => &[],
+            PackNode::File(range) => self.bytes().get(range.clone()).unwrap_or_default(),
+            PackNode::Directory(_) => &[],
         }
     }
 
-    pub(crate) fn child(&self, folder: &Item, name: &str) -> Option<Item> {
-        let (found, item) = self.first_child(folder, |other| other >= name.as_bytes())?;
+    pub(crate) fn child(&self, directory: &PackNode, name: &str) -> Option<PackNode> {
+        let (found, item) = self.first_child(directory, |other| other >= name.as_bytes())?;
         (found == name.as_bytes()).then_some(item)
     }
 
-    pub(crate) fn child_after(&self, folder: &Item, name: &str) -> Option<(&str, Item)> {
-        let (found, item) = self.first_child(folder, |other| other > name.as_bytes())?;
+    pub(crate) fn child_after(&self, directory: &PackNode, name: &str) -> Option<(&str, PackNode)> {
+        let (found, item) = self.first_child(directory, |other| other > name.as_bytes())?;
         Some((str::from_utf8(found).ok()?, item))
     }
 
     /// Finds the first child whose name satisfies `reached`, by binary search.
-    fn first_child(&self, folder: &Item, reached: impl Fn(&[u8]) -> bool) -> Option<(&[u8], Item)> {
-        let Item::Folder(children) = folder else { return None };
+    fn first_child(
+        &self,
+        directory: &PackNode,
+        reached: impl Fn(&[u8]) -> bool,
+    ) -> Option<(&[u8], PackNode)> {
+        let PackNode::Directory(children) = directory else { return None };
         let mut low = children.start;
         let mut high = children.end;
         let mut first = None;
@@ -94,16 +98,16 @@ impl Pack {
     }
 
     /// Decodes the record at `index` into a name and a node. Returns `None` if the record is damaged.
-    fn record(&self, index: usize) -> Option<(&[u8], Item)> {
+    fn record(&self, index: usize) -> Option<(&[u8], PackNode)> {
         let bytes = self.bytes();
         let start = index.checked_mul(RECORD)?.checked_add(MAGIC.len())?;
         let (fields, _) = bytes.get(start..)?.get(..RECORD)?.as_chunks();
         let field = |n: usize| usize::try_from(u64::from_le_bytes(fields[n])).ok();
         let range = |n: usize| Some(field(n)?..field(n)?.checked_add(field(n + 1)?)?);
         let name = bytes.get(range(1)?).filter(|name| name.len() <= crate::path::NAME_MAX)?;
-        let is_folder = field(0)? == 1;
+        let is_directory = field(0)? == 1;
         let contents = range(3)?;
-        let item = if is_folder { Item::Folder(contents) } else { Item::File(contents) };
+        let item = if is_directory { PackNode::Directory(contents) } else { PackNode::File(contents) };
         Some((name, item))
     }
 

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Clock;
-use crate::fs::{Cursor, Ino};
+use crate::fs::{DirCursor, Ino};
 
 const MAGIC: &[u8; 7] = b"FBXWASI";
 /// The format's version, stored in the byte after the magic.
@@ -40,7 +40,7 @@ enum Record<'a> {
         bytes: &'a [u8],
     },
     Entry {
-        folder: Ino,
+        directory: Ino,
         name: &'a str,
         ino: Ino,
     },
@@ -51,8 +51,8 @@ enum Record<'a> {
 #[derive(Serialize, Deserialize)]
 enum SavedBody<'a> {
     File { size: u64 },
-    Folder,
-    Link(Cow<'a, str>),
+    Directory,
+    Symlink(Cow<'a, str>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,7 +64,7 @@ struct SavedDescriptor<'a> {
     preopen: bool,
     flags: u16,
     offset: u64,
-    cursor: Cow<'a, Cursor>,
+    cursor: Cow<'a, DirCursor>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,8 +73,8 @@ enum SavedTarget<'a> {
     Stdout,
     Stderr,
     Memory(Ino),
-    Path { path: Cow<'a, str>, folder: bool },
-    Lost,
+    Path { path: Cow<'a, str>, directory: bool },
+    Stale,
 }
 
 /// Serialises a slice as one byte string. By default serde would visit each byte in turn.

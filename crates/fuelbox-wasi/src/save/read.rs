@@ -5,11 +5,11 @@ use std::io::{ErrorKind, Read};
 
 use super::{MAGIC, Record, SavedBody, SavedDescriptor, SavedTarget, VERSION};
 use crate::fs::{
-    Body, CHUNK, Data, Descriptor, FileSystem, Ino, Inode, MOST_DESCRIPTORS, MOST_USED, Opened, Place,
-    Target, Tree,
+    CHUNK, Dentry, Descriptor, FileData, FileSystem, Ino, Inode, InodeBody, MAX_DESCRIPTORS, MAX_DISK_USAGE,
+    OpenFile, Target, Tree,
 };
 use crate::random::Random;
-use crate::stat::Kind;
+use crate::stat::FileType;
 use crate::{Error, Stream, World, path};
 
 const DAMAGED: Error = Error::BadSave("they are damaged");
@@ -44,7 +44,7 @@ impl World {
                     loader.inode(ino, body, [accessed, modified, changed])?;
                 }
                 Record::Chunk { index, bytes } => loader.chunk(index, bytes)?,
-                Record::Entry { folder, name, ino } => loader.entry(folder, name, ino)?,
+                Record::Entry { directory, name, ino } => loader.entry(directory, name, ino)?,
                 Record::Descriptor(descriptor) => loader.descriptor(descriptor)?,
                 Record::End => {
                     let random = Random::restore(seed, position);
@@ -81,7 +81,7 @@ struct Loader {
     tree: Tree,
     limit: u64,
     /// The paths of the directories that have been linked so far.
-    folders: HashMap<Ino, String>,
+    directories: HashMap<Ino, String>,
     /// The inodes that no directory entry or descriptor refers to yet.
     unreferenced: BTreeSet<Ino>,
     /// Each inode's access, modification and change times. They are applied last, because building the tree
@@ -96,9 +96,9 @@ impl Loader {
     fn new(next_ino: Ino, limit: u64) -> Result<Loader, Error> {
         check(next_ino > Tree::TMP && next_ino < 1 << 50)?;
         Ok(Loader {
-            tree: Tree::new(0).numbering_from(next_ino),
-            limit: limit.min(MOST_USED),
-            folders: [(Tree::WORKSPACE, path::WORKSPACE.into()), (Tree::TMP, path::TMP.into())].into(),
+            tree: Tree::new(0).with_next_ino(next_ino),
+            limit: limit.min(MAX_DISK_USAGE),
+            directories: [(Tree::WORKSPACE, path::WORKSPACE.into()), (Tree::TMP, path::TMP.into())].into(),
             unreferenced: BTreeSet::new(),
             times: HashMap::new(),
             current_file: (0, 0),
@@ -117,20 +117,20 @@ impl Loader {
         self.current_file = (ino, 0);
         let body = match body {
             // `/workspace` and `/tmp` exist already, and must be directories.
-            SavedBody::Folder if ino <= Tree::TMP => return Ok(()),
+            SavedBody::Directory if ino <= Tree::TMP => return Ok(()),
             _ if ino <= Tree::TMP => return Err(DAMAGED),
-            SavedBody::Folder => Body::Folder(Default::default()),
-            SavedBody::File { size } => Body::File(Data::hole(size)),
-            SavedBody::Link(target) => {
+            SavedBody::Directory => InodeBody::Directory(Default::default()),
+            SavedBody::File { size } => InodeBody::File(FileData::hole(size)),
+            SavedBody::Symlink(target) => {
                 check((1..=path::PATH_MAX).contains(&target.len()) && !target.contains('\0'))?;
-                Body::Link(target.into())
+                InodeBody::Symlink(target.into())
             }
         };
         let inode = Inode::new(body, 0);
         self.reserve(inode.size())?;
         self.tree.insert(ino, inode);
         self.unreferenced.insert(ino);
-        check(self.unreferenced.len() <= MOST_DESCRIPTORS)
+        check(self.unreferenced.len() <= MAX_DESCRIPTORS)
     }
 
     fn chunk(&mut self, index: u64, bytes: &[u8]) -> Result<(), Error> {
@@ -144,42 +144,45 @@ impl Loader {
         Ok(())
     }
 
-    fn entry(&mut self, folder: Ino, name: &str, ino: Ino) -> Result<(), Error> {
-        let path = [self.folders.get(&folder).ok_or(DAMAGED)?, "/", name].concat();
-        check(path::is_name(name) && path::fits(&path))?;
-        check(self.tree.entries(folder).is_some_and(|entries| !entries.contains_key(name)))?;
+    fn entry(&mut self, directory: Ino, name: &str, ino: Ino) -> Result<(), Error> {
+        let path = [self.directories.get(&directory).ok_or(DAMAGED)?, "/", name].concat();
+        check(path::is_name(name) && path::within_limits(&path))?;
+        check(self.tree.entries(directory).is_some_and(|entries| !entries.contains_key(name)))?;
         let inode = self.tree.get(ino).ok_or(DAMAGED)?;
         let is_first_link = self.unreferenced.remove(&ino);
-        if inode.kind() == Kind::Folder {
+        if inode.kind() == FileType::Directory {
             check(is_first_link)?;
-            self.folders.insert(ino, path);
+            self.directories.insert(ino, path);
         }
         // The inode's own record paid for its first link. Each further link counts its size again.
         let extra_copy = if is_first_link { 0 } else { inode.size() };
         self.reserve(path::entry_cost(name) + extra_copy)?;
-        self.tree.link(folder, name, ino, 0);
+        self.tree.link(directory, name, ino, 0);
         Ok(())
     }
 
     fn descriptor(&mut self, saved: SavedDescriptor) -> Result<(), Error> {
         let SavedDescriptor { fd, target, read, write, preopen, flags, offset, cursor } = saved;
-        check((fd as usize) < MOST_DESCRIPTORS)?;
+        check((fd as usize) < MAX_DESCRIPTORS)?;
         check(self.descriptors.last().is_none_or(|&(last, _)| last < fd))?;
-        check(i64::try_from(offset).is_ok() && cursor.is_plausible())?;
+        check(i64::try_from(offset).is_ok() && cursor.is_valid())?;
         let target = match target {
             SavedTarget::Stdin => Target::Stdin,
             SavedTarget::Stdout => Target::Output(Stream::Stdout),
             SavedTarget::Stderr => Target::Output(Stream::Stderr),
-            SavedTarget::Lost => Target::Lost,
+            SavedTarget::Stale => Target::Stale,
             SavedTarget::Memory(ino) => {
-                let node = self.tree.node(ino).filter(|node| node.kind == Kind::File).ok_or(DAMAGED)?;
+                let node = self.tree.node(ino).filter(|node| node.kind == FileType::File).ok_or(DAMAGED)?;
                 self.unreferenced.remove(&ino);
                 // An in-memory file is identified by its inode, so it needs no path.
-                Target::Opened(Opened { removed: true, ..Opened::new(Place { path: String::new(), node }) })
+                Target::OpenFile(OpenFile {
+                    removed: true,
+                    ..OpenFile::new(Dentry { path: String::new(), node })
+                })
             }
-            SavedTarget::Path { path, folder } => {
+            SavedTarget::Path { path, directory } => {
                 check(path::is_canonical(&path))?;
-                Target::Saved { path: path.into(), folder }
+                Target::Saved { path: path.into(), directory }
             }
         };
         let cursor = cursor.into_owned();

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use super::{MAGIC, Record, SavedBody, SavedDescriptor, SavedTarget, VERSION};
-use crate::fs::{Body, Descriptor, Ino, Inode, Target, Tree};
-use crate::stat::Kind;
+use crate::fs::{Descriptor, Ino, Inode, InodeBody, Target, Tree};
+use crate::stat::FileType;
 use crate::{Stream, World};
 
 impl World {
@@ -23,16 +23,16 @@ impl World {
         let (seed, position) = self.random.state();
         writer.record(&Record::Start { clock: self.clock, seed, position, next_ino: tree.next_ino() })?;
 
-        let mut folders = vec![Tree::WORKSPACE, Tree::TMP];
-        for &root in &folders {
+        let mut directories = vec![Tree::WORKSPACE, Tree::TMP];
+        for &root in &directories {
             writer.inode(root)?;
         }
-        while let Some(folder) = folders.pop() {
-            for (name, &ino) in tree.entries(folder).into_iter().flatten() {
+        while let Some(directory) = directories.pop() {
+            for (name, &ino) in tree.entries(directory).into_iter().flatten() {
                 writer.inode(ino)?;
-                writer.record(&Record::Entry { folder, name, ino })?;
+                writer.record(&Record::Entry { directory, name, ino })?;
                 if tree.entries(ino).is_some() {
-                    folders.push(ino);
+                    directories.push(ino);
                 }
             }
         }
@@ -59,12 +59,14 @@ fn target(descriptor: &Descriptor) -> SavedTarget<'_> {
         Target::Stdin => SavedTarget::Stdin,
         Target::Output(Stream::Stdout) => SavedTarget::Stdout,
         Target::Output(Stream::Stderr) => SavedTarget::Stderr,
-        Target::Opened(opened) if !opened.removed => SavedTarget::Path {
-            path: Cow::Borrowed(&opened.place.path),
-            folder: opened.place.node.kind == Kind::Folder,
+        Target::OpenFile(open_file) if !open_file.removed => SavedTarget::Path {
+            path: Cow::Borrowed(&open_file.dentry.path),
+            directory: open_file.dentry.node.kind == FileType::Directory,
         },
-        Target::Saved { path, folder } => SavedTarget::Path { path: Cow::Borrowed(path), folder: *folder },
-        Target::Opened(_) | Target::Lost => SavedTarget::Lost,
+        Target::Saved { path, directory } => {
+            SavedTarget::Path { path: Cow::Borrowed(path), directory: *directory }
+        }
+        Target::OpenFile(_) | Target::Stale => SavedTarget::Stale,
     }
 }
 
@@ -90,12 +92,12 @@ impl<W: Write> Writer<'_, W> {
         }
         let &Inode { accessed, modified, changed, .. } = inode;
         let body = match &inode.body {
-            Body::File(data) => SavedBody::File { size: data.size() },
-            Body::Folder(_) => SavedBody::Folder,
-            Body::Link(target) => SavedBody::Link(Cow::Borrowed(target)),
+            InodeBody::File(data) => SavedBody::File { size: data.size() },
+            InodeBody::Directory(_) => SavedBody::Directory,
+            InodeBody::Symlink(target) => SavedBody::Symlink(Cow::Borrowed(target)),
         };
         self.record(&Record::Inode { ino, body, accessed, modified, changed })?;
-        if let Body::File(data) = &inode.body {
+        if let InodeBody::File(data) = &inode.body {
             for (index, bytes) in data.chunks() {
                 self.record(&Record::Chunk { index, bytes })?;
             }

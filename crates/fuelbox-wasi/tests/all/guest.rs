@@ -15,7 +15,7 @@ pub(crate) enum Failure {
     Stop(Stop),
 }
 
-pub(crate) type Answer<T = ()> = Result<T, Failure>;
+pub(crate) type CallResult<T = ()> = Result<T, Failure>;
 
 macro_rules! errnos {
     ($($name:ident = $number:literal),*) => { $(pub(crate) const $name: Failure = Failure::Errno($number);)* };
@@ -117,7 +117,7 @@ impl Guest {
         report
     }
 
-    pub(crate) fn call(&mut self, name: &str, args: &[u64]) -> Answer {
+    pub(crate) fn call(&mut self, name: &str, args: &[u64]) -> CallResult {
         let call = CALLS.iter().find(|call| call.name == name).unwrap();
         assert_eq!(args.len(), call.params.len());
         match call.run(&mut self.world, &mut self.memory, &mut self.fuel, args).map_err(Failure::Stop)? {
@@ -147,7 +147,7 @@ impl Guest {
 
     /// Opens a file. The letters of `mode` are `r` read, `w` write, `c` create, `x` exclusive, `t` truncate,
     /// `a` append, `d` directory and `n` no-follow.
-    pub(crate) fn open(&mut self, path: &str, mode: &str) -> Answer<u64> {
+    pub(crate) fn open(&mut self, path: &str, mode: &str) -> CallResult<u64> {
         let bit = |letter, value| if mode.contains(letter) { value } else { 0 };
         let how = bit('c', 1) | bit('d', 2) | bit('x', 4) | bit('t', 8);
         let [path, length] = self.put(PATHS[0], path);
@@ -159,93 +159,93 @@ impl Guest {
         Ok(self.count(OUT))
     }
 
-    pub(crate) fn close(&mut self, fd: u64) -> Answer {
+    pub(crate) fn close(&mut self, fd: u64) -> CallResult {
         self.call("fd_close", &[fd])
     }
 
-    fn transfer(&mut self, name: &str, fd: u64, length: u64, offset: &[u64]) -> Answer {
+    fn transfer(&mut self, name: &str, fd: u64, length: u64, offset: &[u64]) -> CallResult {
         self.put(VECTOR, (BUFFER | length << 32).to_le_bytes());
         self.call(name, &[&[fd, VECTOR, 1], offset, &[OUT]].concat())
     }
 
-    pub(crate) fn read(&mut self, fd: u64, length: u64) -> Answer<Vec<u8>> {
+    pub(crate) fn read(&mut self, fd: u64, length: u64) -> CallResult<Vec<u8>> {
         self.transfer("fd_read", fd, length, &[]).map(|()| self.filled())
     }
 
-    pub(crate) fn pread(&mut self, fd: u64, length: u64, offset: u64) -> Answer<Vec<u8>> {
+    pub(crate) fn pread(&mut self, fd: u64, length: u64, offset: u64) -> CallResult<Vec<u8>> {
         self.transfer("fd_pread", fd, length, &[offset]).map(|()| self.filled())
     }
 
-    pub(crate) fn write(&mut self, fd: u64, bytes: impl AsRef<[u8]>) -> Answer {
+    pub(crate) fn write(&mut self, fd: u64, bytes: impl AsRef<[u8]>) -> CallResult {
         let [_, length] = self.put(BUFFER, bytes);
         self.transfer("fd_write", fd, length, &[]).map(|()| assert_eq!(self.count(OUT), length))
     }
 
-    pub(crate) fn pwrite(&mut self, fd: u64, bytes: impl AsRef<[u8]>, offset: u64) -> Answer {
+    pub(crate) fn pwrite(&mut self, fd: u64, bytes: impl AsRef<[u8]>, offset: u64) -> CallResult {
         let [_, length] = self.put(BUFFER, bytes);
         self.transfer("fd_pwrite", fd, length, &[offset])
     }
 
-    pub(crate) fn seek(&mut self, fd: u64, distance: i64, whence: u64) -> Answer<u64> {
+    pub(crate) fn seek(&mut self, fd: u64, distance: i64, whence: u64) -> CallResult<u64> {
         self.call("fd_seek", &[fd, distance.cast_unsigned(), whence, OUT]).map(|()| self.number(OUT))
     }
 
-    pub(crate) fn resize(&mut self, fd: u64, size: u64) -> Answer {
+    pub(crate) fn resize(&mut self, fd: u64, size: u64) -> CallResult {
         self.call("fd_filestat_set_size", &[fd, size])
     }
 
-    pub(crate) fn store(&mut self, path: &str, bytes: impl AsRef<[u8]>) -> Answer {
+    pub(crate) fn store(&mut self, path: &str, bytes: impl AsRef<[u8]>) -> CallResult {
         let fd = self.open(path, "wct")?;
         self.write(fd, bytes)?;
         self.close(fd)
     }
 
-    pub(crate) fn text(&mut self, path: &str) -> Answer<String> {
+    pub(crate) fn text(&mut self, path: &str) -> CallResult<String> {
         let fd = self.open(path, "r")?;
         let bytes = self.read(fd, MB / 2);
         self.close(fd)?;
         Ok(String::from_utf8(bytes?).unwrap())
     }
 
-    fn on_path(&mut self, name: &str, path: &str) -> Answer {
+    fn on_path(&mut self, name: &str, path: &str) -> CallResult {
         let [path, length] = self.put(PATHS[0], path);
         self.call(name, &[self.base, path, length])
     }
 
-    pub(crate) fn mkdir(&mut self, path: &str) -> Answer {
+    pub(crate) fn mkdir(&mut self, path: &str) -> CallResult {
         self.on_path("path_create_directory", path)
     }
 
-    pub(crate) fn rmdir(&mut self, path: &str) -> Answer {
+    pub(crate) fn rmdir(&mut self, path: &str) -> CallResult {
         self.on_path("path_remove_directory", path)
     }
 
-    pub(crate) fn unlink(&mut self, path: &str) -> Answer {
+    pub(crate) fn unlink(&mut self, path: &str) -> CallResult {
         self.on_path("path_unlink_file", path)
     }
 
-    pub(crate) fn rename(&mut self, from: &str, to: &str) -> Answer {
+    pub(crate) fn rename(&mut self, from: &str, to: &str) -> CallResult {
         let (from, to) = (self.put(PATHS[0], from), self.put(PATHS[1], to));
         self.call("path_rename", &[self.base, from[0], from[1], self.base, to[0], to[1]])
     }
 
-    pub(crate) fn link(&mut self, from: &str, to: &str) -> Answer {
+    pub(crate) fn link(&mut self, from: &str, to: &str) -> CallResult {
         let (from, to) = (self.put(PATHS[0], from), self.put(PATHS[1], to));
         self.call("path_link", &[self.base, 0, from[0], from[1], self.base, to[0], to[1]])
     }
 
-    pub(crate) fn symlink(&mut self, target: &str, path: &str) -> Answer {
+    pub(crate) fn symlink(&mut self, target: &str, path: &str) -> CallResult {
         let (target, path) = (self.put(PATHS[0], target), self.put(PATHS[1], path));
         self.call("path_symlink", &[target[0], target[1], self.base, path[0], path[1]])
     }
 
-    pub(crate) fn readlink(&mut self, path: &str) -> Answer<String> {
+    pub(crate) fn readlink(&mut self, path: &str) -> CallResult<String> {
         let [path, length] = self.put(PATHS[0], path);
         self.call("path_readlink", &[self.base, path, length, BUFFER, 4096, OUT])?;
         Ok(String::from_utf8(self.filled()).unwrap())
     }
 
-    pub(crate) fn set_modified(&mut self, path: &str, time: u64) -> Answer {
+    pub(crate) fn set_modified(&mut self, path: &str, time: u64) -> CallResult {
         let [path, length] = self.put(PATHS[0], path);
         self.call("path_filestat_set_times", &[self.base, 1, path, length, 0, time, 4])
     }
@@ -257,18 +257,18 @@ impl Guest {
     }
 
     /// Returns a path's attributes without following a symbolic link.
-    pub(crate) fn stat(&mut self, path: &str) -> Answer<Stat> {
+    pub(crate) fn stat(&mut self, path: &str) -> CallResult<Stat> {
         let [path, length] = self.put(PATHS[0], path);
         self.call("path_filestat_get", &[self.base, 0, path, length, OUT]).map(|()| self.stat_out())
     }
 
-    pub(crate) fn fstat(&mut self, fd: u64) -> Answer<Stat> {
+    pub(crate) fn fstat(&mut self, fd: u64) -> CallResult<Stat> {
         self.call("fd_filestat_get", &[fd, OUT]).map(|()| self.stat_out())
     }
 
     /// Returns the complete entries that fit in one small buffer, starting at `cookie`, and advances `cookie`
     /// past them.
-    pub(crate) fn readdir(&mut self, fd: u64, cookie: &mut u64) -> Answer<Vec<String>> {
+    pub(crate) fn readdir(&mut self, fd: u64, cookie: &mut u64) -> CallResult<Vec<String>> {
         self.call("fd_readdir", &[fd, BUFFER, 300, *cookie, OUT])?;
         let (mut at, end, mut names) = (BUFFER, BUFFER + self.count(OUT), Vec::new());
         while at + 24 + self.count(at + 16) <= end {
@@ -281,7 +281,7 @@ impl Guest {
     }
 
     /// Returns the names in a directory, without `.` and `..`.
-    pub(crate) fn list(&mut self, path: &str) -> Answer<Vec<String>> {
+    pub(crate) fn list(&mut self, path: &str) -> CallResult<Vec<String>> {
         let (fd, mut cookie, mut names) = (self.open(path, "rd")?, 0, Vec::new());
         while let batch @ [_, ..] = &self.readdir(fd, &mut cookie)?[..] {
             names.extend_from_slice(batch);
@@ -303,7 +303,7 @@ impl Guest {
 
     /// Calls `poll_oneoff`. A subscription is an event type, a clock or descriptor, a time and flags. Each
     /// returned event is its subscription's index and an errno.
-    pub(crate) fn poll(&mut self, subscriptions: &[[u64; 4]]) -> Answer<Vec<(u64, u16)>> {
+    pub(crate) fn poll(&mut self, subscriptions: &[[u64; 4]]) -> CallResult<Vec<(u64, u16)>> {
         for (index, &[kind, subject, time, flags]) in (0..).zip(subscriptions) {
             self.put(
                 PATHS[0] + 48 * index,
@@ -315,7 +315,7 @@ impl Guest {
         Ok(events.map(|at| (self.number(at), self.number(at + 8) as u16)).collect())
     }
 
-    pub(crate) fn sleep(&mut self, nanoseconds: u64) -> Answer {
+    pub(crate) fn sleep(&mut self, nanoseconds: u64) -> CallResult {
         self.poll(&[[0, 1, nanoseconds, 0]]).map(drop)
     }
 }

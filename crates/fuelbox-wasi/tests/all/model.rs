@@ -80,7 +80,7 @@ impl Player {
         Player { guest, files: Vec::new() }
     }
 
-    fn play(&mut self, step: &Step) -> Answer<Seen> {
+    fn play(&mut self, step: &Step) -> CallResult<Seen> {
         let Player { guest, files } = self;
         let count = files.len();
         let index = |file: &usize| file.checked_rem(count).ok_or(EBADF);
@@ -147,7 +147,7 @@ mod linux {
 
     use super::*;
 
-    pub(super) fn play(root: &Path, files: &mut Vec<File>, step: &Step) -> Answer<Seen> {
+    pub(super) fn play(root: &Path, files: &mut Vec<File>, step: &Step) -> CallResult<Seen> {
         run(root, files, step).map_err(|error| match error.raw_os_error() {
             Some(1) => EPERM,
             Some(2) => ENOENT,

@@ -22,7 +22,7 @@ pub(super) struct Connection {
     generation: u64,
 }
 
-pub(super) enum Failure {
+pub(super) enum PostgresError {
     Postgres(tokio_postgres::Error),
     /// The server did not answer within this time.
     Timeout(Duration),
@@ -32,17 +32,17 @@ pub(super) enum Failure {
     Io(io::Error),
     /// The error came after a query had begun. Rows may have reached the caller, so the query must not be
     /// retried.
-    Midway(Box<Failure>),
+    MidQuery(Box<PostgresError>),
 }
 
 impl Connection {
-    pub(super) fn open(server: &Server) -> Result<Self, Failure> {
-        let tls = MakeRustlsConnect::new(server.tls.client_config().map_err(Failure::Certificates)?);
+    pub(super) fn open(server: &Server) -> Result<Self, PostgresError> {
+        let tls = MakeRustlsConnect::new(server.tls.client_config().map_err(PostgresError::Certificates)?);
         let mut config = server.config.clone();
         let timeout_per_host = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let timeout = timeout_per_host.saturating_mul(config.get_hosts().len() as u32);
         config.connect_timeout(timeout_per_host);
-        let runtime = Builder::new_current_thread().enable_all().build().map_err(Failure::Io)?;
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(PostgresError::Io)?;
         let connected = block_on(&runtime, timeout, async {
             let attempts = server.tls.attempts();
             let mut result = config.ssl_mode(attempts[0]).connect(tls.clone()).await;
@@ -60,16 +60,16 @@ impl Connection {
         });
         match connected {
             Ok(client) => Ok(Self { parts: Some((client, runtime)), generation: fork::generation() }),
-            Err(failure) => {
+            Err(error) => {
                 runtime.shutdown_background();
-                Err(failure)
+                Err(error)
             }
         }
     }
 
     /// Whether this process opened the connection. A forked child shares its parent's socket and must not use
     /// it.
-    pub(super) fn is_ours(&self) -> bool {
+    pub(super) fn belongs_to_this_process(&self) -> bool {
         self.generation == fork::generation()
     }
 
@@ -78,7 +78,7 @@ impl Connection {
         &'a self,
         timeout: Duration,
         work: impl FnOnce(&'a Client) -> F,
-    ) -> Result<T, Failure>
+    ) -> Result<T, PostgresError>
     where
         F: Future<Output = Result<T, tokio_postgres::Error>> + Send,
     {
@@ -90,7 +90,7 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         match self.parts.take() {
-            Some((client, runtime)) if self.is_ours() => {
+            Some((client, runtime)) if self.belongs_to_this_process() => {
                 drop(client);
                 // Yielding once lets the connection send its Terminate message, so that the server does not
                 // log an unexpected disconnection.
@@ -110,17 +110,17 @@ fn block_on<T: Send>(
     runtime: &Runtime,
     timeout: Duration,
     work: impl Future<Output = Result<T, tokio_postgres::Error>> + Send,
-) -> Result<T, Failure> {
+) -> Result<T, PostgresError> {
     let run = || match runtime.block_on(async { tokio::time::timeout(timeout, work).await }) {
-        Ok(result) => result.map_err(Failure::Postgres),
-        Err(_) => Err(Failure::Timeout(timeout)),
+        Ok(result) => result.map_err(PostgresError::Postgres),
+        Err(_) => Err(PostgresError::Timeout(timeout)),
     };
     if Handle::try_current().is_err() {
         return run();
     }
     // The caller is inside a tokio runtime, where entering another would panic. Use a separate thread.
     thread::scope(|scope| {
-        let thread = thread::Builder::new().spawn_scoped(scope, run).map_err(Failure::Io)?;
+        let thread = thread::Builder::new().spawn_scoped(scope, run).map_err(PostgresError::Io)?;
         thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
     })
 }
@@ -130,7 +130,7 @@ fn is_tls_error(error: &tokio_postgres::Error) -> bool {
     error.to_string().contains("TLS")
 }
 
-impl Failure {
+impl PostgresError {
     /// Whether the connection was lost, so that a retry on a new one may succeed.
     pub(super) fn is_disconnection(&self) -> bool {
         let Self::Postgres(error) = self else { return false };
@@ -142,11 +142,11 @@ impl Failure {
     }
 
     /// Converts this into the crate's error, with advice on what to do.
-    pub(super) fn explain(self, server: &Server) -> Error {
+    pub(super) fn into_store_error(self, server: &Server) -> Error {
         const CHECK_SERVER: &str = "check that the server is running and that FUELBOX_DATABASE_URL is right";
         const CHECK_TLS: &str = "check sslmode and sslrootcert in FUELBOX_DATABASE_URL";
         let (cause, remedy) = match self {
-            Self::Midway(failure) => return failure.explain(server),
+            Self::MidQuery(error) => return error.into_store_error(server),
             Self::Timeout(timeout) => (format!("no answer in {} s", timeout.as_secs()), CHECK_SERVER),
             Self::Certificates(cause) => (cause, CHECK_TLS),
             Self::Io(error) => (error.to_string(), "raise the limits on open files and threads"),

@@ -14,10 +14,10 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 
-use self::connection::{Connection, Failure};
+use self::connection::{Connection, PostgresError};
 pub(crate) use self::url::Server;
-use self::values::{borrowed, insertion, typed};
-use super::{Database, Dialect, Row, Sql, pending};
+use self::values::{borrowed, insert_statement, typed};
+use super::{Database, Dialect, Row, Sql, pending_migrations};
 use crate::Record;
 use crate::error::Result;
 use crate::fork;
@@ -28,8 +28,8 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
 const MAX_IDLE: usize = 4;
-/// Takes the advisory lock that serialises migrations and [`Database::change`]. Its key is "fuelbox" in
-/// ASCII.
+/// Takes the advisory lock that serialises migrations and [`Database::execute_exclusive`]. Its key is
+/// "fuelbox" in ASCII.
 const LOCK: &str = "SELECT pg_advisory_xact_lock(x'6675656c626f78'::bigint)";
 /// The settings for each query. `work_mem` lets sorts fit in memory. JIT is off because each query runs only
 /// once. Parallel workers are off because they cannot help with percentiles, and would take processors from
@@ -39,20 +39,20 @@ const SETTINGS: &str =
 
 pub(super) struct Postgres {
     server: Server,
-    /// The pool of idle connections. Lock it only while holding a [`fork::Hold`].
+    /// The pool of idle connections. Lock it only while holding a [`fork::ForkGuard`].
     idle: Mutex<Vec<Connection>>,
 }
 
 impl Postgres {
     pub(super) fn open(server: &Server) -> Result<Self> {
         let database = Self { server: server.clone(), idle: Mutex::default() };
-        database.with(|_| Ok(()))?;
+        database.with_connection(|_| Ok(()))?;
         Ok(database)
     }
 
     /// Runs `work` on a pooled or new connection. If a pooled connection turns out to be dead, `work` runs
     /// once more on a new one.
-    fn with<T>(&self, mut work: impl FnMut(&Connection) -> Result<T, Failure>) -> Result<T> {
+    fn with_connection<T>(&self, mut work: impl FnMut(&Connection) -> Result<T, PostgresError>) -> Result<T> {
         let mut attempt = |connection| {
             let value = work(&connection)?;
             let surplus = self.with_idle(|idle| {
@@ -61,44 +61,44 @@ impl Postgres {
             });
             // Closing a connection can block, so it happens outside the lock.
             drop(surplus);
-            Ok::<_, Failure>(value)
+            Ok::<_, PostgresError>(value)
         };
-        let pooled = self.with_idle(Vec::pop).filter(Connection::is_ours);
+        let pooled = self.with_idle(Vec::pop).filter(Connection::belongs_to_this_process);
         let result = match pooled {
             Some(connection) => match attempt(connection) {
-                Err(failure) if failure.is_disconnection() => attempt(self.connect()?),
+                Err(error) if error.is_disconnection() => attempt(self.connect()?),
                 result => result,
             },
             None => attempt(self.connect()?),
         };
-        result.map_err(|failure| failure.explain(&self.server))
+        result.map_err(|error| error.into_store_error(&self.server))
     }
 
     fn with_idle<T>(&self, work: impl FnOnce(&mut Vec<Connection>) -> T) -> T {
-        let _hold = fork::hold();
+        let _fork_guard = fork::guard();
         work(&mut lock(&self.idle))
     }
 
     /// Opens a connection, and migrates the schema if it is out of date.
     fn connect(&self) -> Result<Connection> {
-        let explain = |failure: Failure| failure.explain(&self.server);
-        let connection = Connection::open(&self.server).map_err(explain)?;
-        let found = version(&connection).map_err(explain)?;
-        if !pending(MIGRATIONS, found, &self.server.name)?.is_empty() {
+        let store_error = |error: PostgresError| error.into_store_error(&self.server);
+        let connection = Connection::open(&self.server).map_err(store_error)?;
+        let found = version(&connection).map_err(store_error)?;
+        if !pending_migrations(MIGRATIONS, found, &self.server.name)?.is_empty() {
             let script = migration_script();
-            connection.run(MIGRATION_TIMEOUT, |client| client.batch_execute(&script)).map_err(explain)?;
+            connection.run(MIGRATION_TIMEOUT, |client| client.batch_execute(&script)).map_err(store_error)?;
             // A newer release may have migrated the store in the meantime.
-            let found = version(&connection).map_err(explain)?;
-            pending(MIGRATIONS, found, &self.server.name)?;
+            let found = version(&connection).map_err(store_error)?;
+            pending_migrations(MIGRATIONS, found, &self.server.name)?;
         }
         Ok(connection)
     }
 }
 
-fn version(connection: &Connection) -> Result<i64, Failure> {
+fn version(connection: &Connection) -> Result<i64, PostgresError> {
     let query = "SELECT max(version) FROM sandbox_schema";
     match connection.run(WRITE_TIMEOUT, |client| client.query_typed_one(query, &[])) {
-        Err(failure) if failure.is_missing_table() => Ok(0),
+        Err(error) if error.is_missing_table() => Ok(0),
         row => Ok(row?.int(0).unwrap_or(0)),
     }
 }
@@ -132,9 +132,9 @@ impl Database for Postgres {
     }
 
     fn insert(&self, records: &[Record]) -> Result<()> {
-        let (statement, values) = insertion(records);
+        let (statement, values) = insert_statement(records);
         let values = borrowed(&values);
-        self.with(|connection| {
+        self.with_connection(|connection| {
             connection.run(WRITE_TIMEOUT, |client| client.execute_typed(&statement, &values))
         })?;
         Ok(())
@@ -144,7 +144,7 @@ impl Database for Postgres {
         let values: Vec<_> = sql.params.iter().map(typed).collect();
         let values = &borrowed(&values);
         let begin = &format!("BEGIN; {SETTINGS}");
-        self.with(|connection| {
+        self.with_connection(|connection| {
             let mut has_begun = false;
             let result = connection.run(QUERY_TIMEOUT, |client| async {
                 client.batch_execute(begin).await?;
@@ -155,15 +155,15 @@ impl Database for Postgres {
                 }
                 client.batch_execute("COMMIT").await
             });
-            result.map_err(|failure| if has_begun { Failure::Midway(failure.into()) } else { failure })
+            result.map_err(|error| if has_begun { PostgresError::MidQuery(error.into()) } else { error })
         })
     }
 
-    fn change(&self, sql: &Sql) -> Result<u64> {
+    fn execute_exclusive(&self, sql: &Sql) -> Result<u64> {
         let values: Vec<_> = sql.params.iter().map(typed).collect();
         let values = &borrowed(&values);
         let begin = &format!("BEGIN; {SETTINGS}; {LOCK}");
-        self.with(|connection| {
+        self.with_connection(|connection| {
             connection.run(QUERY_TIMEOUT, |client| async move {
                 client.batch_execute(begin).await?;
                 let rows = client.execute_typed(&sql.text, values).await?;

@@ -28,7 +28,7 @@ pub(super) enum Mode {
 }
 
 impl Mode {
-    pub(super) fn named(name: &str) -> Result<Self> {
+    pub(super) fn from_name(name: &str) -> Result<Self> {
         Ok(match name {
             "disable" => Self::Disable,
             "allow" => Self::Allow,

@@ -51,7 +51,7 @@ impl Server {
         let mut setting =
             |key: &str| take(key).or_else(|| non_empty_env_var(&format!("PG{}", key.to_uppercase())));
         let tls = Tls::new(
-            setting("sslmode").map(|name| Mode::named(&name)).transpose()?,
+            setting("sslmode").map(|name| Mode::from_name(&name)).transpose()?,
             setting("sslrootcert").map(PathBuf::from),
             setting("sslcert").map(PathBuf::from),
             setting("sslkey").map(PathBuf::from),

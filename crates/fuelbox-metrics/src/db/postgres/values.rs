@@ -28,7 +28,7 @@ pub(super) fn typed(param: &Param) -> Typed<'_> {
 
 /// Builds the one statement that inserts a batch, and its parameters: an array for each column of
 /// `sandbox_metrics`, and three arrays for `sandbox_audits`.
-pub(super) fn insertion(records: &[Record]) -> (String, Vec<Typed<'_>>) {
+pub(super) fn insert_statement(records: &[Record]) -> (String, Vec<Typed<'_>>) {
     fn array<'a, T>(records: &'a [Record], kind: Type, get: impl Fn(&'a Record) -> T) -> Typed<'a>
     where
         T: ToSql + Send + Sync + 'a,

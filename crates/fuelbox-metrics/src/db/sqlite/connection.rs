@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
-use crate::db::pending;
+use crate::db::pending_migrations;
 use crate::error::{Error, Result};
-use crate::private;
+use crate::private_file;
 use crate::util::lock;
 
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
@@ -28,11 +28,11 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
         cause: error.to_string(),
         remedy: "make its folder writable, or set FUELBOX_DATABASE_URL to another place",
     })?;
-    let mut connection = connect(path).map_err(|error| explain(path, error))?;
-    let found = version(&connection).map_err(|error| explain(path, error))?;
-    if !pending(MIGRATIONS, found, &name(path))?.is_empty() {
-        let found = migrate(&mut connection).map_err(|error| explain(path, error))?;
-        pending(MIGRATIONS, found, &name(path))?;
+    let mut connection = connect(path).map_err(|error| store_error(path, error))?;
+    let found = version(&connection).map_err(|error| store_error(path, error))?;
+    if !pending_migrations(MIGRATIONS, found, &name(path))?.is_empty() {
+        let found = migrate(&mut connection).map_err(|error| store_error(path, error))?;
+        pending_migrations(MIGRATIONS, found, &name(path))?;
     }
     Ok(connection)
 }
@@ -44,7 +44,7 @@ fn create(path: &Path) -> std::io::Result<()> {
     // from opening the database until the descriptor that created it is closed.
     static CREATING: Mutex<()> = Mutex::new(());
     let _creating = lock(&CREATING);
-    match private::create_new(path) {
+    match private_file::create_new(path) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
@@ -100,7 +100,7 @@ fn migrate(connection: &mut Connection) -> rusqlite::Result<i64> {
 }
 
 /// Checkpoints and truncates the WAL if it is large, unless another connection is using it.
-pub(super) fn shorten_log(connection: &mut Connection, path: &Path) {
+pub(super) fn checkpoint_if_large(connection: &mut Connection, path: &Path) {
     let mut wal = path.as_os_str().to_owned();
     wal.push("-wal");
     if fs::metadata(PathBuf::from(wal)).is_ok_and(|wal| wal.len() > MAX_WAL_BYTES) {
@@ -116,7 +116,7 @@ fn name(path: &Path) -> String {
 }
 
 /// Converts a SQLite error into the crate's error, with advice on what to do.
-pub(super) fn explain(path: &Path, error: rusqlite::Error) -> Error {
+pub(super) fn store_error(path: &Path, error: rusqlite::Error) -> Error {
     let cause = match &error {
         rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
         _ => error.to_string(),

@@ -23,7 +23,7 @@ use crate::util::lock;
 const ROWS_PER_STATEMENT: usize = 32;
 
 /// All the idle connections of the process, kept in one place so that they can be closed before a fork. Lock
-/// it only while holding a [`fork::Hold`].
+/// it only while holding a [`fork::ForkGuard`].
 static IDLE: Mutex<Vec<IdleConnection>> = Mutex::new(Vec::new());
 
 struct IdleConnection {
@@ -48,16 +48,16 @@ impl Sqlite {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         fork::set_before_fork(close_idle);
         let database = Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), path: path.to_owned() };
-        database.with(|connection| {
-            connection::shorten_log(connection, path);
+        database.with_connection(|connection| {
+            connection::checkpoint_if_large(connection, path);
             Ok(())
         })?;
         Ok(database)
     }
 
     /// Runs `work` on an idle or new connection. Forks wait until it is done.
-    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
-        let _hold = fork::hold();
+    fn with_connection<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let _fork_guard = fork::guard();
         // Reconnect if the file has been deleted or replaced. Rows written to the old file would vanish
         // without an error.
         let mut idle = match self.take_idle().filter(|idle| idle.file == file_id(&self.path)) {
@@ -67,7 +67,7 @@ impl Sqlite {
                 IdleConnection { owner: self.id, file: file_id(&self.path), connection }
             }
         };
-        let value = work(&mut idle.connection).map_err(|error| connection::explain(&self.path, error))?;
+        let value = work(&mut idle.connection).map_err(|error| connection::store_error(&self.path, error))?;
         lock(&IDLE).push(idle);
         Ok(value)
     }
@@ -81,7 +81,7 @@ impl Sqlite {
 
 impl Drop for Sqlite {
     fn drop(&mut self) {
-        let _hold = fork::hold();
+        let _fork_guard = fork::guard();
         while let Some(idle) = self.take_idle() {
             drop(idle);
         }
@@ -100,7 +100,7 @@ fn file_id(path: &Path) -> Option<u64> {
 }
 
 /// Prepares the statement that inserts `rows` rows. Its first parameter is `created_at`.
-fn insertion(connection: &Connection, rows: usize) -> rusqlite::Result<CachedStatement<'_>> {
+fn insert_statement(connection: &Connection, rows: usize) -> rusqlite::Result<CachedStatement<'_>> {
     let names: Vec<_> = COLUMNS.iter().map(|column| column.name).collect();
     let row = format!("(?1{})", ", ?".repeat(names.len()));
     // With OR FAIL, SQLite needs no statement journal. After an error the whole transaction is rolled back
@@ -121,7 +121,7 @@ fn insert_rows(
     if records.is_empty() {
         return Ok(());
     }
-    let mut statement = insertion(connection, rows_per_statement)?;
+    let mut statement = insert_statement(connection, rows_per_statement)?;
     statement.raw_bind_parameter(1, time_text(Timestamp::now()))?;
     let mut scratch = Vec::new();
     for group in records.chunks(rows_per_statement) {
@@ -139,7 +139,7 @@ impl Database for Sqlite {
     }
 
     fn insert(&self, records: &[Record]) -> Result<()> {
-        self.with(|connection| {
+        self.with_connection(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let (groups, rest) = records.as_chunks::<ROWS_PER_STATEMENT>();
             insert_rows(&transaction, groups.as_flattened(), ROWS_PER_STATEMENT)?;
@@ -154,8 +154,8 @@ impl Database for Sqlite {
         })
     }
 
-    fn change(&self, sql: &Sql) -> Result<u64> {
-        self.with(|connection| {
+    fn execute_exclusive(&self, sql: &Sql) -> Result<u64> {
+        self.with_connection(|connection| {
             let mut statement = connection.prepare_cached(&sql.text.replace('$', "?"))?;
             bind_params(&mut statement, &sql.params)?;
             Ok(statement.raw_execute()? as u64)
@@ -164,15 +164,15 @@ impl Database for Sqlite {
 
     fn prepare_to_insert(&self) {
         // An error is ignored here. It will occur again with the first row, and be reported then.
-        let _ = self.with(|connection| {
+        let _ = self.with_connection(|connection| {
             // The statement stays in the connection's cache.
-            insertion(connection, 1)?;
+            insert_statement(connection, 1)?;
             Ok(())
         });
     }
 
     fn query(&self, sql: &Sql, each: &mut (dyn FnMut(&dyn Row) + Send)) -> Result<()> {
-        self.with(|connection| {
+        self.with_connection(|connection| {
             let mut statement = connection.prepare_cached(&sql.text.replace('$', "?"))?;
             bind_params(&mut statement, &sql.params)?;
             let mut rows = statement.raw_query();

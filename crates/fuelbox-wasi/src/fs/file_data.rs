@@ -7,7 +7,7 @@ use crate::util::copy_from;
 pub(crate) const CHUNK: usize = 16 * 1024;
 
 #[derive(Clone, Default)]
-pub(crate) struct Data {
+pub(crate) struct FileData {
     size: u64,
     /// The chunks, keyed by index. A missing chunk, and the bytes past the end of a short one, read as zeros.
     chunks: RedBlackTreeMapSync<u64, Vec<u8>>,
@@ -18,10 +18,10 @@ fn locate(offset: u64) -> (u64, usize) {
     (offset / CHUNK as u64, (offset % CHUNK as u64) as usize)
 }
 
-impl Data {
+impl FileData {
     /// Creates a file of `size` zero bytes, which takes no memory.
-    pub(crate) fn hole(size: u64) -> Data {
-        Data { size, ..Data::default() }
+    pub(crate) fn hole(size: u64) -> FileData {
+        FileData { size, ..FileData::default() }
     }
 
     pub(crate) fn chunks(&self) -> impl Iterator<Item = (u64, &[u8])> {

@@ -41,11 +41,16 @@ pub(super) fn queries(db: &dyn Database, filter: &Filter, columns: &str) -> Resu
 
 /// Splits a range into nearly equal ranges, one for each processor.
 fn split(whole: Range<i64>) -> impl Iterator<Item = Range<i64>> {
-    let parts = thread::available_parallelism().map_or(1, |count| count.get().min(MAX_PARTITIONS)) as i64;
-    let boundary = move |part| {
-        if part == parts { whole.end } else { whole.start + (whole.end - whole.start) / parts * part }
+    let partitions =
+        thread::available_parallelism().map_or(1, |count| count.get().min(MAX_PARTITIONS)) as i64;
+    let boundary = move |partition| {
+        if partition == partitions {
+            whole.end
+        } else {
+            whole.start + (whole.end - whole.start) / partitions * partition
+        }
     };
-    (0..parts).map(move |part| boundary(part)..boundary(part + 1))
+    (0..partitions).map(move |partition| boundary(partition)..boundary(partition + 1))
 }
 
 /// Returns the range of ids of the rows in the filter's period, if there are many rows and their ids are
@@ -59,7 +64,7 @@ fn id_range(db: &dyn Database, filter: &Filter) -> Result<Option<Range<i64>>> {
         sql.text =
             "SELECT (SELECT min(id) FROM sandbox_metrics), (SELECT max(id) FROM sandbox_metrics)".into();
     }
-    let found = db.rows(&sql, |row| {
+    let found = db.query_rows(&sql, |row| {
         let id_range = row.int(0)?..row.int(1)?.checked_add(1)?;
         let span = id_range.end.checked_sub(id_range.start)?;
         let rows = row.int(2).unwrap_or(span);
@@ -78,6 +83,6 @@ fn pages(db: &dyn Database) -> Result<Option<Range<i64>>> {
     sql.text = "SELECT pg_relation_size(oid) / current_setting('block_size')::int8 FROM pg_class
                 WHERE oid = 'sandbox_metrics'::regclass AND NOT relhassubclass"
         .into();
-    let count = db.rows(&sql, |row| row.int(0))?.pop().flatten();
+    let count = db.query_rows(&sql, |row| row.int(0))?.pop().flatten();
     Ok(count.filter(|count| *count >= MIN_PAGES).map(|count| 0..count))
 }

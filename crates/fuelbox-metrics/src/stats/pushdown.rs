@@ -1,7 +1,7 @@
 //! Statistics computed by the PostgreSQL server.
 
 use super::{
-    CodeCost, Distribution, ErrorCount, MILLIONTHS, PERCENTS, Stats, TOP, beside, message_start_sql,
+    CodeCost, Distribution, ErrorCount, MILLIONTHS, PERCENTS, Stats, TOP, in_parallel, message_start_sql,
 };
 use crate::db::{Database, Dialect, Row};
 use crate::error::Result;
@@ -9,9 +9,9 @@ use crate::{Filter, Status};
 
 pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Stats> {
     // The three scans run in parallel. Each has its own connection, and so its own server process.
-    let (measures, (top_code_hashes, statuses_and_errors)) = beside(
+    let (measures, (top_code_hashes, statuses_and_errors)) = in_parallel(
         || distributions(db, filter),
-        || beside(|| top_code_hashes(db, filter), || statuses_and_errors(db, filter)),
+        || in_parallel(|| top_code_hashes(db, filter), || statuses_and_errors(db, filter)),
     );
     let [execution_time_ms, fuel, memory_used_mb] = measures?;
     Ok(Stats {
@@ -37,7 +37,8 @@ fn distributions(db: &dyn Database, filter: &Filter) -> Result<[Option<Distribut
         Some(Distribution { mean: value(0)?, p50: value(1)?, p95: value(2)?, p99: value(3)?, max: value(4)? })
     };
     let sql = filter.select(Dialect::Postgres, &columns.join(", "), "");
-    let rows = db.rows(&sql, |row| [read(row, 0, MILLIONTHS), read(row, 5, 1.0), read(row, 10, MILLIONTHS)]);
+    let rows =
+        db.query_rows(&sql, |row| [read(row, 0, MILLIONTHS), read(row, 5, 1.0), read(row, 10, MILLIONTHS)]);
     Ok(rows?.pop().unwrap_or_default())
 }
 
@@ -59,7 +60,7 @@ fn statuses_and_errors(db: &dyn Database, filter: &Filter) -> Result<Stats> {
     let mut stats = Stats::default();
     // A row with a null first column counts a status. Any other row counts an error.
     db.query(&sql, &mut |row| match (row.text(0), row.string(1), row.count(2)) {
-        (None, status, count) => *stats.by_status.entry(Status::stored(&status)).or_default() += count,
+        (None, status, count) => *stats.by_status.entry(Status::from_stored(&status)).or_default() += count,
         (Some(error_type), error_message, executions) => {
             stats.top_errors.push(ErrorCount { error_type: error_type.into(), error_message, executions });
         }
@@ -75,7 +76,7 @@ fn top_code_hashes(db: &dyn Database, filter: &Filter) -> Result<Vec<CodeCost>> 
             r#"AND code_hash IS NOT NULL GROUP BY 1 ORDER BY 3 DESC, code_hash COLLATE "C" LIMIT {TOP}"#
         ),
     );
-    db.rows(&sql, |row| CodeCost {
+    db.query_rows(&sql, |row| CodeCost {
         code_hash: row.string(0),
         executions: row.count(1),
         total_fuel: row.float(2).unwrap_or(0.0) as u64,

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::Guest;
-use super::memory::STEP;
-use super::records::APPEND;
-use crate::errno::{Answer, Errno, require};
+use super::CallCtx;
+use super::abi::APPEND;
+use super::memory::METERED_CHUNK;
+use crate::errno::{CallResult, Errno, require};
 use crate::fs::{Content, Device, Target};
 use crate::{Stream, prices};
 
@@ -21,13 +21,13 @@ enum Endpoint {
     File(Content),
 }
 
-impl Guest<'_> {
-    fn endpoint(&self, fd: u32) -> Answer<Endpoint> {
+impl CallCtx<'_> {
+    fn endpoint(&self, fd: u32) -> CallResult<Endpoint> {
         match &self.fs.descriptors.get(fd)?.target {
             Target::Stdin => Ok(Endpoint::Stdin),
             Target::Output(stream) => Ok(Endpoint::Output(*stream)),
-            Target::Opened(opened) => opened.content().map(Endpoint::File),
-            Target::Saved { .. } | Target::Lost => Err(Errno::Badf.into()),
+            Target::OpenFile(open_file) => open_file.content().map(Endpoint::File),
+            Target::Saved { .. } | Target::Stale => Err(Errno::Badf.into()),
         }
     }
 
@@ -41,7 +41,7 @@ impl Guest<'_> {
 
     /// Returns the offset at which a read or write starts: the explicit offset of `fd_pread` or `fd_pwrite`,
     /// or else the descriptor's own.
-    fn start(&self, fd: u32, endpoint: &Endpoint, explicit_offset: Option<u64>) -> Answer<u64> {
+    fn start(&self, fd: u32, endpoint: &Endpoint, explicit_offset: Option<u64>) -> CallResult<u64> {
         let Some(offset) = explicit_offset else { return Ok(self.fs.descriptors.get(fd)?.offset) };
         require(!self.is_pipe(endpoint), Errno::Spipe)?;
         require(i64::try_from(offset).is_ok(), Errno::Inval)?;
@@ -49,19 +49,26 @@ impl Guest<'_> {
     }
 
     /// Sets the descriptor's offset. Pipes and devices have no offset, so for them this does nothing.
-    fn set_offset(&mut self, fd: u32, endpoint: &Endpoint, offset: u64) -> Answer {
+    fn set_offset(&mut self, fd: u32, endpoint: &Endpoint, offset: u64) -> CallResult {
         if !self.is_pipe(endpoint) && !matches!(endpoint, Endpoint::File(Content::Device(_))) {
             self.fs.descriptors.get_mut(fd)?.offset = offset;
         }
         Ok(())
     }
 
-    fn read(&mut self, fd: u32, iovecs: u32, count: u32, explicit_offset: Option<u64>, out: u32) -> Answer {
+    fn read(
+        &mut self,
+        fd: u32,
+        iovecs: u32,
+        count: u32,
+        explicit_offset: Option<u64>,
+        out: u32,
+    ) -> CallResult {
         let endpoint = self.endpoint(fd)?;
         let start = self.start(fd, &endpoint, explicit_offset)?;
         require(self.fs.descriptors.get(fd)?.read, Errno::Badf)?;
         let mut total = 0;
-        for range in split_for_metering(self.memory.buffers(iovecs, count, &mut self.meter)?) {
+        for range in split_for_metering(self.memory.read_iovecs(iovecs, count, &mut self.meter)?) {
             let buffer = &mut self.memory.0[range.clone()];
             let offset = start + total as u64;
             let count = match &endpoint {
@@ -88,15 +95,22 @@ impl Guest<'_> {
         if explicit_offset.is_none() {
             self.set_offset(fd, &endpoint, start + total as u64)?;
         }
-        self.memory.put_size(out, total)
+        self.memory.write_size(out, total)
     }
 
-    fn write(&mut self, fd: u32, iovecs: u32, count: u32, explicit_offset: Option<u64>, out: u32) -> Answer {
+    fn write(
+        &mut self,
+        fd: u32,
+        iovecs: u32,
+        count: u32,
+        explicit_offset: Option<u64>,
+        out: u32,
+    ) -> CallResult {
         let descriptor = self.fs.descriptors.get(fd)?;
         require(descriptor.write, Errno::Badf)?;
         let endpoint = self.endpoint(fd)?;
         let mut start = self.start(fd, &endpoint, explicit_offset)?;
-        let buffers = self.memory.buffers(iovecs, count, &mut self.meter)?;
+        let buffers = self.memory.read_iovecs(iovecs, count, &mut self.meter)?;
         // As on Linux, the append flag overrides even an explicit offset.
         if let Endpoint::File(content) = &endpoint
             && descriptor.flags & APPEND != 0
@@ -120,54 +134,61 @@ impl Guest<'_> {
         if explicit_offset.is_none() {
             self.set_offset(fd, &endpoint, start + total as u64)?;
         }
-        self.memory.put_size(out, total)
+        self.memory.write_size(out, total)
     }
 }
 
-/// Splits the buffers into ranges of at most [`STEP`] bytes.
+/// Splits the buffers into ranges of at most [`METERED_CHUNK`] bytes.
 fn split_for_metering(buffers: Vec<Range<usize>>) -> impl Iterator<Item = Range<usize>> {
     buffers.into_iter().flat_map(|Range { start, end }| {
-        (start..end).step_by(STEP).map(move |from| from..end.min(from.saturating_add(STEP)))
+        (start..end).step_by(METERED_CHUNK).map(move |from| from..end.min(from.saturating_add(METERED_CHUNK)))
     })
 }
 
-pub(super) fn fd_read(guest: &mut Guest, fd: u32, iovecs: u32, count: u32, out: u32) -> Answer {
-    guest.read(fd, iovecs, count, None, out)
+pub(super) fn fd_read(ctx: &mut CallCtx, fd: u32, iovecs: u32, count: u32, out: u32) -> CallResult {
+    ctx.read(fd, iovecs, count, None, out)
 }
 
-pub(super) fn fd_pread(guest: &mut Guest, fd: u32, iovecs: u32, count: u32, offset: u64, out: u32) -> Answer {
-    guest.read(fd, iovecs, count, Some(offset), out)
-}
-
-pub(super) fn fd_write(guest: &mut Guest, fd: u32, iovecs: u32, count: u32, out: u32) -> Answer {
-    guest.write(fd, iovecs, count, None, out)
-}
-
-pub(super) fn fd_pwrite(
-    guest: &mut Guest,
+pub(super) fn fd_pread(
+    ctx: &mut CallCtx,
     fd: u32,
     iovecs: u32,
     count: u32,
     offset: u64,
     out: u32,
-) -> Answer {
-    guest.write(fd, iovecs, count, Some(offset), out)
+) -> CallResult {
+    ctx.read(fd, iovecs, count, Some(offset), out)
 }
 
-pub(super) fn fd_seek(guest: &mut Guest, fd: u32, distance: u64, whence: u32, out: u32) -> Answer {
-    let endpoint = guest.endpoint(fd).map_err(|_| Errno::Badf)?;
-    require(!guest.is_pipe(&endpoint), Errno::Spipe)?;
+pub(super) fn fd_write(ctx: &mut CallCtx, fd: u32, iovecs: u32, count: u32, out: u32) -> CallResult {
+    ctx.write(fd, iovecs, count, None, out)
+}
+
+pub(super) fn fd_pwrite(
+    ctx: &mut CallCtx,
+    fd: u32,
+    iovecs: u32,
+    count: u32,
+    offset: u64,
+    out: u32,
+) -> CallResult {
+    ctx.write(fd, iovecs, count, Some(offset), out)
+}
+
+pub(super) fn fd_seek(ctx: &mut CallCtx, fd: u32, distance: u64, whence: u32, out: u32) -> CallResult {
+    let endpoint = ctx.endpoint(fd).map_err(|_| Errno::Badf)?;
+    require(!ctx.is_pipe(&endpoint), Errno::Spipe)?;
     let origin = match whence {
         SEEK_SET => 0,
-        SEEK_CUR => guest.fs.descriptors.get(fd)?.offset,
-        SEEK_END => guest.stat(fd)?.size,
+        SEEK_CUR => ctx.fs.descriptors.get(fd)?.offset,
+        SEEK_END => ctx.stat(fd)?.size,
         _ => return Err(Errno::Inval.into()),
     };
     let offset = origin.checked_add_signed(distance.cast_signed()).filter(|&to| i64::try_from(to).is_ok());
-    guest.set_offset(fd, &endpoint, offset.ok_or(Errno::Inval)?)?;
-    guest.memory.put(out, &guest.fs.descriptors.get(fd)?.offset.to_le_bytes())
+    ctx.set_offset(fd, &endpoint, offset.ok_or(Errno::Inval)?)?;
+    ctx.memory.write(out, &ctx.fs.descriptors.get(fd)?.offset.to_le_bytes())
 }
 
-pub(super) fn fd_tell(guest: &mut Guest, fd: u32, out: u32) -> Answer {
-    fd_seek(guest, fd, 0, SEEK_CUR, out)
+pub(super) fn fd_tell(ctx: &mut CallCtx, fd: u32, out: u32) -> CallResult {
+    fd_seek(ctx, fd, 0, SEEK_CUR, out)
 }

@@ -12,14 +12,14 @@ use crate::path;
 use crate::util::lock;
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct Usage {
     total: Arc<AtomicU64>,
-    by_path: Mutex<BTreeMap<String, Arc<Account>>>,
+    by_path: Mutex<BTreeMap<String, Arc<PathUsage>>>,
 }
 
 /// The disk usage of one file or directory. It is released once the path is unlinked and every descriptor for
 /// it is closed.
-pub(super) struct Account {
+pub(super) struct PathUsage {
     total: Arc<AtomicU64>,
     charge: Mutex<Charge>,
 }
@@ -32,8 +32,8 @@ struct Charge {
     bytes: u64,
 }
 
-impl Account {
-    pub(super) fn note_resize(&self, from: u64, to: u64) {
+impl PathUsage {
+    pub(super) fn on_resize(&self, from: u64, to: u64) {
         self.update(|charge| charge.bytes = (charge.bytes + to).saturating_sub(from));
     }
 
@@ -50,63 +50,63 @@ impl Account {
     }
 }
 
-impl Drop for Account {
+impl Drop for PathUsage {
     fn drop(&mut self) {
         self.update(|charge| *charge = Charge::default());
     }
 }
 
-impl Ledger {
+impl Usage {
     pub(super) fn total(&self) -> u64 {
         self.total.load(Relaxed)
     }
 
     /// Returns the usage of a path, which starts at zero if the path has none yet.
-    pub(super) fn account(&self, path: &str) -> Arc<Account> {
-        let unused = || Arc::new(Account { total: self.total.clone(), charge: Mutex::default() });
+    pub(super) fn for_path(&self, path: &str) -> Arc<PathUsage> {
+        let unused = || Arc::new(PathUsage { total: self.total.clone(), charge: Mutex::default() });
         lock(&self.by_path).entry(path.into()).or_insert_with(unused).clone()
     }
 
     /// Forgets the paths that are not open and have no charge, such as files that were only read.
     pub(super) fn prune(&self) {
-        lock(&self.by_path).retain(|_, account| Arc::strong_count(account) > 1 || !account.is_empty());
+        lock(&self.by_path).retain(|_, usage| Arc::strong_count(usage) > 1 || !usage.is_empty());
     }
 
     /// Whether the guest has the file open. Each open file holds a reference to its path's usage.
     pub(super) fn is_open(&self, path: &str) -> bool {
-        lock(&self.by_path).get(path).is_some_and(|account| Arc::strong_count(account) > 1)
+        lock(&self.by_path).get(path).is_some_and(|usage| Arc::strong_count(usage) > 1)
     }
 
     /// Returns the number of tracked paths under a directory.
-    pub(super) fn count_below(&self, folder: &str) -> usize {
-        lock(&self.by_path).range(path::descendants(folder)).count()
+    pub(super) fn count_under(&self, directory: &str) -> usize {
+        lock(&self.by_path).range(path::descendants(directory)).count()
     }
 
-    pub(super) fn note_creation(&self, path: &str) {
-        self.account(path).update(|charge| charge.entry = path::entry_cost(path::split(path).1));
+    pub(super) fn on_create(&self, path: &str) {
+        self.for_path(path).update(|charge| charge.entry = path::entry_cost(path::split(path).1));
     }
 
-    pub(super) fn note_removal(&self, path: &str) {
-        if let Some(account) = lock(&self.by_path).remove(path) {
-            account.update(|charge| charge.entry = 0);
+    pub(super) fn on_unlink(&self, path: &str) {
+        if let Some(usage) = lock(&self.by_path).remove(path) {
+            usage.update(|charge| charge.entry = 0);
         }
     }
 
-    pub(super) fn note_rename(&self, from: &str, to: &str) {
-        self.note_removal(to);
+    pub(super) fn on_rename(&self, from: &str, to: &str) {
+        self.on_unlink(to);
         let mut by_path = lock(&self.by_path);
-        if let Some(account) = by_path.remove(from) {
+        if let Some(usage) = by_path.remove(from) {
             let entry = path::entry_cost(path::split(to).1);
-            account.update(|charge| {
+            usage.update(|charge| {
                 if charge.entry > 0 {
                     charge.entry = entry;
                 }
             });
-            by_path.insert(to.into(), account);
+            by_path.insert(to.into(), usage);
         }
         let moved: Vec<_> = by_path.extract_if(path::descendants(from), |_, _| true).collect();
-        for (path, account) in moved {
-            by_path.insert([to, &path[from.len()..]].concat(), account);
+        for (path, usage) in moved {
+            by_path.insert([to, &path[from.len()..]].concat(), usage);
         }
     }
 }

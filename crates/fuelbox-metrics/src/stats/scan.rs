@@ -5,7 +5,8 @@ use std::ops::AddAssign;
 
 use super::groups::{Groups, Sorted, top};
 use super::{
-    CodeCost, Distribution, ErrorCount, MILLIONTHS, PERCENTS, Stats, beside, message_start_sql, parts,
+    CodeCost, Distribution, ErrorCount, MILLIONTHS, PERCENTS, Stats, in_parallel, message_start_sql,
+    partitions,
 };
 use crate::db::{Database, Sql};
 use crate::error::Result;
@@ -43,7 +44,7 @@ pub(super) fn stats(db: &dyn Database, filter: &Filter) -> Result<Option<Stats>>
          CASE WHEN error_type IS NOT NULL THEN {} END",
         message_start_sql(db.dialect())
     );
-    let Some(queries) = parts::queries(db, filter, &columns)? else { return Ok(None) };
+    let Some(queries) = partitions::queries(db, filter, &columns)? else { return Ok(None) };
     let partials = scan_all(db, &queries, &RandomState::new())?;
     Ok(Some(merge(&partials)))
 }
@@ -54,7 +55,8 @@ fn scan_all(db: &dyn Database, queries: &[Sql], hasher: &RandomState) -> Result<
         [] => Ok(Vec::new()),
         [only] => Ok(vec![scan_partition(db, only, hasher)?]),
         [first, rest @ ..] => {
-            let (first, rest) = beside(|| scan_partition(db, first, hasher), || scan_all(db, rest, hasher));
+            let (first, rest) =
+                in_parallel(|| scan_partition(db, first, hasher), || scan_all(db, rest, hasher));
             Ok(rest?.into_iter().chain([first?]).collect())
         }
     }
@@ -68,7 +70,7 @@ fn scan_partition(db: &dyn Database, query: &Sql, hasher: &RandomState) -> Resul
     // The buffer for an error's key is reused, to save an allocation per row.
     let mut error_key = String::new();
     db.query(query, &mut |row| {
-        by_status[Status::stored(row.text(0).unwrap_or_default()) as usize] += 1;
+        by_status[Status::from_stored(row.text(0).unwrap_or_default()) as usize] += 1;
         let millionths =
             |column| row.float(column).map(|value| (value * MILLIONTHS).round_ties_even() as i64);
         let time = millionths(1);
@@ -91,14 +93,16 @@ fn scan_partition(db: &dyn Database, query: &Sql, hasher: &RandomState) -> Resul
     Ok(PartialAggregate { by_status, measures, errors: errors.sorted(), programs: programs.sorted() })
 }
 
-fn merge(parts: &[PartialAggregate]) -> Stats {
-    let count = |status: Status| parts.iter().map(|part| part.by_status[status as usize]).sum();
-    let errors =
-        top(parts.iter().map(|part| &part.errors), |count| *count).into_iter().map(|(key, executions)| {
+fn merge(partitions: &[PartialAggregate]) -> Stats {
+    let count =
+        |status: Status| partitions.iter().map(|partition| partition.by_status[status as usize]).sum();
+    let errors = top(partitions.iter().map(|partition| &partition.errors), |count| *count).into_iter().map(
+        |(key, executions)| {
             let (error_type, message) = key.split_once('\0').unwrap_or_default();
             ErrorCount { error_type: error_type.into(), error_message: message.into(), executions }
-        });
-    let programs = top(parts.iter().map(|part| &part.programs), |cost| cost.fuel);
+        },
+    );
+    let programs = top(partitions.iter().map(|partition| &partition.programs), |cost| cost.fuel);
     let programs = programs.into_iter().map(|(code_hash, cost)| CodeCost {
         code_hash: code_hash.into(),
         executions: cost.executions,
@@ -108,8 +112,8 @@ fn merge(parts: &[PartialAggregate]) -> Stats {
     let mut values = Vec::new();
     let mut distribution_of = |measure: usize, scale: f64| {
         values.clear();
-        for part in parts {
-            values.extend(&part.measures[measure]);
+        for partition in partitions {
+            values.extend(&partition.measures[measure]);
         }
         distribution(&mut values, scale)
     };

@@ -27,7 +27,7 @@ const PAUSE_FACTOR: u32 = 100;
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(10);
 
-pub(crate) struct Watcher {
+pub(crate) struct RuleEvaluator {
     /// The errors seen since the last check, each with the id of an execution that had it.
     new_errors: HashMap<String, String>,
     /// For each limit, the execution since the last check that came closest to it.
@@ -46,7 +46,7 @@ struct NearMiss {
     ended_at: Timestamp,
 }
 
-impl Watcher {
+impl RuleEvaluator {
     pub(crate) fn new() -> Self {
         Self {
             new_errors: HashMap::new(),
@@ -195,7 +195,7 @@ fn failure_rate(
         "SELECT count(*), count(*) FILTER (WHERE status NOT IN ('SUCCESS', 'CANCELLED')) FROM ({}) AS recent",
         sql.text
     );
-    let (all, failed) = db.rows(&sql, |row| (row.count(0), row.count(1)))?.pop().unwrap_or_default();
+    let (all, failed) = db.query_rows(&sql, |row| (row.count(0), row.count(1)))?.pop().unwrap_or_default();
     let rate = 100.0 * failed as f64 / all as f64;
     Ok((all >= min_executions && rate >= percent).then(|| {
         let message =
