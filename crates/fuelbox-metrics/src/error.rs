@@ -4,7 +4,7 @@
 #[non_exhaustive]
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// A URL, filter, name or rules file is not valid.
+    /// A URL, filter, name or rules file is not valid, or needs a cargo feature that this build lacks.
     #[error("{0}")]
     Invalid(String),
 
@@ -44,6 +44,13 @@ pub enum Error {
     /// More than one execution has an id that starts with this prefix.
     #[error("more than one execution has an id that starts with {0:?}; give more of the id")]
     AmbiguousId(String),
+}
+
+impl Error {
+    /// The error for something that needs a cargo feature which this build lacks.
+    pub(crate) fn missing_feature(what: &str, feature: &str) -> Self {
+        Self::Invalid(format!("{what} needs the cargo feature `{feature}`, and Fuelbox was built without it"))
+    }
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

@@ -18,8 +18,18 @@
 //! assert_eq!(history[0].status, Status::Timeout);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Cargo features
+//!
+//! Both features are on by default, and the API is the same without them. A URL that needs a missing feature
+//! is refused with an [`Error::Invalid`] that names the feature.
+//!
+//! - `postgres`: the PostgreSQL store.
+//! - `tls`: TLS for PostgreSQL and for `https://` webhooks. Without it, `sslmode=allow` and `sslmode=prefer`
+//!   (the default) connect in plain text, and the stricter modes are refused.
 
 mod alerts;
+#[cfg(feature = "tls")]
 mod crypto;
 mod db;
 mod delivery;

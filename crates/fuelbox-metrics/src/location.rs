@@ -4,7 +4,7 @@ use std::env::{self, VarError};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::db::{Server, Target};
+use crate::db::Target;
 use crate::error::{Error, Result};
 
 /// Names a store, and the local folder in which rows wait while that store is down.
@@ -43,7 +43,7 @@ impl Location {
         let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
         let target = match scheme.to_ascii_lowercase().as_str() {
             "sqlite" => Target::Sqlite(sqlite_path(rest)?),
-            "postgres" | "postgresql" => Target::Postgres(Box::new(Server::parse(rest)?)),
+            "postgres" | "postgresql" => Target::postgres(rest)?,
             // The error does not quote the URL, because a password could be anywhere in it.
             _ => return Err(Error::Invalid("a database URL starts with sqlite: or postgres://".into())),
         };
@@ -54,6 +54,7 @@ impl Location {
     pub(crate) fn identity(&self) -> String {
         match &self.target {
             Target::Sqlite(_) => self.to_string(),
+            #[cfg(feature = "postgres")]
             Target::Postgres(server) => format!("{self}{}", server.options()),
         }
     }
@@ -81,6 +82,7 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.target {
             Target::Sqlite(path) => write!(f, "sqlite:{}", path.display()),
+            #[cfg(feature = "postgres")]
             Target::Postgres(server) => f.write_str(&server.name),
         }
     }

@@ -8,7 +8,6 @@ use serde_json::json;
 use tracing::dispatcher::{Dispatch, with_default};
 use ureq::Agent;
 use ureq::http::Uri;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::{Alert, Rules};
 use crate::Location;
@@ -112,20 +111,29 @@ fn send(webhook: &Uri, body: &str) -> Result<(), ureq::Error> {
     }
 }
 
-fn agent(webhook: &Uri) -> Agent {
+#[cfg(feature = "tls")]
+fn tls_config(webhook: &Uri) -> ureq::tls::TlsConfig {
+    use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
     let roots = match webhook.scheme_str() {
         Some("https") => rustls_native_certs::load_native_certs().certs,
         _ => Vec::new(),
     };
-    let tls = TlsConfig::builder()
+    TlsConfig::builder()
         .unversioned_rustls_crypto_provider(crate::crypto::provider())
         .root_certs(RootCerts::from(roots.iter().map(|root| Certificate::from_der(root).to_owned())))
-        .build();
+        .build()
+}
+
+fn agent(webhook: &Uri) -> Agent {
     let mut config = Agent::config_builder()
-        .tls_config(tls)
         .timeout_global(Some(POST_TIMEOUT))
         .max_redirects(0)
         .user_agent(concat!("fuelbox/", env!("CARGO_PKG_VERSION")));
+    #[cfg(feature = "tls")]
+    {
+        config = config.tls_config(tls_config(webhook));
+    }
     let host = webhook.host().unwrap_or_default().trim_matches(['[', ']']);
     if is_loopback(host) {
         config = config.proxy(None);

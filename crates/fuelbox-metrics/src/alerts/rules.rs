@@ -164,7 +164,11 @@ fn percent(value: f64) -> Result<f64, String> {
 }
 
 fn parse_webhook(text: &str) -> Result<Uri> {
-    let uri = text.trim().parse::<Uri>().ok();
-    uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some())
-        .ok_or_else(|| Error::Invalid("webhook must be an http:// or https:// URL".into()))
+    let invalid = || Error::Invalid("webhook must be an http:// or https:// URL".into());
+    let uri: Uri = text.trim().parse().map_err(|_| invalid())?;
+    match uri.scheme_str() {
+        Some("https") if !cfg!(feature = "tls") => Err(Error::missing_feature("an https:// webhook", "tls")),
+        Some("http" | "https") if uri.host().is_some() => Ok(uri),
+        _ => Err(invalid()),
+    }
 }

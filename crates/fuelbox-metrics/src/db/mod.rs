@@ -1,6 +1,7 @@
 //! One small interface over SQLite and PostgreSQL, so that each query is written once.
 
 mod columns;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod sqlite;
 
@@ -9,7 +10,6 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 pub(crate) use self::columns::{COLUMNS, read_record};
-pub(crate) use self::postgres::Server;
 use crate::error::{Error, Result};
 use crate::record::{Record, storable_time, without_nul};
 
@@ -41,12 +41,27 @@ pub(crate) trait Database: Send + Sync {
 #[derive(Clone)]
 pub(crate) enum Target {
     Sqlite(PathBuf),
-    Postgres(Box<Server>),
+    #[cfg(feature = "postgres")]
+    Postgres(Box<postgres::Server>),
+}
+
+impl Target {
+    /// Parses the part of a URL after `postgres:`.
+    #[cfg(feature = "postgres")]
+    pub(crate) fn postgres(url: &str) -> Result<Self> {
+        Ok(Self::Postgres(Box::new(postgres::Server::parse(url)?)))
+    }
+
+    #[cfg(not(feature = "postgres"))]
+    pub(crate) fn postgres(_url: &str) -> Result<Self> {
+        Err(Error::missing_feature("a postgres:// URL", "postgres"))
+    }
 }
 
 pub(crate) fn open(target: &Target) -> Result<Box<dyn Database>> {
     Ok(match target {
         Target::Sqlite(path) => Box::new(sqlite::Sqlite::open(path)?),
+        #[cfg(feature = "postgres")]
         Target::Postgres(server) => Box::new(postgres::Postgres::open(server)?),
     })
 }

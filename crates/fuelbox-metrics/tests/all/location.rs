@@ -13,6 +13,7 @@ fn parse(url: &str) -> Result<String, String> {
 }
 
 #[test]
+#[cfg_attr(not(all(feature = "postgres", feature = "tls")), ignore = "needs the features postgres and tls")]
 fn a_password_is_never_shown() {
     for url in [
         "postgres://ann:secret@db.example/app",
@@ -28,6 +29,7 @@ fn a_password_is_never_shown() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "postgres"), ignore = "needs the feature postgres")]
 fn a_bad_url_is_explained_without_its_password() {
     for (url, cause) in [
         ("mysql://ann:secret@db/app", "starts with sqlite: or postgres://"),

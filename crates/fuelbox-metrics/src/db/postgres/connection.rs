@@ -7,7 +7,6 @@ use std::{io, panic, thread};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_postgres::Client;
 use tokio_postgres::error::{DbError, SqlState};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::Server;
 use crate::error::Error;
@@ -37,7 +36,7 @@ pub(super) enum PostgresError {
 
 impl Connection {
     pub(super) fn open(server: &Server) -> Result<Self, PostgresError> {
-        let tls = MakeRustlsConnect::new(server.tls.client_config().map_err(PostgresError::Certificates)?);
+        let tls = server.tls.connector().map_err(PostgresError::Certificates)?;
         let mut config = server.config.clone();
         let timeout_per_host = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let timeout = timeout_per_host.saturating_mul(config.get_hosts().len() as u32);
@@ -45,6 +44,10 @@ impl Connection {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(PostgresError::Io)?;
         let connected = block_on(&runtime, timeout, async {
             let attempts = server.tls.attempts();
+            #[cfg_attr(
+                not(feature = "tls"),
+                expect(clippy::clone_on_copy, reason = "only `NoTls` is `Copy`")
+            )]
             let mut result = config.ssl_mode(attempts[0]).connect(tls.clone()).await;
             // With `sslmode` `allow` or `prefer`, try the other mode if the handshake fails or the server
             // rejects this one. If both fail, the first error is reported.
@@ -176,6 +179,10 @@ fn server_remedy(error: &DbError) -> Option<&'static str> {
         (_, "23502") => "give that column a default, or let it be null",
         // Data exception, constraint violation, program limit exceeded, or an error raised by a trigger.
         ("22" | "23" | "54" | "P0", _) => return None,
+        // The server has no rule that admits this connection, perhaps because it is not encrypted.
+        (_, "28000") if !cfg!(feature = "tls") => {
+            "check the user in FUELBOX_DATABASE_URL; if the server requires TLS, rebuild with the cargo feature `tls`"
+        }
         // Invalid authorisation.
         ("28", _) => "check the user, password and sslmode in FUELBOX_DATABASE_URL",
         // Invalid catalog name.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
-use tokio_postgres::config::Host;
+use tokio_postgres::config::{ChannelBinding, Host};
 
 use super::tls::{Mode, Tls};
 use crate::error::{Error, Result};
@@ -63,6 +63,10 @@ impl Server {
                 Some(cause) if may_name_options => invalid(&cause.to_string()),
                 _ => invalid("check its port and options"),
             })?;
+        let needs_tls = tls.is_required() || config.get_channel_binding() == ChannelBinding::Require;
+        if needs_tls && !cfg!(feature = "tls") {
+            return Err(Error::missing_feature("this PostgreSQL URL asks for TLS, which", "tls"));
+        }
         if config.get_hosts().is_empty() {
             let addresses: Vec<_> = config.get_hostaddrs().iter().map(ToString::to_string).collect();
             if addresses.is_empty() {

@@ -1,6 +1,6 @@
 //! What the tests share.
 
-#[cfg(unix)]
+#[cfg(all(unix, feature = "postgres"))]
 pub(crate) mod cluster;
 pub(crate) mod log;
 pub(crate) mod webhook;
@@ -25,7 +25,7 @@ impl Fixture {
         Self { location: Location::parse(&url, dir.path()).unwrap(), url, dir }
     }
 
-    #[cfg(unix)]
+    #[cfg(all(unix, feature = "postgres"))]
     pub(crate) fn at(url: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
         Self { location: Location::parse(url, dir.path()).unwrap(), url: url.into(), dir }
@@ -49,9 +49,9 @@ impl Fixture {
         self.store();
         match self.url.strip_prefix("sqlite:") {
             Some(path) => rusqlite::Connection::open(path).unwrap().execute_batch(sqlite).unwrap(),
-            #[cfg(unix)]
+            #[cfg(all(unix, feature = "postgres"))]
             None => drop(cluster::Cluster::shared().unwrap().sql(&self.url, postgres)),
-            #[cfg(not(unix))]
+            #[cfg(not(all(unix, feature = "postgres")))]
             None => unreachable!("no server here runs {postgres}"),
         }
     }
@@ -128,7 +128,7 @@ macro_rules! on_both_stores {
             })+
         }
 
-        #[cfg(unix)]
+        #[cfg(all(unix, feature = "postgres"))]
         mod postgres {
             $(#[test]
             fn $test() {

@@ -1,7 +1,6 @@
-//! TLS, with the meanings that libpq gives to `sslmode` and `sslrootcert`.
+//! The rustls connector for PostgreSQL, and its verification of the server's certificate.
 
-use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -11,81 +10,14 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use tokio_postgres::config::SslMode;
+use tokio_postgres_rustls::MakeRustlsConnect;
 use x509_cert::der::{Decode, Encode};
 
-use super::url::invalid;
-use crate::error::Result;
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Mode {
-    Disable,
-    Allow,
-    Prefer,
-    Require,
-    VerifyCa,
-    VerifyFull,
-}
-
-impl Mode {
-    pub(super) fn from_name(name: &str) -> Result<Self> {
-        Ok(match name {
-            "disable" => Self::Disable,
-            "allow" => Self::Allow,
-            "prefer" => Self::Prefer,
-            "require" => Self::Require,
-            "verify-ca" => Self::VerifyCa,
-            "verify-full" => Self::VerifyFull,
-            _ => return Err(invalid("sslmode is disable, allow, prefer, require, verify-ca or verify-full")),
-        })
-    }
-}
-
-#[derive(Clone)]
-pub(super) struct Tls {
-    mode: Mode,
-    /// The file of trusted root certificates. Without one, `verify-full` uses the system's roots and the
-    /// weaker modes verify nothing.
-    root_file: Option<PathBuf>,
-    /// The files that hold the client's certificate and its private key.
-    identity: Option<(PathBuf, PathBuf)>,
-}
+use super::{Mode, Tls};
 
 impl Tls {
-    pub(super) fn new(
-        mode: Option<Mode>,
-        roots: Option<PathBuf>,
-        certificate: Option<PathBuf>,
-        key: Option<PathBuf>,
-    ) -> Result<Self> {
-        let (mode, root_file) = if roots.as_deref() == Some(Path::new("system")) {
-            if mode.is_some_and(|mode| mode != Mode::VerifyFull) {
-                return Err(invalid("sslrootcert=system needs sslmode=verify-full"));
-            }
-            (Mode::VerifyFull, None)
-        } else {
-            (mode.unwrap_or(Mode::Prefer), roots.or_else(default_root_file))
-        };
-        if mode == Mode::VerifyCa && root_file.is_none() {
-            return Err(invalid("sslmode=verify-ca needs sslrootcert=FILE"));
-        }
-        if certificate.is_some() != key.is_some() {
-            return Err(invalid("sslcert and sslkey go together"));
-        }
-        Ok(Self { mode, root_file, identity: certificate.zip(key) })
-    }
-
-    /// Returns the modes to connect with, in the order in which to try them.
-    pub(super) fn attempts(&self) -> &'static [SslMode] {
-        match self.mode {
-            Mode::Disable => &[SslMode::Disable],
-            Mode::Allow => &[SslMode::Disable, SslMode::Require],
-            Mode::Prefer => &[SslMode::Prefer, SslMode::Disable],
-            _ => &[SslMode::Require],
-        }
-    }
-
-    pub(super) fn client_config(&self) -> Result<ClientConfig, String> {
+    /// Loads the certificates that the settings name, and builds the connector for tokio-postgres.
+    pub(crate) fn connector(&self) -> Result<MakeRustlsConnect, String> {
         let provider = crate::crypto::provider();
         let trusted = match &self.root_file {
             _ if self.mode == Mode::Disable => None,
@@ -111,17 +43,8 @@ impl Tls {
             None => builder.with_no_client_auth(),
         };
         config.alpn_protocols = vec![b"postgresql".to_vec()];
-        Ok(config)
+        Ok(MakeRustlsConnect::new(config))
     }
-}
-
-fn default_root_file() -> Option<PathBuf> {
-    let folder = if cfg!(windows) {
-        PathBuf::from(env::var_os("APPDATA")?).join("postgresql")
-    } else {
-        env::home_dir()?.join(".postgresql")
-    };
-    Some(folder.join("root.crt")).filter(|path| path.exists())
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
