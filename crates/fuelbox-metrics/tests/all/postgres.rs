@@ -1,4 +1,4 @@
-//! What only a server brings: the table's types, adoption, a pooler and outages.
+//! Behaviour specific to PostgreSQL: the table's types, adopting an existing table, poolers and outages.
 
 use std::net::TcpListener;
 use std::thread;
@@ -22,9 +22,22 @@ btree (status)
 btree (success, "timestamp")
 gin (metadata)"#;
 
+/// Under CI, a missing package is a failure, so that the tests which need it cannot be ignored unnoticed.
+#[test_with::env(CI)]
+#[test]
+fn ci_has_the_packages_that_the_tests_need() {
+    for path in ["/usr/lib/postgresql", "/usr/sbin/pgbouncer", "/usr/bin/openssl"] {
+        assert!(
+            std::path::Path::new(path).exists(),
+            "{path} is missing; install postgresql, pgbouncer and openssl"
+        );
+    }
+}
+
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn the_table_is_as_users_queries_expect() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let fixture = Fixture::at(&cluster.new_database());
     fixture.write([full_record()]);
 
@@ -41,9 +54,10 @@ fn the_table_is_as_users_queries_expect() {
     assert!(Status::ALL.iter().all(|status| check.contains(status.as_str())), "{check}");
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn a_table_with_just_the_fixed_columns_is_adopted_with_its_rows() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let fixture = Fixture::at(&cluster.new_database());
     cluster.sql(
         &fixture.url,
@@ -73,9 +87,10 @@ fn a_table_with_just_the_fixed_columns_is_adopted_with_its_rows() {
     assert_eq!(cluster.sql(&fixture.url, INDEXES), WANTED_INDEXES);
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn the_roles_of_a_public_api_get_no_access() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let fixture = Fixture::at(&cluster.new_database());
     cluster.sql(
         &fixture.url,
@@ -87,9 +102,10 @@ fn the_roles_of_a_public_api_get_no_access() {
     assert_eq!(cluster.sql(&fixture.url, readable), "theirs");
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn a_database_without_an_encoding_cuts_no_character_in_two() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let create =
         "CREATE DATABASE bytes TEMPLATE template0 ENCODING SQL_ASCII LOCALE_PROVIDER libc LOCALE 'C'";
     cluster.sql(&cluster.url("postgres"), create);
@@ -106,9 +122,10 @@ fn a_database_without_an_encoding_cuts_no_character_in_two() {
     assert_eq!(fixture.store().alerts(10).unwrap()[0].subject, format!("KeyError: {start}"));
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn row_level_security_is_explained() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let owner = Fixture::at(&cluster.new_database());
     owner.store();
     let guard = format!(
@@ -121,18 +138,20 @@ fn row_level_security_is_explained() {
     assert!(fixture.location.outage().unwrap().message.ends_with("give the user a policy on it"));
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn a_newer_schema_is_refused() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let fixture = Fixture::at(&cluster.new_database());
     fixture.store();
     cluster.sql(&fixture.url, "INSERT INTO sandbox_schema VALUES (99)");
     assert!(matches!(Store::open(&fixture.location), Err(Error::NewerSchema { found: 99, .. })));
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn a_refused_row_holds_up_no_other() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let (log, fixture) = (Log::capture(), Fixture::at(&cluster.new_database()));
     fixture.store();
     cluster.sql(&fixture.url, "ALTER TABLE sandbox_metrics ADD CONSTRAINT no_threes CHECK (seed <> 3)");
@@ -149,10 +168,11 @@ fn a_refused_row_holds_up_no_other() {
     assert_eq!(fixture.all(), [0, 1, 2, 3, 4, 5]);
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl, /usr/sbin/pgbouncer)]
 #[test]
 fn works_behind_a_transaction_pooler() {
-    let Some(cluster) = Cluster::shared() else { return };
-    let Some((port, _pooler)) = cluster.pooler() else { return };
+    let cluster = Cluster::shared();
+    let (port, _pooler) = cluster.pooler();
     let url = cluster.new_database().replace(&format!(":{}/", cluster.port), &format!(":{port}/"));
     let (log, fixture) = (Log::capture(), Fixture::at(&format!("{url}?pgbouncer=true")));
     thread::scope(|scope| {
@@ -177,9 +197,10 @@ fn works_behind_a_transaction_pooler() {
     assert_eq!(log.warnings(&fixture.location.to_string()), [""; 0]);
 }
 
+#[test_with::path(/usr/lib/postgresql)]
 #[test]
 fn a_crash_of_the_server_in_mid_stream_loses_and_repeats_nothing() {
-    let Some(cluster) = Cluster::private() else { return };
+    let cluster = Cluster::private();
     let (log, fixture) = (Log::capture(), Fixture::at(&cluster.url("postgres")));
     let (recorder, store) = (fixture.recorder(), fixture.store());
     let stored = || store.count(&Filter::default()).unwrap();
@@ -214,9 +235,10 @@ fn a_crash_of_the_server_in_mid_stream_loses_and_repeats_nothing() {
     );
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn a_connection_that_the_server_closed_is_replaced_quietly() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let (log, fixture) = (Log::capture(), Fixture::at(&cluster.new_database()));
     let recorder = fixture.recorder();
     recorder.flush();
@@ -246,9 +268,10 @@ fn a_flush_gives_up_on_a_server_that_never_answers() {
     assert_eq!(log.warnings(&fixture.location.to_string()).len(), 1);
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn a_wrong_password_is_explained_and_not_logged() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let right = cluster.new_database();
     let (log, fixture) = (Log::capture(), Fixture::at(&right.replace(PASSWORD, "hunter2")));
     fixture.write([record(1)]);
@@ -265,11 +288,22 @@ fn a_wrong_password_is_explained_and_not_logged() {
     assert!(!log.text().contains(PASSWORD));
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn a_store_can_be_used_inside_an_async_task() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let fixture = Fixture::at(&cluster.new_database());
     fixture.write([record(1)]);
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     assert_eq!(runtime.block_on(async { fixture.all() }), [1]);
+}
+
+#[cfg(not(feature = "tls"))]
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
+#[test]
+fn a_server_that_requires_tls_is_explained_in_a_build_without_it() {
+    let cluster = Cluster::shared();
+    cluster.sql(&cluster.url("postgres"), "CREATE DATABASE only_tls");
+    let error = Store::open(&Fixture::at(&cluster.url("only_tls")).location).unwrap_err().to_string();
+    assert!(error.contains("cargo feature `tls`"), "{error}");
 }

@@ -15,9 +15,10 @@ fn assert_refused(url: &str, cause: &str) {
     assert!(error.contains(cause), "{error}");
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn the_modes_choose_whether_to_encrypt() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     for (database, refused) in [("only_tls", "disable"), ("no_tls", "require")] {
         cluster.sql(&cluster.url("postgres"), &format!("CREATE DATABASE {database}"));
         for mode in ["disable", "allow", "prefer", "require"] {
@@ -27,9 +28,10 @@ fn the_modes_choose_whether_to_encrypt() {
     }
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn the_modes_choose_what_to_verify() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     let by_address = cluster.new_database();
     let by_name = format!("{}?hostaddr=127.0.0.1", by_address.replace("127.0.0.1", "localhost"));
     let [ca, other] = ["ca", "other"].map(|name| format!("sslrootcert={}/{name}.crt", cluster.dir.display()));
@@ -45,18 +47,20 @@ fn the_modes_choose_what_to_verify() {
     assert_refused(&format!("{by_name}&sslmode=require&{ca}.gone"), "ca.crt.gone");
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn a_client_can_log_in_with_a_certificate() {
-    let Some(cluster) = Cluster::shared() else { return };
+    let cluster = Cluster::shared();
     cluster.sql(&cluster.url("postgres"), "CREATE DATABASE by_certificate");
     let url = format!("postgres://fuelbox@127.0.0.1:{}/by_certificate?sslmode=require", cluster.port);
     assert_refused(&url, "client certificate");
     open(&format!("{url}&sslcert={0}/client.crt&sslkey={0}/client.key", cluster.dir.display())).unwrap();
 }
 
+#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
 #[test]
 fn servers_with_no_certificate_or_a_home_made_one() {
-    let Some(cluster) = Cluster::private() else { return };
+    let cluster = Cluster::private();
     let url = cluster.url("postgres");
     assert_refused(&format!("{url}?sslmode=require"), "does not support TLS");
 

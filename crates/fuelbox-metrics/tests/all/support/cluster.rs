@@ -1,6 +1,10 @@
 //! Real PostgreSQL and PgBouncer servers, on loopback and in a temporary folder.
+//!
+//! These functions panic if a program is missing. A test names the paths that it needs in
+//! `#[test_with::path(..)]`, so that it is reported as ignored where they do not exist. That check happens when
+//! the test is compiled, so rebuild the tests after installing a package.
 
-use std::io::Write;
+use std::fs;
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
@@ -8,11 +12,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::{env, fs};
 
 use super::wait_until;
 
-/// Written as people paste it, with its `@` unescaped.
+/// The password contains an `@`, which the tests leave unescaped in URLs, as people do when they paste one.
 pub(crate) const PASSWORD: &str = "s3cr@t-pass";
 const NOBODY: u32 = 65534;
 
@@ -33,21 +36,17 @@ pub(crate) struct Cluster {
     _guard: Guard,
 }
 
-/// Under CI a missing package fails the test; elsewhere the test says that it is skipped.
-fn needed(path: Option<PathBuf>, package: &str) -> Option<PathBuf> {
-    if path.is_none() {
-        assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "install the package {package}");
-        // Not eprintln, which the harness would hide.
-        let _ = writeln!(std::io::stderr(), "skipped: this test needs the package {package}");
-    }
-    path
+/// Panics unless `program` exists, and names the Debian package that provides it.
+fn require(program: &str, package: &str) {
+    assert!(Path::new(program).exists(), "this test needs {program}; install the package {package}");
 }
 
 fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-/// A shell in `dir`, as its owner: PostgreSQL does not run as root.
+/// Builds a command that runs `script` in `dir` as the owner of `dir`, because PostgreSQL refuses to run as
+/// root.
 fn shell(dir: &Path, programs: &Path, script: &str) -> Command {
     let owner = fs::metadata(dir).unwrap();
     let mut command = Command::new("sh");
@@ -57,12 +56,13 @@ fn shell(dir: &Path, programs: &Path, script: &str) -> Command {
 }
 
 impl Cluster {
-    /// One that no test stops, with a certificate for `localhost` from the authority in `ca.crt`.
-    pub(crate) fn shared() -> Option<&'static Self> {
+    /// Returns the cluster that the tests share, which none of them may stop. It has a certificate for
+    /// `localhost`, signed by the authority in `ca.crt`.
+    pub(crate) fn shared() -> &'static Self {
         static SHARED: OnceLock<Cluster> = OnceLock::new();
-        Self::programs()?;
-        Some(SHARED.get_or_init(|| {
-            let cluster = Self::create().unwrap();
+        SHARED.get_or_init(|| {
+            require("/usr/bin/openssl", "openssl");
+            let cluster = Self::create();
             cluster.run(
                 "key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
                  for name in ca other; do openssl req -x509 $key -subj /CN=$name -keyout $name.key -out $name.crt; done
@@ -78,22 +78,27 @@ impl Cluster {
             );
             cluster.start();
             cluster
-        }))
+        })
     }
 
-    /// One for the caller alone, without TLS.
-    pub(crate) fn private() -> Option<Self> {
-        Self::create().inspect(Self::start)
+    /// Starts a cluster for the caller alone, without TLS.
+    pub(crate) fn private() -> Self {
+        let cluster = Self::create();
+        cluster.start();
+        cluster
     }
 
-    fn programs() -> Option<PathBuf> {
+    /// Returns the folder that holds the programs of the newest PostgreSQL installed.
+    fn programs() -> PathBuf {
         let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
         let programs = versions.map(|version| version.path().join("bin"));
-        needed(programs.filter(|programs| programs.join("initdb").exists()).max(), "postgresql")
+        let newest = programs.filter(|programs| programs.join("initdb").exists()).max();
+        newest.expect("this test needs /usr/lib/postgresql/*/bin/initdb; install the package postgresql")
     }
 
-    fn create() -> Option<Self> {
-        let (programs, port) = (Self::programs()?, free_port());
+    fn create() -> Self {
+        let programs = Self::programs();
+        let port = free_port();
         let dir = tempfile::Builder::new().prefix("fuelbox-postgres-").tempdir_in("/tmp").unwrap().keep();
         if fs::metadata(&dir).unwrap().uid() == 0 {
             chown(&dir, Some(NOBODY), Some(NOBODY)).unwrap();
@@ -102,7 +107,7 @@ impl Cluster {
         let mut guard = shell(&dir, &programs, clean_up);
         let guard = guard.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let cluster = Self { _guard: Guard(guard.spawn().unwrap()), dir, port, programs };
-        // A collation that is not bytewise, as on most servers.
+        // Use a collation that is not bytewise, as most servers do.
         cluster.run(&format!(
             "echo '{PASSWORD}' > password
              initdb --no-sync -U fuelbox --pwfile password -A scram-sha-256 -E UTF8 --locale-provider icu --icu-locale en
@@ -112,7 +117,7 @@ impl Cluster {
                  unix_socket_directories = ''
                  fsync = off\nEND"
         ));
-        Some(cluster)
+        cluster
     }
 
     pub(crate) fn run(&self, script: &str) -> String {
@@ -140,15 +145,16 @@ impl Cluster {
         self.url(&name)
     }
 
-    /// What `psql` prints for the statement.
+    /// Runs a statement with `psql` and returns what it prints.
     pub(crate) fn sql(&self, url: &str, statement: &str) -> String {
         let url = url.replace(PASSWORD, &PASSWORD.replace('@', "%40"));
         output(Command::new(self.programs.join("psql")).args(["-XAtq", "-d", &url, "-c", statement]))
     }
 
     /// Starts a transaction pooler with two connections to the server, and returns its port.
-    pub(crate) fn pooler(&self) -> Option<(u16, Guard)> {
-        let program = needed(Some(PathBuf::from("/usr/sbin/pgbouncer")).filter(|p| p.exists()), "pgbouncer")?;
+    pub(crate) fn pooler(&self) -> (u16, Guard) {
+        const PGBOUNCER: &str = "/usr/sbin/pgbouncer";
+        require(PGBOUNCER, "pgbouncer");
         let port = free_port();
         fs::write(self.dir.join("users"), format!(r#""fuelbox" "{PASSWORD}""#)).unwrap();
         let settings = format!(
@@ -159,11 +165,11 @@ impl Cluster {
             self.port
         );
         fs::write(self.dir.join("pooler.ini"), settings).unwrap();
-        let script = format!("{} -q pooler.ini & cat; kill $!", program.display());
+        let script = format!("{PGBOUNCER} -q pooler.ini & cat; kill $!");
         let mut pooler = shell(&self.dir, &self.programs, &script);
         let guard = Guard(pooler.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap());
         wait_until("the pooler listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
-        Some((port, guard))
+        (port, guard)
     }
 }
 

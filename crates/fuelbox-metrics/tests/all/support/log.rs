@@ -1,13 +1,13 @@
-//! Keeps what the crate logs, from any thread.
+//! Captures what the crate logs, from any thread.
 
 use std::io::{self, Write};
 use std::sync::{Mutex, Once};
 
 static TEXT: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
-struct Keeper;
+struct LogWriter;
 
-impl Write for Keeper {
+impl Write for LogWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         TEXT.lock().unwrap().write(bytes)
     }
@@ -23,12 +23,13 @@ impl Log {
     pub(crate) fn capture() -> Self {
         static START: Once = Once::new();
         START.call_once(|| {
-            tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(|| Keeper).init();
+            tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(|| LogWriter).init();
         });
         Self(())
     }
 
-    /// All tests share the log, so `mark` must be something that only the caller's lines hold.
+    /// Returns the warnings that contain `mark`. All tests share the log, so `mark` must be unique to the
+    /// caller.
     pub(crate) fn warnings(&self, mark: &str) -> Vec<String> {
         self.text()
             .lines()

@@ -1,4 +1,4 @@
-//! What the tests share.
+//! Fixtures and helpers that the tests share.
 
 #[cfg(all(unix, feature = "postgres"))]
 pub(crate) mod cluster;
@@ -50,7 +50,7 @@ impl Fixture {
         match self.url.strip_prefix("sqlite:") {
             Some(path) => rusqlite::Connection::open(path).unwrap().execute_batch(sqlite).unwrap(),
             #[cfg(all(unix, feature = "postgres"))]
-            None => drop(cluster::Cluster::shared().unwrap().sql(&self.url, postgres)),
+            None => drop(cluster::Cluster::shared().sql(&self.url, postgres)),
             #[cfg(not(all(unix, feature = "postgres")))]
             None => unreachable!("no server here runs {postgres}"),
         }
@@ -88,12 +88,12 @@ pub(crate) fn id(number: u64) -> String {
     format!("019b53a7-6f00-7000-8000-{number:012}")
 }
 
-/// `seconds` after the start of 2025.
+/// Returns the time `seconds` after the start of 2025.
 pub(crate) fn time(seconds: u64) -> Timestamp {
     "2025-01-01T00:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_secs(seconds as i64)
 }
 
-/// A success that started at `time(number)`, with its number as its seed.
+/// Returns a successful record that started at `time(number)` and has `number` as its seed.
 pub(crate) fn record(number: u64) -> Record {
     let mut record = Record::default();
     record.execution_id = id(number);
@@ -130,9 +130,10 @@ macro_rules! on_both_stores {
 
         #[cfg(all(unix, feature = "postgres"))]
         mod postgres {
-            $(#[test]
+            $(#[test_with::path(/usr/lib/postgresql, /usr/bin/openssl)]
+            #[test]
             fn $test() {
-                let Some(cluster) = crate::support::cluster::Cluster::shared() else { return };
+                let cluster = crate::support::cluster::Cluster::shared();
                 super::$test(&crate::support::Fixture::at(&cluster.new_database()));
             })+
         }
