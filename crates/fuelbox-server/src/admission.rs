@@ -1,6 +1,6 @@
-//! Decides when work may start: in the order of arrival, once a thread is free and its memory fits.
+//! Admission control. Jobs start in the order of their arrival, each once a worker thread is free and its memory fits.
 //!
-//! The threads take their next job themselves, so a core never idles while a runtime wakes up to hand one over.
+//! The workers take their next job from the queue themselves, so no core idles while tokio wakes up to hand one over.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,231 +10,257 @@ use std::{io, thread};
 use fuelbox::Cancel;
 use schemars::JsonSchema;
 use serde::Serialize;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, TryAcquireError, oneshot};
 
-use crate::lock;
-use crate::refusal::{Kind, Refusal};
+use crate::api_error::{ApiError, ErrorType};
+use crate::sync::lock;
 
-/// Dropping it ends the threads, once the queue is empty.
+/// A pool of worker threads behind a bounded queue. After it is dropped, the workers empty the queue and then exit.
 pub(crate) struct Admission {
-    shared: Arc<Shared>,
-    tickets: Arc<Semaphore>,
+    queue: Arc<JobQueue>,
+    permits: Arc<Semaphore>,
+    /// The number of permits: one for each worker, and one for each request that may wait.
     capacity: usize,
 }
 
-struct Shared {
-    state: Mutex<State>,
+struct JobQueue {
+    state: Mutex<QueueState>,
     changed: Condvar,
     total_mb: u64,
 }
 
 #[derive(Default)]
-struct State {
-    queue: VecDeque<Job>,
-    arrivals: u64,
+struct QueueState {
+    waiting: VecDeque<Job>,
+    last_job_id: u64,
     running: usize,
-    idle_threads: usize,
-    /// By running jobs and by sessions.
+    idle_workers: usize,
+    /// The memory that running jobs and sessions have reserved.
     reserved_mb: u64,
     closed: bool,
 }
 
 struct Job {
-    number: u64,
+    id: u64,
     memory_mb: u64,
-    start: Box<dyn FnOnce(Result<Reservation, Refusal>) + Send>,
+    run: JobFn,
 }
 
-/// The right to wait, and then to run.
-pub(crate) type Ticket = OwnedSemaphorePermit;
+/// The body of a job. It is given its reservation, or the reason why it could not have one.
+type JobFn = Box<dyn FnOnce(Result<MemoryReservation, ApiError>) + Send>;
 
-/// Memory that counts until it is dropped: a running job's, or a session's.
-pub(crate) struct Reservation {
-    shared: Arc<Shared>,
+/// Allows one request to wait in the queue and then to run.
+pub(crate) type QueuePermit = OwnedSemaphorePermit;
+
+/// Memory that counts against the server's total until this is dropped. It belongs to a running job or to a session.
+pub(crate) struct MemoryReservation {
+    queue: Arc<JobQueue>,
     memory_mb: u64,
-    running: bool,
+    /// Whether the owner is a job, which counts as running for as long as it holds the reservation.
+    for_job: bool,
 }
 
 /// How busy the server is.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Load {
-    /// Requests that have a thread.
+    /// The number of requests that are running.
     pub(crate) running: usize,
-    /// Requests that wait for a thread, for memory or for their session.
+    /// The number of requests that are waiting for a thread, for memory or for their session.
     pub(crate) queued: usize,
-    /// The memory and disk limits of what runs, and what sessions hold.
+    /// The memory and disk limits of the running programs, plus the memory that sessions hold.
     pub(crate) reserved_memory_mb: u64,
-    /// The most that may be reserved.
+    /// The most memory that may be reserved.
     pub(crate) total_memory_mb: u64,
 }
 
 impl Admission {
-    pub(crate) fn start(jobs: usize, queue: usize, total_mb: u64) -> io::Result<Self> {
-        let shared = Arc::new(Shared { state: Mutex::default(), changed: Condvar::new(), total_mb });
-        let capacity = jobs.saturating_add(queue).min(Semaphore::MAX_PERMITS);
-        let admission = Self { shared, tickets: Arc::new(Semaphore::new(capacity)), capacity };
-        for _ in 0..jobs {
-            let shared = Arc::clone(&admission.shared);
-            thread::Builder::new().name("fuelbox-job".to_owned()).spawn(move || shared.work())?;
+    pub(crate) fn start(workers: usize, queue_length: usize, total_mb: u64) -> io::Result<Self> {
+        let queue = Arc::new(JobQueue { state: Mutex::default(), changed: Condvar::new(), total_mb });
+        let capacity = workers.saturating_add(queue_length).min(Semaphore::MAX_PERMITS);
+        let admission = Self { queue, permits: Arc::new(Semaphore::new(capacity)), capacity };
+        for _ in 0..workers {
+            let queue = Arc::clone(&admission.queue);
+            thread::Builder::new().name("fuelbox-job".to_owned()).spawn(move || queue.run_worker())?;
         }
         Ok(admission)
     }
 
-    pub(crate) fn ticket(&self) -> Result<Ticket, Refusal> {
-        Arc::clone(&self.tickets).try_acquire_owned().map_err(|_| match self.tickets.is_closed() {
-            true => Kind::Unavailable.because("the server is shutting down"),
-            false => Kind::Busy.because("the queue is full; try again, or raise the server's --queue"),
+    /// Takes a permit, or fails at once if the queue is full or closed.
+    pub(crate) fn try_acquire(&self) -> Result<QueuePermit, ApiError> {
+        Arc::clone(&self.permits).try_acquire_owned().map_err(|error| match error {
+            TryAcquireError::Closed => ApiError::new(ErrorType::Unavailable, "the server is shutting down"),
+            TryAcquireError::NoPermits => {
+                ApiError::new(ErrorType::Busy, "the queue is full; try again, or raise the server's --queue")
+            }
         })
     }
 
-    /// Gives out no more tickets.
+    /// Stops giving out permits. Requests that have one still run.
     pub(crate) fn close(&self) {
-        self.tickets.close();
+        self.permits.close();
     }
 
-    /// How many tickets are out.
-    pub(crate) fn accepted(&self) -> usize {
-        self.capacity - self.tickets.available_permits()
+    /// The number of requests that hold a permit, whether they are waiting or running.
+    pub(crate) fn in_flight(&self) -> usize {
+        self.capacity - self.permits.available_permits()
     }
 
     pub(crate) fn load(&self) -> Load {
-        let state = lock(&self.shared.state);
+        let state = lock(&self.queue.state);
         Load {
             running: state.running,
-            queued: self.accepted().saturating_sub(state.running),
+            queued: self.in_flight().saturating_sub(state.running),
             reserved_memory_mb: state.reserved_mb,
-            total_memory_mb: self.shared.total_mb,
+            total_memory_mb: self.queue.total_mb,
         }
     }
 
-    /// A reservation of nothing yet, for a session.
-    pub(crate) fn reservation(&self) -> Reservation {
-        Reservation { shared: Arc::clone(&self.shared), memory_mb: 0, running: false }
+    /// Returns an empty reservation, which a session resizes as it grows.
+    pub(crate) fn session_reservation(&self) -> MemoryReservation {
+        MemoryReservation { queue: Arc::clone(&self.queue), memory_mb: 0, for_job: false }
     }
 
-    /// Does `work` when its turn comes. Dropping the future takes it out of the queue, or else raises `cancel`.
+    /// Queues `work`, and waits for a worker to run it. Dropping the future triggers `cancel`, and removes the job
+    /// from the queue if it has not started.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
-        ticket: Ticket,
+        permit: QueuePermit,
         memory_mb: u64,
         cancel: Cancel,
-        work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-    ) -> Result<T, Refusal> {
+        work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
         let (sender, receiver) = oneshot::channel();
-        let start = Box::new(move |reserved: Result<Reservation, Refusal>| {
-            let result = reserved.and_then(|_reservation| work());
-            // Before the answer, so that the client's next request finds its place free.
-            drop(ticket);
+        let run: JobFn = Box::new(move |reservation| {
+            let result = reservation.and_then(|_reservation| work());
+            // The permit is released before the reply is sent, so that the client's next request finds it free.
+            drop(permit);
             let _ = sender.send(result);
         });
-        let number = self.shared.enqueue(memory_mb, start);
-        let mut waiting = Waiting { shared: &self.shared, number, cancel: Some(cancel) };
+        let job_id = self.queue.push(memory_mb, run);
+        let mut guard = CancelOnDrop { queue: &self.queue, job_id, cancel: Some(cancel) };
         let result = receiver.await;
-        waiting.cancel = None;
-        result.unwrap_or_else(|_| Err(Kind::HostFault.because("the engine panicked; see the server's log")))
+        guard.disarm();
+        result.unwrap_or_else(|_| {
+            Err(ApiError::new(ErrorType::HostFault, "the engine panicked; see the server's log"))
+        })
     }
 }
 
 impl Drop for Admission {
     fn drop(&mut self) {
-        lock(&self.shared.state).closed = true;
-        self.shared.changed.notify_all();
+        lock(&self.queue.state).closed = true;
+        self.queue.changed.notify_all();
     }
 }
 
-impl Shared {
-    fn enqueue(&self, memory_mb: u64, start: Box<dyn FnOnce(Result<Reservation, Refusal>) + Send>) -> u64 {
-        self.change(|state| {
-            state.arrivals += 1;
-            state.queue.push_back(Job { number: state.arrivals, memory_mb, start });
-            state.arrivals
+impl JobQueue {
+    /// Adds a job, and returns its id.
+    fn push(&self, memory_mb: u64, run: JobFn) -> u64 {
+        self.update(|state| {
+            state.last_job_id += 1;
+            state.waiting.push_back(Job { id: state.last_job_id, memory_mb, run });
+            state.last_job_id
         })
     }
 
-    /// Makes a change after which a job may be able to start.
-    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    /// Changes the state, and then wakes a worker in case the change lets a job start.
+    fn update<T>(&self, change: impl FnOnce(&mut QueueState) -> T) -> T {
         let mut state = lock(&self.state);
         let result = change(&mut state);
-        self.wake(&state);
+        self.wake_worker(&state);
         result
     }
 
-    fn wake(&self, state: &State) {
-        if state.idle_threads > 0 && !state.queue.is_empty() {
+    fn wake_worker(&self, state: &QueueState) {
+        if state.idle_workers > 0 && !state.waiting.is_empty() {
             self.changed.notify_one();
         }
     }
 
-    fn work(self: Arc<Self>) {
-        while let Some((job, reserved)) = self.next() {
-            let _ = catch_unwind(AssertUnwindSafe(|| (job.start)(reserved)));
+    fn run_worker(self: Arc<Self>) {
+        while let Some((job, reservation)) = self.next_job() {
+            let _ = catch_unwind(AssertUnwindSafe(|| (job.run)(reservation)));
         }
     }
 
-    fn next(self: &Arc<Self>) -> Option<(Job, Result<Reservation, Refusal>)> {
+    /// Blocks until the first job can start or must fail. Returns `None` once the queue is closed and empty.
+    fn next_job(self: &Arc<Self>) -> Option<(Job, Result<MemoryReservation, ApiError>)> {
         let mut state = lock(&self.state);
         loop {
-            let (free, alone) = (self.total_mb.saturating_sub(state.reserved_mb), state.running == 0);
-            // If nothing runs, sessions hold the memory, and waiting would not free it.
-            if let Some(job) = state.queue.pop_front_if(|job| job.memory_mb <= free || alone) {
-                self.wake(&state);
+            let free_mb = self.total_mb.saturating_sub(state.reserved_mb);
+            // If nothing is running, only sessions hold memory and waiting would not free it. A job that does not fit
+            // is then taken as well, and fails.
+            let nothing_running = state.running == 0;
+            if let Some(job) = state.waiting.pop_front_if(|job| job.memory_mb <= free_mb || nothing_running) {
+                self.wake_worker(&state);
                 let memory_mb = job.memory_mb;
-                if memory_mb > free {
-                    let why = format!(
-                        "this needs {memory_mb} MB, and sessions leave only {free} MB; delete a session, ask for \
+                if memory_mb > free_mb {
+                    let message = format!(
+                        "this needs {memory_mb} MB, and sessions leave only {free_mb} MB; delete a session, ask for \
                          lower limits, or raise the server's --total-memory"
                     );
-                    return Some((job, Err(Kind::Busy.because(why))));
+                    return Some((job, Err(ApiError::new(ErrorType::Busy, message))));
                 }
                 state.running += 1;
                 state.reserved_mb += memory_mb;
-                return Some((job, Ok(Reservation { shared: Arc::clone(self), memory_mb, running: true })));
+                return Some((
+                    job,
+                    Ok(MemoryReservation { queue: Arc::clone(self), memory_mb, for_job: true }),
+                ));
             }
-            if state.closed && state.queue.is_empty() {
+            if state.closed && state.waiting.is_empty() {
                 return None;
             }
-            state.idle_threads += 1;
+            state.idle_workers += 1;
             state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
-            state.idle_threads -= 1;
+            state.idle_workers -= 1;
         }
     }
 }
 
-impl Reservation {
+impl MemoryReservation {
     pub(crate) fn memory_mb(&self) -> u64 {
         self.memory_mb
     }
 
     pub(crate) fn resize(&mut self, memory_mb: u64) {
-        self.shared.change(|state| state.reserved_mb = state.reserved_mb - self.memory_mb + memory_mb);
+        self.queue.update(|state| state.reserved_mb = state.reserved_mb - self.memory_mb + memory_mb);
         self.memory_mb = memory_mb;
     }
 }
 
-impl Drop for Reservation {
+impl Drop for MemoryReservation {
     fn drop(&mut self) {
-        self.shared.change(|state| {
+        self.queue.update(|state| {
             state.reserved_mb -= self.memory_mb;
-            state.running -= usize::from(self.running);
+            if self.for_job {
+                state.running -= 1;
+            }
         });
     }
 }
 
-/// A job whose caller still wants its answer.
-struct Waiting<'a> {
-    shared: &'a Shared,
-    number: u64,
+/// Cancels a job if its caller stops waiting for the result.
+struct CancelOnDrop<'a> {
+    queue: &'a JobQueue,
+    job_id: u64,
     cancel: Option<Cancel>,
 }
 
-impl Drop for Waiting<'_> {
+impl CancelOnDrop<'_> {
+    fn disarm(&mut self) {
+        self.cancel = None;
+    }
+}
+
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         if let Some(cancel) = &self.cancel {
             cancel.cancel();
-            // Dropped outside the lock: it may own a session, and with it a reservation.
-            let _job = self.shared.change(|state| {
-                let at = state.queue.iter().position(|job| job.number == self.number)?;
-                state.queue.remove(at)
+            // The job must be dropped outside the lock. It may own a session, whose reservation takes the same lock.
+            let _job = self.queue.update(|state| {
+                let index = state.waiting.iter().position(|job| job.id == self.job_id)?;
+                state.waiting.remove(index)
             });
         }
     }

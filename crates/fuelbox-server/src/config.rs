@@ -1,4 +1,4 @@
-//! What the operator decides.
+//! The server's settings.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
@@ -9,32 +9,32 @@ use fuelbox::{Options, Policy};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
-    /// What HTTP requests are granted. Its policy is a ceiling, whatever policy a request names.
+    /// Options for HTTP requests. Their policy caps what a request may ask for, even one that names another policy.
     pub options: Options,
-    /// What a model's code is granted. By default that is the policy `agent`.
+    /// Options for code that a language model runs over MCP. By default they have the policy `agent`.
     pub mcp_options: Options,
-    /// Where to listen. Any address but loopback needs a `token`.
+    /// The address to listen on. Any address but loopback needs a `token`.
     pub listen: SocketAddr,
     /// The bearer token that requests must carry.
     pub token: Option<String>,
-    /// Names that `Host` and `Origin` may have, besides the server's own.
+    /// Host names that the `Host` and `Origin` headers may have, besides the server's own.
     pub allowed_hosts: Vec<String>,
-    /// How many programs run at once: by default, one for each core.
+    /// How many programs run at once. The default is one for each core.
     pub jobs: usize,
-    /// How many more may wait.
+    /// How many requests may wait to run. Any more are answered with 429.
     pub queue: usize,
-    /// The most that the memory and disk limits of running programs, and what sessions hold, may add up to. By
-    /// default 4 GB, or 512 MB a job if that is more.
+    /// The cap on the memory and disk limits of all running programs, plus the memory that sessions hold. The default
+    /// is 4 GB, or 512 MB a job if that is more.
     pub memory_mb: Option<u64>,
     /// How many sessions may be open.
     pub max_sessions: usize,
-    /// How long a session lasts without being used.
+    /// How long a session may go unused before it is deleted.
     pub session_idle: Duration,
-    /// The largest request.
+    /// The size limit of a request's body.
     pub max_body_bytes: usize,
-    /// How long work may go on after [`Shutdown::drain`](crate::Shutdown::drain).
+    /// How long requests in flight get to finish after `Shutdown::drain`, before they are cancelled.
     pub drain: Duration,
-    /// How long a model's call waits for the runtime to be installed, before it is told to call again.
+    /// How long an MCP tool call waits for the runtime to be installed, before the model is told to call again.
     pub install_wait: Duration,
 }
 
@@ -42,7 +42,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             options: Options::new(),
-            mcp_options: Options::new().policy(Policy::named("agent").expect("it is built in")),
+            mcp_options: Options::new().policy(Policy::named("agent").expect("the policy is built in")),
             listen: (Ipv4Addr::LOCALHOST, 8750).into(),
             token: None,
             allowed_hosts: Vec::new(),

@@ -1,4 +1,4 @@
-//! Why a server does not start.
+//! Errors that stop a server, as opposed to those that fail one request.
 
 use std::io;
 use std::net::SocketAddr;
@@ -22,11 +22,11 @@ pub enum Error {
     #[error("cannot listen on {0}: {1}; choose another address or port with --listen")]
     Listen(SocketAddr, io::Error),
 
-    /// The system refused a thread.
+    /// The operating system could not start a worker thread.
     #[error("cannot start a thread for each job: {0}; ask for fewer with --jobs")]
     Threads(io::Error),
 
-    /// The other end of stdin and stdout does not speak the protocol.
+    /// The peer on stdin and stdout did not complete MCP's handshake.
     #[error("the conversation did not begin: {0}; this command is for an MCP client to start")]
     Handshake(String),
 }

@@ -11,31 +11,24 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Both protocols only translate. Between them and the engine stands one service, which decides when a request may
-//! run, and keeps the sessions.
+//! Both protocols only translate requests. They share one service in front of the engine, which decides when a
+//! request may run and keeps the sessions.
 
 mod admission;
-mod buffers;
+mod api_error;
+mod buffer_budget;
 mod config;
-mod dashboard;
 mod error;
 mod http;
 mod mcp;
-mod meters;
-mod refusal;
+mod prometheus;
 mod service;
 mod sessions;
 mod shutdown;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod sync;
 
 pub use config::Config;
 pub use error::Error;
 pub use http::Server;
 pub use mcp::serve_stdio;
 pub use shutdown::Shutdown;
-
-/// Locks data that stays valid even if a thread panicked while holding it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

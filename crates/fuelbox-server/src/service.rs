@@ -1,40 +1,43 @@
-//! What HTTP and MCP share: the engine, behind admission.
+//! The service that HTTP and MCP share: the engine behind admission control, and the sessions.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use fuelbox::{Cancel, Control, Engine, Options, Outcome, Request};
 
-use crate::admission::{Admission, Ticket};
-use crate::buffers::Buffers;
-use crate::meters::Meters;
-use crate::refusal::{Kind, Refusal};
-use crate::sessions::{Kept, Live, Sessions};
-use crate::{Config, Error, Shutdown};
+use crate::admission::{Admission, QueuePermit};
+use crate::api_error::{ApiError, ErrorType};
+use crate::buffer_budget::BufferBudget;
+use crate::config::Config;
+use crate::error::Error;
+use crate::prometheus::PrometheusMetrics;
+use crate::sessions::{SessionHandle, SessionRegistry, SessionState};
+use crate::shutdown::Shutdown;
 
-const MAX_BUFFERED_BYTES: usize = 512 << 20;
-/// How long cancelled work gets to end, which it cannot while it installs the runtime.
-pub(crate) const GRACE: Duration = Duration::from_secs(3);
+/// The size of the buffer budget, unless four bodies of the largest size need more.
+const MIN_BUFFER_BUDGET_BYTES: usize = 512 << 20;
+/// How long a shutdown waits for cancelled work to end. Work that is installing the runtime cannot be cancelled.
+pub(crate) const CANCEL_GRACE_PERIOD: Duration = Duration::from_secs(3);
 
 pub(crate) struct Service {
     pub(crate) engine: Engine,
     pub(crate) config: Config,
-    /// Those of the HTTP routes, as a ceiling.
+    /// Options for HTTP requests. Their policy caps what a request may ask for.
     pub(crate) options: Arc<Options>,
     pub(crate) admission: Admission,
-    pub(crate) sessions: Sessions,
-    pub(crate) buffers: Buffers,
-    pub(crate) meters: Meters,
-    /// Stops everything.
+    pub(crate) sessions: SessionRegistry,
+    pub(crate) buffer_budget: BufferBudget,
+    pub(crate) prometheus: PrometheusMetrics,
+    /// Cancels all work. The flag of every request and every session descends from this one.
     cancel: Cancel,
 }
 
-/// A request that is valid and has its place in the queue.
-pub(crate) struct Accepted {
+/// A request that is valid and holds a permit to join the queue.
+pub(crate) struct AdmittedRequest {
     request: Request,
-    session: Option<Arc<Kept>>,
+    session: Option<Arc<SessionHandle>>,
     memory_mb: u64,
-    ticket: Ticket,
+    permit: QueuePermit,
 }
 
 impl Service {
@@ -44,131 +47,148 @@ impl Service {
             mount.host.metadata().map_err(missing)?;
         }
         let admission = Admission::start(config.jobs.max(1), config.queue, config.total_memory_mb());
+        let buffer_bytes = MIN_BUFFER_BUDGET_BYTES.max(config.max_body_bytes.saturating_mul(4));
         Ok(Arc::new(Self {
             engine,
             options: Arc::new(config.options.clone().ceiling(true)),
             admission: admission.map_err(Error::Threads)?,
-            sessions: Sessions::new(config.max_sessions),
-            buffers: Buffers::new(MAX_BUFFERED_BYTES.max(config.max_body_bytes.saturating_mul(4))),
-            meters: Meters::new(),
+            sessions: SessionRegistry::new(config.max_sessions),
+            buffer_budget: BufferBudget::new(buffer_bytes),
+            prometheus: PrometheusMetrics::new(),
             cancel: Cancel::new(),
             config,
         }))
     }
 
-    /// The memory to reserve for a request, if it can ever run here. Its files are in memory too.
-    pub(crate) fn memory_for(&self, request: &Request, options: &Options) -> Result<u64, Refusal> {
+    /// Returns the memory to reserve for a request: its memory limit plus its disk limit, because its files are kept
+    /// in memory too. Fails if the request could never run on this server.
+    pub(crate) fn required_memory_mb(&self, request: &Request, options: &Options) -> Result<u64, ApiError> {
         let limits = options.limits_for(request)?;
         let needed =
             (limits.memory_mb.unwrap_or_default() + limits.disk_mb.unwrap_or_default()).ceil() as u64;
-        match self.config.total_memory_mb() {
-            total if needed > total => Err(Refusal::invalid(
-                "limits.memory_mb",
-                format!(
-                    "with `disk_mb` it is {needed} MB, and the server has {total} MB in all; ask for less, or \
-                     raise its --total-memory"
-                ),
-            )),
-            _ => Ok(needed),
+        let total = self.config.total_memory_mb();
+        if needed > total {
+            let problem = format!(
+                "with `disk_mb` it is {needed} MB, and the server has {total} MB in all; ask for less, or raise its \
+                 --total-memory"
+            );
+            return Err(ApiError::invalid_field("limits.memory_mb", problem));
         }
+        Ok(needed)
     }
 
-    /// Takes a request for a fresh sandbox, or for a turn of `session`.
-    pub(crate) fn accept(
+    /// Validates a request and takes a queue permit for it. It will run as a turn of `session`, or else in a fresh
+    /// sandbox.
+    pub(crate) fn admit(
         &self,
         mut request: Request,
-        session: Option<Arc<Kept>>,
-    ) -> Result<Accepted, Refusal> {
-        let mut memory_mb =
-            self.memory_for(&request, session.as_ref().map_or(&self.options, |kept| &kept.options));
-        if let Some(kept) = &session {
-            kept.complete(&mut request);
-            let valid_alone = memory_mb.is_ok();
-            memory_mb = self.memory_for(&request, &kept.options).map_err(|mut refusal| {
-                if valid_alone {
-                    refusal.engine_error.kind = Kind::Conflict;
-                }
-                refusal
-            });
-        }
-        Ok(Accepted { request, session, memory_mb: memory_mb?, ticket: self.admission.ticket()? })
+        session: Option<Arc<SessionHandle>>,
+    ) -> Result<AdmittedRequest, ApiError> {
+        let memory_mb = match &session {
+            None => self.required_memory_mb(&request, &self.options)?,
+            Some(handle) => {
+                let valid_alone = self.required_memory_mb(&request, &handle.options).is_ok();
+                handle.apply_defaults(&mut request);
+                self.required_memory_mb(&request, &handle.options).map_err(|mut error| {
+                    // A turn that is invalid only with the session's defaults conflicts with the session.
+                    if valid_alone {
+                        error.engine_error.kind = ErrorType::Conflict;
+                    }
+                    error
+                })?
+            }
+        };
+        Ok(AdmittedRequest { request, session, memory_mb, permit: self.admission.try_acquire()? })
     }
 
-    /// Runs a request when its turn comes, and `answer` on the same thread. Dropping the future cancels it.
+    /// Queues a request and runs it. `render` then turns the outcome into a response on the same worker thread.
+    /// Dropping the future cancels the request.
     pub(crate) async fn run<T: Send + 'static>(
         self: &Arc<Self>,
-        accepted: Accepted,
+        admitted: AdmittedRequest,
         control: Control,
-        answer: impl FnOnce(&Self, Outcome) -> T + Send + 'static,
-    ) -> Result<T, Refusal> {
-        let Accepted { request, session, memory_mb, ticket } = accepted;
-        let cancel = session.as_ref().map_or(&self.cancel, |kept| &kept.cancel).child();
-        let live = match &session {
-            Some(kept) => Some(Arc::clone(&kept.live).lock_owned().await),
+        render: impl FnOnce(&Self, Outcome) -> T + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let AdmittedRequest { request, session, memory_mb, permit } = admitted;
+        let cancel = session.as_ref().map_or(&self.cancel, |handle| &handle.cancel).child();
+        let state = match &session {
+            Some(handle) => Some(Arc::clone(&handle.state).lock_owned().await),
             None => None,
         };
-        let memory_mb = memory_mb.saturating_sub(live.as_ref().map_or(0, |live| live.memory.memory_mb()));
-        let (service, control) = (Arc::clone(self), control.cancel(&cancel));
+        // The memory that a session holds is reserved already, so its turn reserves only the rest.
+        let reserved_mb = state.as_ref().map_or(0, |state| state.reservation.memory_mb());
+        let memory_mb = memory_mb.saturating_sub(reserved_mb);
+        let service = Arc::clone(self);
+        let control = control.cancel(&cancel);
         let work = move || {
-            service.buffers.check()?;
-            let outcome = match live {
-                None => service.engine.run_with(&request, &service.options, control),
-                Some(mut live) => {
-                    let outcome = live.session.run_with(&request, control);
-                    live.used();
-                    outcome
+            service.buffer_budget.check()?;
+            let outcome = match state {
+                None => service.engine.run_with(&request, &service.options, control)?,
+                Some(mut state) => {
+                    let result = state.session.run_with(&request, control);
+                    state.mark_used();
+                    result?
                 }
-            }?;
-            service.meters.executed(&outcome);
-            Ok(answer(&service, outcome))
+            };
+            service.prometheus.record_execution(&outcome);
+            Ok(render(&service, outcome))
         };
-        self.admission.run(ticket, memory_mb, cancel, work).await
+        self.admission.run(permit, memory_mb, cancel, work).await
     }
 
     pub(crate) fn open_session(
         &self,
         options: &Arc<Options>,
         defaults: Request,
-    ) -> Result<Arc<Kept>, Refusal> {
-        self.memory_for(&defaults, options)?;
+    ) -> Result<Arc<SessionHandle>, ApiError> {
+        // Defaults under which no turn could run are refused now.
+        self.required_memory_mb(&defaults, options)?;
         let session = self.engine.session(Options::clone(options));
-        let live = Live::new(session, self.admission.reservation(), self.sessions.place()?);
-        Ok(Kept::new(live, Arc::clone(options), defaults, self.cancel.child()))
+        let state =
+            SessionState::new(session, self.admission.session_reservation(), self.sessions.try_acquire()?);
+        Ok(SessionHandle::new(state, Arc::clone(options), defaults, self.cancel.child()))
     }
 
-    /// Forks a session, after the turns that it has been given so far.
-    pub(crate) async fn fork(&self, kept: &Kept) -> Result<Arc<Kept>, Refusal> {
-        let (place, ticket, memory) =
-            (self.sessions.place()?, self.admission.ticket()?, self.admission.reservation());
-        let mut original = Arc::clone(&kept.live).lock_owned().await;
-        let memory_mb = original.memory.memory_mb();
+    /// Forks a session, once the turns that it has already been sent have run.
+    pub(crate) async fn fork(&self, parent: &SessionHandle) -> Result<Arc<SessionHandle>, ApiError> {
+        let session_permit = self.sessions.try_acquire()?;
+        let queue_permit = self.admission.try_acquire()?;
+        let reservation = self.admission.session_reservation();
+        let mut parent_state = Arc::clone(&parent.state).lock_owned().await;
+        let memory_mb = parent_state.reservation.memory_mb();
         let fork = move || {
-            original.used();
-            Ok(Live::new(original.session.fork()?, memory, place))
+            parent_state.mark_used();
+            Ok(SessionState::new(parent_state.session.fork()?, reservation, session_permit))
         };
-        let live = self.admission.run(ticket, memory_mb, Cancel::new(), fork).await?;
-        Ok(Kept::new(live, Arc::clone(&kept.options), kept.defaults.clone(), self.cancel.child()))
+        let state = self.admission.run(queue_permit, memory_mb, Cancel::new(), fork).await?;
+        Ok(SessionHandle::new(
+            state,
+            Arc::clone(&parent.options),
+            parent.defaults.clone(),
+            self.cancel.child(),
+        ))
     }
 
-    /// Takes no more work, gives what there is `patience` to end, cancels the rest, and stores the metrics.
-    pub(crate) async fn drain(&self, patience: Duration, shutdown: &Shutdown) {
+    /// Stops admitting requests, and waits up to `timeout` for those in flight. Then cancels the rest, and flushes the
+    /// metrics.
+    pub(crate) async fn drain(&self, timeout: Duration, shutdown: &Shutdown) {
         self.admission.close();
-        let idle = async || {
-            while self.admission.accepted() > 0 {
+        let until_idle = async || {
+            while self.admission.in_flight() > 0 {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
         };
-        let _ = tokio::time::timeout(patience, shutdown.cancelling.run_until_cancelled(idle())).await;
+        let _ = tokio::time::timeout(timeout, shutdown.cancelling.run_until_cancelled(until_idle())).await;
         self.cancel.cancel();
-        let _ = tokio::time::timeout(GRACE, idle()).await;
+        let _ = tokio::time::timeout(CANCEL_GRACE_PERIOD, until_idle()).await;
         let engine = self.engine.clone();
         let _ = tokio::task::spawn_blocking(move || engine.flush()).await;
     }
 }
 
-/// Does `work` where it may block.
-pub(crate) async fn unblock<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Kind::HostFault.because(error))?
+/// Runs `work` on tokio's pool for blocking tasks. A panic in it becomes a `HostFault`.
+pub(crate) async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+) -> Result<T, ApiError> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| ApiError::new(ErrorType::HostFault, error))?
 }

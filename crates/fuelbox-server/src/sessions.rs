@@ -7,112 +7,125 @@ use std::time::{Duration, Instant};
 use fuelbox::{Cancel, Options, Request, Session};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::admission::Reservation;
-use crate::lock;
-use crate::refusal::{Kind, Refusal};
+use crate::admission::MemoryReservation;
+use crate::api_error::{ApiError, ErrorType};
+use crate::sync::lock;
 
-pub(crate) struct Sessions {
-    /// Those of the HTTP routes. A conversation holds its own.
-    by_id: Mutex<HashMap<String, Arc<Kept>>>,
-    places: Arc<Semaphore>,
-    most: usize,
+/// Limits the number of open sessions, and finds them by id.
+pub(crate) struct SessionRegistry {
+    /// The sessions created through `/v1/sessions`. An MCP session takes a permit too, but its handler owns it.
+    by_id: Mutex<HashMap<String, Arc<SessionHandle>>>,
+    permits: Arc<Semaphore>,
+    max_sessions: usize,
 }
 
-/// One of the limited places for a session.
-pub(crate) type Place = OwnedSemaphorePermit;
+/// Allows one session to be open.
+pub(crate) type SessionPermit = OwnedSemaphorePermit;
 
-pub(crate) struct Kept {
-    /// The lock is fair, so turns run in the order of their arrival.
-    pub(crate) live: Arc<tokio::sync::Mutex<Live>>,
+/// A session as requests share it: its fixed settings, and its state behind a lock.
+pub(crate) struct SessionHandle {
+    /// Tokio's mutex is fair, so turns run in the order of their arrival.
+    pub(crate) state: Arc<tokio::sync::Mutex<SessionState>>,
     pub(crate) options: Arc<Options>,
-    /// Its `policy`, `limits` and `preload` stand in for those that a turn leaves out.
+    /// The `policy`, `limits` and `preload` of this request are the defaults for every turn.
     pub(crate) defaults: Request,
-    /// Stops its turns.
+    /// Cancels all of the session's turns, whether they are running or waiting.
     pub(crate) cancel: Cancel,
 }
 
-pub(crate) struct Live {
+/// The part of a session that a turn changes.
+pub(crate) struct SessionState {
     pub(crate) session: Session,
-    pub(crate) memory: Reservation,
+    pub(crate) reservation: MemoryReservation,
     last_used: Instant,
-    _place: Place,
+    _permit: SessionPermit,
 }
 
-impl Kept {
-    pub(crate) fn new(live: Live, options: Arc<Options>, defaults: Request, cancel: Cancel) -> Arc<Self> {
-        Arc::new(Self { live: Arc::new(tokio::sync::Mutex::new(live)), options, defaults, cancel })
+impl SessionHandle {
+    pub(crate) fn new(
+        state: SessionState,
+        options: Arc<Options>,
+        defaults: Request,
+        cancel: Cancel,
+    ) -> Arc<Self> {
+        Arc::new(Self { state: Arc::new(tokio::sync::Mutex::new(state)), options, defaults, cancel })
     }
 
-    pub(crate) fn complete(&self, turn: &mut Request) {
+    /// Fills in the limits and the policy that `turn` leaves out, and adds the session's `preload` to its own.
+    pub(crate) fn apply_defaults(&self, turn: &mut Request) {
         turn.limits = turn.limits.or(self.defaults.limits);
         turn.policy = turn.policy.take().or_else(|| self.defaults.policy.clone());
         turn.preload.extend_from_slice(&self.defaults.preload);
     }
 }
 
-impl Live {
-    pub(crate) fn new(session: Session, memory: Reservation, place: Place) -> Self {
-        let mut live = Self { session, memory, last_used: Instant::now(), _place: place };
-        live.used();
-        live
+impl SessionState {
+    pub(crate) fn new(session: Session, reservation: MemoryReservation, permit: SessionPermit) -> Self {
+        let mut state = Self { session, reservation, last_used: Instant::now(), _permit: permit };
+        state.mark_used();
+        state
     }
 
-    /// Starts its idle time again, and counts what it holds now.
-    pub(crate) fn used(&mut self) {
+    /// Restarts the idle timer, and resizes the reservation to the memory that the session holds now.
+    pub(crate) fn mark_used(&mut self) {
         self.last_used = Instant::now();
-        self.memory.resize(self.session.memory_mb().ceil() as u64);
+        self.reservation.resize(self.session.memory_mb().ceil() as u64);
     }
 }
 
-impl Sessions {
-    pub(crate) fn new(most: usize) -> Self {
-        let most = most.min(Semaphore::MAX_PERMITS);
-        Self { by_id: Mutex::default(), places: Arc::new(Semaphore::new(most)), most }
+impl SessionRegistry {
+    pub(crate) fn new(max_sessions: usize) -> Self {
+        let max_sessions = max_sessions.min(Semaphore::MAX_PERMITS);
+        Self { by_id: Mutex::default(), permits: Arc::new(Semaphore::new(max_sessions)), max_sessions }
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.most - self.places.available_permits()
+        self.max_sessions - self.permits.available_permits()
     }
 
-    pub(crate) fn place(&self) -> Result<Place, Refusal> {
-        Arc::clone(&self.places).try_acquire_owned().map_err(|_| self.full())
+    pub(crate) fn try_acquire(&self) -> Result<SessionPermit, ApiError> {
+        Arc::clone(&self.permits).try_acquire_owned().map_err(|_| self.full_error())
     }
 
-    pub(crate) fn full(&self) -> Refusal {
-        let most = self.most;
-        Kind::Busy
-            .because(format!("all {most} sessions are in use; end one, or raise the server's --max-sessions"))
+    pub(crate) fn full_error(&self) -> ApiError {
+        let max = self.max_sessions;
+        let message = format!("all {max} sessions are in use; end one, or raise the server's --max-sessions");
+        ApiError::new(ErrorType::Busy, message)
     }
 
-    /// Gives the session an id. Whoever knows it can use the session, so it is not the one in the metrics.
-    pub(crate) fn insert(&self, kept: Arc<Kept>) -> Result<String, Refusal> {
+    /// Registers a session, and returns a new random id for it. Anyone who knows this id can use the session, so it
+    /// differs from the `session_id` that the metrics record.
+    pub(crate) fn insert(&self, handle: Arc<SessionHandle>) -> Result<String, ApiError> {
         let mut secret = [0; 16];
-        getrandom::fill(&mut secret).map_err(|error| Kind::HostFault.because(error))?;
-        lock(&self.by_id).insert(hex::encode(secret), kept);
-        Ok(hex::encode(secret))
+        getrandom::fill(&mut secret).map_err(|error| ApiError::new(ErrorType::HostFault, error))?;
+        let id = hex::encode(secret);
+        lock(&self.by_id).insert(id.clone(), handle);
+        Ok(id)
     }
 
-    pub(crate) fn get(&self, id: &str) -> Result<Arc<Kept>, Refusal> {
-        lock(&self.by_id).get(id).cloned().ok_or_else(unknown)
+    pub(crate) fn get(&self, id: &str) -> Result<Arc<SessionHandle>, ApiError> {
+        lock(&self.by_id).get(id).cloned().ok_or_else(not_found)
     }
 
     /// Ends a session, and cancels its turns.
-    pub(crate) fn delete(&self, id: &str) -> Result<(), Refusal> {
-        let removed = lock(&self.by_id).remove(id);
-        removed.map(|kept| kept.cancel.cancel()).ok_or_else(unknown)
+    pub(crate) fn delete(&self, id: &str) -> Result<(), ApiError> {
+        let handle = lock(&self.by_id).remove(id).ok_or_else(not_found)?;
+        handle.cancel.cancel();
+        Ok(())
     }
 
-    /// Ends the sessions that have had no turn for `idle`, and have none now.
-    pub(crate) fn expire(&self, idle: Duration) {
-        let is_over = |_: &String, kept: &mut Arc<Kept>| {
-            Arc::strong_count(kept) == 1
-                && kept.live.try_lock().is_ok_and(|live| live.last_used.elapsed() > idle)
+    /// Ends each session that has been unused for longer than `idle_timeout`, unless a request is using it now.
+    pub(crate) fn expire(&self, idle_timeout: Duration) {
+        let is_expired = |_: &String, handle: &mut Arc<SessionHandle>| {
+            Arc::strong_count(handle) == 1
+                && handle.state.try_lock().is_ok_and(|state| state.last_used.elapsed() > idle_timeout)
         };
-        // Freed outside the lock.
-        let _expired: Vec<_> = lock(&self.by_id).extract_if(is_over).collect();
+        // The sessions are collected so that they are freed after the lock is released.
+        let _expired: Vec<_> = lock(&self.by_id).extract_if(is_expired).collect();
     }
 }
 
-fn unknown() -> Refusal {
-    Kind::NotFound.because("there is no such session: it was deleted, or idle for too long; create another")
+fn not_found() -> ApiError {
+    let message = "there is no such session: it was deleted, or idle for too long; create another";
+    ApiError::new(ErrorType::NotFound, message)
 }

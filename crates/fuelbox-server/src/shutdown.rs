@@ -1,8 +1,8 @@
-//! Telling a server to stop.
+//! The handle that tells a server to stop.
 
 use tokio_util::sync::CancellationToken;
 
-/// Stops a server, gently or at once. Clones share it.
+/// Stops a server, gracefully or at once. All clones of a handle control the same server.
 #[derive(Debug, Clone)]
 pub struct Shutdown {
     pub(crate) draining: CancellationToken,
@@ -10,18 +10,18 @@ pub struct Shutdown {
 }
 
 impl Shutdown {
-    /// One that has not been asked to stop.
+    /// Creates a handle on which no stop has been requested.
     pub fn new() -> Self {
         let cancelling = CancellationToken::new();
         Self { draining: cancelling.child_token(), cancelling }
     }
 
-    /// Takes no new work, and gives what has been accepted [`Config::drain`](crate::Config::drain) to finish.
+    /// Makes the server refuse new requests. Those in flight get [`Config::drain`](crate::Config::drain) to finish.
     pub fn drain(&self) {
         self.draining.cancel();
     }
 
-    /// Takes no new work, and ends what has been accepted as `CANCELLED`.
+    /// Makes the server refuse new requests, and ends those in flight with the status `CANCELLED`.
     pub fn cancel(&self) {
         self.cancelling.cancel();
     }

@@ -6,81 +6,90 @@ use axum::body::{Body, HttpBody};
 use serde_json::Value;
 use tokio_stream::StreamExt;
 
-use crate::buffers::Charge;
-use crate::refusal::{Kind, Refusal};
-use crate::service::{Service, unblock};
+use crate::api_error::{ApiError, ErrorType};
+use crate::buffer_budget::BufferCharge;
+use crate::service::{Service, run_blocking};
 
 pub(super) const MAX_DEPTH: usize = 120;
-/// Parsed, a value takes many times the two bytes that it may take in the text.
+/// The number of JSON values is limited too, because one may take two bytes as text and many times that once parsed.
 pub(super) const MAX_VALUES: usize = 1_000_000;
-const PATIENCE: Duration = Duration::from_secs(60);
-/// A longer body is parsed where that holds up no other client.
-const QUICK_BYTES: usize = 128 << 10;
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+/// A longer body is parsed on a blocking thread, so that it does not hold up other clients.
+const MAX_INLINE_PARSE_BYTES: usize = 128 << 10;
 
-/// The body, and what it counts for while it is held in parsed form.
-pub(crate) async fn read_body(service: &Service, body: Body) -> Result<(Vec<u8>, Charge), Refusal> {
-    let most = service.config.max_body_bytes;
+/// Reads a whole body. The charge covers its bytes and the JSON values that they will become, so the caller should
+/// keep it for as long as the parsed body lives.
+pub(super) async fn read_body(service: &Service, body: Body) -> Result<(Vec<u8>, BufferCharge), ApiError> {
+    let max_bytes = service.config.max_body_bytes;
     let too_large = || {
-        let why = format!("the body is over {most} bytes; send less, or raise the server's --max-body");
-        Kind::TooLarge.because(why)
+        let message =
+            format!("the body is over {max_bytes} bytes; send less, or raise the server's --max-body");
+        ApiError::new(ErrorType::TooLarge, message)
     };
-    if body.size_hint().lower() > most as u64 {
+    if body.size_hint().lower() > max_bytes as u64 {
         return Err(too_large());
     }
     let read = async {
-        let (mut bytes, mut charge, mut shape) = (Vec::new(), service.buffers.charge(0), Shape::default());
+        let mut bytes = Vec::new();
+        let mut charge = service.buffer_budget.charge(0);
+        let mut scanner = JsonScanner::default();
         let mut chunks = body.into_data_stream();
         while let Some(chunk) = chunks.next().await {
-            let chunk = chunk
-                .map_err(|error| Kind::InvalidRequest.because(format!("the body broke off: {error}")))?;
-            if bytes.len() + chunk.len() > most {
+            let chunk = chunk.map_err(|error| {
+                ApiError::new(ErrorType::InvalidRequest, format!("the body broke off: {error}"))
+            })?;
+            if bytes.len() + chunk.len() > max_bytes {
                 return Err(too_large());
             }
-            charge.add(chunk.len() + shape.scan(&chunk)? * size_of::<Value>());
-            service.buffers.check()?;
+            charge.add(chunk.len() + scanner.scan(&chunk)? * size_of::<Value>());
+            service.buffer_budget.check()?;
             bytes.extend_from_slice(&chunk);
         }
         Ok((bytes, charge))
     };
-    let slow = |_| Kind::RequestTimeout.because(format!("the body did not arrive within {PATIENCE:?}"));
-    tokio::time::timeout(PATIENCE, read).await.map_err(slow)?
+    let timed_out = |_| {
+        ApiError::new(ErrorType::RequestTimeout, format!("the body did not arrive within {READ_TIMEOUT:?}"))
+    };
+    tokio::time::timeout(READ_TIMEOUT, read).await.map_err(timed_out)?
 }
 
 /// Reads a body as JSON, whatever its `Content-Type`, and hands it to `convert`. An empty body is `{}`.
 pub(super) async fn read_json<T: Send + 'static>(
     service: &Service,
     body: Body,
-    convert: fn(Value) -> Result<T, Refusal>,
-) -> Result<(T, Charge), Refusal> {
+    convert: fn(Value) -> Result<T, ApiError>,
+) -> Result<(T, BufferCharge), ApiError> {
     let (bytes, charge) = read_body(service, body).await?;
-    let quick = bytes.len() <= QUICK_BYTES;
-    let read = move || convert(parse(&bytes)?);
-    Ok((if quick { read() } else { unblock(read).await }?, charge))
+    let is_small = bytes.len() <= MAX_INLINE_PARSE_BYTES;
+    let parse_and_convert = move || convert(parse(&bytes)?);
+    let converted = if is_small { parse_and_convert()? } else { run_blocking(parse_and_convert).await? };
+    Ok((converted, charge))
 }
 
-fn parse(bytes: &[u8]) -> Result<Value, Refusal> {
-    match bytes {
-        [] => Ok(Value::Object(Default::default())),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, ..] => {
-            Err(Kind::InvalidRequest.because("the body looks like UTF-16; send it as UTF-8"))
-        }
-        [0xef, 0xbb, 0xbf, json @ ..] | json => serde_json::from_slice(json)
-            .map_err(|error| Kind::InvalidRequest.because(format!("the body is not valid JSON: {error}"))),
+fn parse(bytes: &[u8]) -> Result<Value, ApiError> {
+    if bytes.is_empty() {
+        return Ok(Value::Object(Default::default()));
     }
+    if fuelbox_text::is_utf16(bytes) {
+        return Err(ApiError::new(ErrorType::InvalidRequest, "the body looks like UTF-16; send it as UTF-8"));
+    }
+    serde_json::from_slice(fuelbox_text::strip_bom_bytes(bytes)).map_err(|error| {
+        ApiError::new(ErrorType::InvalidRequest, format!("the body is not valid JSON: {error}"))
+    })
 }
 
-/// Follows the nesting of JSON and counts its values, before anything is allocated for them.
+/// Tracks the nesting depth of JSON and counts its values as the bytes arrive, before anything is allocated for them.
 #[derive(Default)]
-struct Shape {
+struct JsonScanner {
     depth: usize,
     values: usize,
     in_string: bool,
     escaped: bool,
 }
 
-impl Shape {
+impl JsonScanner {
     /// Returns how many values the chunk adds.
-    fn scan(&mut self, chunk: &[u8]) -> Result<usize, Refusal> {
+    fn scan(&mut self, chunk: &[u8]) -> Result<usize, ApiError> {
         let before = self.values;
         for byte in chunk {
             match byte {
@@ -89,18 +98,22 @@ impl Shape {
                 b'\\' => self.escaped = true,
                 _ if self.in_string => {}
                 b'[' | b'{' if self.depth == MAX_DEPTH => {
-                    let why = format!("the body is nested more than {MAX_DEPTH} deep; flatten it");
-                    return Err(Kind::InvalidRequest.because(why));
+                    let message = format!("the body is nested more than {MAX_DEPTH} deep; flatten it");
+                    return Err(ApiError::new(ErrorType::InvalidRequest, message));
                 }
-                b'[' | b'{' => (self.depth, self.values) = (self.depth + 1, self.values + 1),
+                b'[' | b'{' => {
+                    self.depth += 1;
+                    self.values += 1;
+                }
                 b']' | b'}' => self.depth = self.depth.saturating_sub(1),
                 b',' => self.values += 1,
                 _ => {}
             }
         }
         if self.values > MAX_VALUES {
-            let why = format!("the body has over {MAX_VALUES} values; pass large data in `files` or `stdin`");
-            return Err(Kind::TooLarge.because(why));
+            let message =
+                format!("the body has over {MAX_VALUES} values; pass large data in `files` or `stdin`");
+            return Err(ApiError::new(ErrorType::TooLarge, message));
         }
         Ok(self.values - before)
     }

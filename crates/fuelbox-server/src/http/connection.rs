@@ -1,4 +1,4 @@
-//! One client's connection, with a deadline wherever the client could keep it for ever.
+//! Serves one TCP connection, with a timeout at each point where the client could otherwise hold it open for ever.
 
 use std::convert::Infallible;
 use std::io::{self, IoSlice};
@@ -17,52 +17,61 @@ use tokio_util::sync::CancellationToken;
 
 use super::routes::Routes;
 
-/// For the next request's headers. It is above the minute for which proxies keep an idle connection.
-const IDLE: Duration = Duration::from_secs(75);
-/// For a client to take any more of its answer.
-const STALL: Duration = Duration::from_secs(30);
-const LINGER: Duration = Duration::from_secs(2);
+/// How long to wait for the next request's headers. It exceeds the minute for which proxies keep an idle connection.
+const HEADER_READ_TIMEOUT: Duration = Duration::from_secs(75);
+/// How long a client may go without reading any of its response.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long to keep reading and discarding a client's data before closing the connection.
+const LINGER_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_HEADER_BYTES: usize = 64 << 10;
 
 pub(super) async fn serve(mut stream: TcpStream, routes: Arc<Routes>, draining: CancellationToken) {
     let _ = stream.set_nodelay(true);
     {
-        let answer = service_fn(move |request| {
+        let service = service_fn(move |request| {
             let routes = Arc::clone(&routes);
-            async move { Ok::<_, Infallible>(routes.answer(request).await) }
+            async move { Ok::<_, Infallible>(routes.handle(request).await) }
         });
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(MAX_HEADER_BYTES);
-        let io = TokioIo::new(Impatient { stream: &mut stream, stalled: None });
-        let mut connection = pin!(builder.serve_connection(io, answer));
+        builder
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_READ_TIMEOUT)
+            .max_buf_size(MAX_HEADER_BYTES);
+        let io = TokioIo::new(WriteTimeout { stream: &mut stream, deadline: None });
+        let mut connection = pin!(builder.serve_connection(io, service));
         if draining.run_until_cancelled(&mut connection).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;
             return;
         }
     }
-    // Closing on a client that is still sending would reset the connection before it has read its refusal.
-    let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+    // Closing while the client is still sending would reset the connection before it has read the error response.
+    let _ = timeout(LINGER_TIMEOUT, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }
 
-/// A stream whose writes fail once they have made no progress for [`STALL`].
-struct Impatient<S> {
+/// A stream whose writes fail once they have made no progress for [`WRITE_TIMEOUT`].
+struct WriteTimeout<S> {
     stream: S,
-    stalled: Option<Pin<Box<Sleep>>>,
+    /// The timer that runs while a write is blocked.
+    deadline: Option<Pin<Box<Sleep>>>,
 }
 
-impl<S> Impatient<S> {
-    fn watch(&mut self, cx: &mut Context<'_>, write: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
+impl<S> WriteTimeout<S> {
+    fn apply_deadline(
+        &mut self,
+        cx: &mut Context<'_>,
+        write: Poll<io::Result<usize>>,
+    ) -> Poll<io::Result<usize>> {
         if write.is_ready() {
-            self.stalled = None;
+            self.deadline = None;
             return write;
         }
-        ready!(self.stalled.get_or_insert_with(|| Box::pin(sleep(STALL))).as_mut().poll(cx));
+        ready!(self.deadline.get_or_insert_with(|| Box::pin(sleep(WRITE_TIMEOUT))).as_mut().poll(cx));
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Impatient<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for WriteTimeout<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -72,7 +81,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Impatient<S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Impatient<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for WriteTimeout<S> {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
@@ -83,7 +92,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Impatient<S> {
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let write = Pin::new(&mut self.stream).poll_write_vectored(cx, slices);
-        self.watch(cx, write)
+        self.apply_deadline(cx, write)
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -110,10 +119,10 @@ mod tests {
     async fn a_write_that_stalls_fails_and_one_that_goes_through_clears_the_deadline() {
         let (near, _far) = tokio::io::duplex(8);
         let overdue = || Some(Box::pin(tokio::time::sleep_until(Instant::now())));
-        let mut stream = Impatient { stream: near, stalled: overdue() };
+        let mut stream = WriteTimeout { stream: near, deadline: overdue() };
         stream.write_all(&[0; 8]).await.unwrap();
         assert!(timeout(Duration::from_millis(20), stream.write(&[0])).await.is_err());
-        stream.stalled = overdue();
+        stream.deadline = overdue();
         assert_eq!(stream.write(&[0]).await.unwrap_err().kind(), io::ErrorKind::TimedOut);
     }
 }

@@ -1,4 +1,4 @@
-//! Running a program, in a fresh sandbox or as a session's turn.
+//! The handlers that run a program, in a fresh sandbox or as a session's turn.
 
 use std::sync::Arc;
 
@@ -10,67 +10,71 @@ use fuelbox::{Control, Outcome, Request};
 use serde_json::Value;
 
 use super::body::read_json;
-use super::events;
-use super::query::Id;
-use crate::refusal::Refusal;
+use super::extract::PathParam;
+use super::sse;
+use crate::api_error::ApiError;
 use crate::service::Service;
-use crate::sessions::Kept;
+use crate::sessions::SessionHandle;
 
-pub(super) async fn fresh(
+pub(super) async fn run(
     State(service): State<Arc<Service>>,
     http: HttpRequest,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     execute(service, None, http).await
 }
 
-pub(super) async fn turn(
+pub(super) async fn run_turn(
     State(service): State<Arc<Service>>,
-    Id(id): Id,
+    PathParam(id): PathParam,
     http: HttpRequest,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let session = service.sessions.get(&id)?;
     execute(service, Some(session), http).await
 }
 
 async fn execute(
     service: Arc<Service>,
-    session: Option<Arc<Kept>>,
+    session: Option<Arc<SessionHandle>>,
     http: HttpRequest,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let streamed = wants_events(http.headers());
-    let (request, charge) = read_json(&service, http.into_body(), request).await?;
+    let (request, charge) = read_json(&service, http.into_body(), parse_request).await?;
     let id = request.id.clone();
-    let accepted = service.accept(request, session).map_err(|refusal| refusal.id(id.clone()))?;
+    let admitted = service.admit(request, session).map_err(|error| error.with_id(id.clone()))?;
     if streamed {
-        return Ok(events::stream(service, accepted, id, charge));
+        return Ok(sse::stream(service, admitted, id, charge));
     }
-    let answer = |service: &Service, outcome: Outcome| {
-        service.buffers.hold(serde_json::to_vec(&outcome).expect("an outcome is JSON"))
+    let render = |service: &Service, outcome: Outcome| {
+        service
+            .buffer_budget
+            .charge_response(serde_json::to_vec(&outcome).expect("an outcome serializes to JSON"))
     };
-    let json = service.run(accepted, Control::new(), answer).await.map_err(|refusal| refusal.id(id))?;
+    let json = service.run(admitted, Control::new(), render).await.map_err(|error| error.with_id(id))?;
     let mut response = Response::new(Body::from(json));
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     Ok(response)
 }
 
-fn request(json: Value) -> Result<Request, Refusal> {
+fn parse_request(json: Value) -> Result<Request, ApiError> {
     let id = json.get("id").cloned().unwrap_or_default();
-    Request::from_json(json).map_err(|error| Refusal::from(error).id(id))
+    Request::from_json(json).map_err(|error| ApiError::from(error).with_id(id))
 }
 
-/// Whether `Accept` prefers events to JSON. Of two with the same weight, the first wins.
+/// Whether `Accept` prefers server-sent events to JSON. If the two have the same weight, the one listed first wins.
 fn wants_events(headers: &HeaderMap) -> bool {
     let entries =
         headers.get_all(header::ACCEPT).iter().flat_map(|value| value.to_str().unwrap_or("").split(','));
-    let (mut events, mut highest) = (false, 0.0);
+    let mut prefers_events = false;
+    let mut highest_weight = 0.0;
     for entry in entries {
         let mut parts = entry.split(';').map(str::trim);
         let media_type = parts.next().unwrap_or_default();
         let weight = parts.find_map(|part| part.strip_prefix("q=")?.parse().ok()).unwrap_or(1.0);
-        let is_events = media_type.eq_ignore_ascii_case(events::MEDIA_TYPE);
-        if weight > highest && (is_events || media_type.eq_ignore_ascii_case("application/json")) {
-            (events, highest) = (is_events, weight);
+        let is_events = media_type.eq_ignore_ascii_case(sse::MEDIA_TYPE);
+        if weight > highest_weight && (is_events || media_type.eq_ignore_ascii_case("application/json")) {
+            prefers_events = is_events;
+            highest_weight = weight;
         }
     }
-    events
+    prefers_events
 }

@@ -1,4 +1,4 @@
-//! How the server is doing now.
+//! The handlers that report the server's health, its status and its Prometheus metrics.
 
 use std::sync::Arc;
 
@@ -31,9 +31,9 @@ pub(super) struct ServerStatus {
     jobs: usize,
     #[serde(flatten)]
     load: Load,
-    /// Open sessions.
+    /// The number of open sessions.
     sessions: usize,
-    /// How many may be open.
+    /// How many sessions may be open.
     max_sessions: usize,
     /// The executions that are under way, the oldest first.
     executions: Vec<Running>,
@@ -56,7 +56,10 @@ pub(super) async fn status(State(service): State<Arc<Service>>) -> Json<ServerSt
 }
 
 pub(super) async fn metrics(State(service): State<Arc<Service>>) -> impl IntoResponse {
-    let text =
-        service.meters.render(&service.admission.load(), service.sessions.count(), service.buffers.held());
+    let text = service.prometheus.render(
+        &service.admission.load(),
+        service.sessions.count(),
+        service.buffer_budget.used_bytes(),
+    );
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
 }

@@ -1,4 +1,4 @@
-//! Questions to the metrics store.
+//! The handlers that query the metrics store.
 
 use std::sync::Arc;
 
@@ -11,54 +11,60 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::query::{Chosen, Id};
-use crate::refusal::{Kind, Refusal};
-use crate::service::unblock;
+use super::extract::{FilterQuery, PathParam};
+use crate::api_error::{ApiError, ErrorType};
+use crate::service::run_blocking;
 
 const MAX_ALERTS: usize = 100;
 
+/// The server's one connection for reading the metrics store.
 #[derive(Clone)]
-pub(crate) struct History {
+pub(super) struct StoreClient {
     engine: Engine,
-    /// Opened on first need. One question runs at a time, so that questions cannot crowd out programs.
+    /// The store is opened on first use. The lock lets one query run at a time, so queries cannot starve programs.
     store: Arc<Mutex<Option<Store>>>,
 }
 
-impl History {
+impl StoreClient {
     pub(super) fn new(engine: Engine) -> Self {
         Self { engine, store: Arc::default() }
     }
 
-    /// Asks the store, once it has every execution that has been answered.
-    pub(crate) async fn ask<T: Send + 'static>(
+    /// Runs a query. Pending records are flushed first, so it sees every execution whose response has been sent.
+    pub(super) async fn query<T: Send + 'static>(
         self,
-        question: impl FnOnce(&Store) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Refusal> {
+        query: impl FnOnce(&Store) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, ApiError> {
         let mut slot = self.store.lock_owned().await;
-        unblock(move || {
+        run_blocking(move || {
             self.engine.flush();
-            let location = self.engine.database().map_err(|error| Kind::Unavailable.because(error))?;
-            let store = slot.take().map_or_else(|| Store::open(&location), Ok).map_err(refusal)?;
-            let answer = question(&store).map_err(refusal)?;
-            // After an error the next question connects anew.
+            let location =
+                self.engine.database().map_err(|error| ApiError::new(ErrorType::Unavailable, error))?;
+            let store = match slot.take() {
+                Some(store) => store,
+                None => Store::open(&location).map_err(to_api_error)?,
+            };
+            let result = query(&store).map_err(to_api_error)?;
+            // The connection is put back only on success, so the query after an error reconnects.
             *slot = Some(store);
-            Ok(answer)
+            Ok(result)
         })
         .await
     }
 }
 
-fn refusal(error: Error) -> Refusal {
+fn to_api_error(error: Error) -> ApiError {
     match error {
-        Error::Invalid(_) => Kind::InvalidRequest.because(error),
-        Error::AmbiguousId(_) => Kind::Conflict.because(error).field("id"),
-        _ => Kind::Unavailable.because(error),
+        Error::Invalid(_) => ApiError::new(ErrorType::InvalidRequest, error),
+        Error::AmbiguousId(_) => ApiError::new(ErrorType::Conflict, error).with_field("id"),
+        _ => ApiError::new(ErrorType::Unavailable, error),
     }
 }
 
 /// The record of one execution.
 #[derive(Serialize, JsonSchema)]
-pub(super) struct Detail {
+#[schemars(rename = "Detail")]
+pub(super) struct ExecutionDetail {
     #[serde(flatten)]
     record: Record,
     /// The program's source, if its policy audits. The rest of an audit may hold secrets, and is not served.
@@ -66,32 +72,45 @@ pub(super) struct Detail {
 }
 
 pub(super) async fn list(
-    State(history): State<History>,
-    Chosen(filter): Chosen,
-) -> Result<Json<Vec<Record>>, Refusal> {
-    history.ask(move |store| store.history(&filter)).await.map(Json)
+    State(client): State<StoreClient>,
+    FilterQuery(filter): FilterQuery,
+) -> Result<Json<Vec<Record>>, ApiError> {
+    client.query(move |store| store.history(&filter)).await.map(Json)
 }
 
-pub(super) async fn one(State(history): State<History>, Id(id): Id) -> Result<Json<Detail>, Refusal> {
+pub(super) async fn get(
+    State(client): State<StoreClient>,
+    PathParam(id): PathParam,
+) -> Result<Json<ExecutionDetail>, ApiError> {
     let detail = |mut record: Record| {
         let audit = record.audit.take().and_then(|text| serde_json::from_str::<Value>(&text).ok());
-        Detail { record, code: audit.and_then(|audit| Some(audit["request"]["code"].as_str()?.to_owned())) }
+        ExecutionDetail {
+            record,
+            code: audit.and_then(|audit| Some(audit["request"]["code"].as_str()?.to_owned())),
+        }
     };
-    let found = history.ask(move |store| Ok(store.get(&id)?.map(detail))).await?;
-    found.map(Json).ok_or_else(|| Kind::NotFound.because("no execution has that id; see GET /v1/executions"))
+    let found = client.query(move |store| Ok(store.get(&id)?.map(detail))).await?;
+    found
+        .map(Json)
+        .ok_or_else(|| ApiError::new(ErrorType::NotFound, "no execution has that id; see GET /v1/executions"))
 }
 
 pub(super) async fn stats(
-    State(history): State<History>,
-    Chosen(filter): Chosen,
-) -> Result<Json<Stats>, Refusal> {
-    history.ask(move |store| store.stats(&filter)).await.map(Json)
+    State(client): State<StoreClient>,
+    FilterQuery(filter): FilterQuery,
+) -> Result<Json<Stats>, ApiError> {
+    client.query(move |store| store.stats(&filter)).await.map(Json)
 }
 
-pub(super) async fn alerts(State(history): State<History>) -> Result<Json<Vec<Alert>>, Refusal> {
-    let engine = history.engine.clone();
-    let stored = history.ask(|store| store.alerts(MAX_ALERTS)).await;
-    // That the store is down is the alert that matters most.
-    let outage = || Some(vec![engine.database().ok()?.outage()?]);
-    stored.or_else(|refusal| outage().ok_or(refusal)).map(Json)
+pub(super) async fn alerts(State(client): State<StoreClient>) -> Result<Json<Vec<Alert>>, ApiError> {
+    let engine = client.engine.clone();
+    let stored = client.query(|store| store.alerts(MAX_ALERTS)).await;
+    match stored {
+        Ok(alerts) => Ok(Json(alerts)),
+        // An outage of the store is itself an alert, and the most important one.
+        Err(error) => match engine.database().ok().and_then(|location| location.outage()) {
+            Some(outage) => Ok(Json(vec![outage])),
+            None => Err(error),
+        },
+    }
 }

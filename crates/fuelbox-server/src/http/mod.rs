@@ -1,16 +1,18 @@
 //! The HTTP server.
 
+mod access;
 mod body;
 mod connection;
-mod events;
+mod dashboard;
 mod executions;
-mod guard;
+mod extract;
 mod health;
-pub(crate) mod history;
+mod history;
+mod mcp;
 mod openapi;
-pub(crate) mod query;
 mod routes;
 mod sessions;
+mod sse;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -21,45 +23,50 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::body::read_body;
-use self::guard::Guard;
+use self::access::AccessControl;
 use self::routes::Routes;
-use crate::service::{GRACE, Service};
-use crate::{Config, Error, Shutdown};
+use crate::config::Config;
+use crate::error::Error;
+use crate::service::{CANCEL_GRACE_PERIOD, Service};
+use crate::shutdown::Shutdown;
 
-/// Further clients wait in the system's backlog.
+/// Any further clients wait in the operating system's listen backlog.
 const MAX_CONNECTIONS: u32 = 1000;
 
-/// A server that has its address, and answers once it [runs](Self::run).
+/// An HTTP server that is bound to its address. It answers requests once [`run`](Self::run) is called.
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
-    guard: Guard,
+    access: AccessControl,
     service: Arc<Service>,
 }
 
 impl Server {
     /// Checks the settings and binds the address.
     pub async fn bind(engine: Engine, config: Config) -> Result<Self, Error> {
-        let (guard, listen) = (Guard::new(&config)?, config.listen);
+        let access = AccessControl::new(&config)?;
+        let listen = config.listen;
         let service = Service::start(engine, config)?;
-        let unusable = |refusal: crate::refusal::Refusal| Error::Invalid(refusal.engine_error.message);
-        service.memory_for(&Request::default(), &service.options).map_err(unusable)?;
+        // The settings are unusable if even a request with the default limits could not run.
+        service
+            .required_memory_mb(&Request::default(), &service.options)
+            .map_err(|error| Error::Invalid(error.engine_error.message))?;
         let listener = TcpListener::bind(listen).await.map_err(|error| Error::Listen(listen, error))?;
         let address = listener.local_addr().map_err(|error| Error::Listen(listen, error))?;
-        Ok(Self { listener, address, guard, service })
+        Ok(Self { listener, address, access, service })
     }
 
-    /// The address, with the port that the system chose if the settings had 0.
+    /// Returns the bound address. If the settings asked for port 0, it has the port that the system chose.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
     /// Answers requests until `shutdown` says to stop. It returns when the work has ended and its metrics are stored.
     pub async fn run(self, shutdown: Shutdown) {
-        let Self { listener, address, guard, service } = self;
-        let (config, conversations) = (&service.config, CancellationToken::new());
-        let routes = Arc::new(Routes::new(&service, guard, conversations.clone()));
+        let Self { listener, address, access, service } = self;
+        let config = &service.config;
+        let stop_mcp = CancellationToken::new();
+        let routes = Arc::new(Routes::new(&service, access, stop_mcp.clone()));
         let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
         let policy = config.options.effective_policy();
         tracing::info!(
@@ -75,14 +82,15 @@ impl Server {
             () = expire_sessions(&service) => {}
             () = shutdown.draining.cancelled() => {}
         }
-        tracing::info!(requests = service.admission.accepted(), "draining");
+        tracing::info!(requests = service.admission.in_flight(), "draining");
         service.drain(config.drain, &shutdown).await;
 
-        // The last answers are on their way. An MCP client's listening stream would stay open for ever.
-        let closed = || connections.acquire_many(MAX_CONNECTIONS);
-        let _ = tokio::time::timeout(Duration::from_millis(500), closed()).await;
-        conversations.cancel();
-        let _ = tokio::time::timeout(GRACE, closed()).await;
+        // The last responses get a moment to be written. Then MCP clients are disconnected, because the stream on
+        // which they listen never closes by itself.
+        let all_closed = || connections.acquire_many(MAX_CONNECTIONS);
+        let _ = tokio::time::timeout(Duration::from_millis(500), all_closed()).await;
+        stop_mcp.cancel();
+        let _ = tokio::time::timeout(CANCEL_GRACE_PERIOD, all_closed()).await;
         tracing::info!("stopped");
     }
 }
@@ -102,13 +110,13 @@ async fn accept(
     connections: &Arc<Semaphore>,
     shutdown: &Shutdown,
 ) {
-    while let Ok(place) = Arc::clone(connections).acquire_owned().await {
+    while let Ok(permit) = Arc::clone(connections).acquire_owned().await {
         match listener.accept().await {
             Ok((stream, _)) => {
                 let serving = connection::serve(stream, Arc::clone(&routes), shutdown.draining.child_token());
                 tokio::spawn(async move {
                     serving.await;
-                    drop(place);
+                    drop(permit);
                 });
             }
             Err(error) => {

@@ -1,4 +1,4 @@
-//! Which handler answers a request.
+//! The routing table, and the checks and headers that apply to every request.
 
 use std::sync::Arc;
 
@@ -10,67 +10,72 @@ use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 use tower_service::Service as _;
 
-use super::guard::Guard;
-use super::history::{self, History};
-use super::{executions, health, openapi, sessions};
-use crate::refusal::Kind;
+use super::access::AccessControl;
+use super::history::{self, StoreClient};
+use super::{dashboard, executions, health, mcp, openapi, sessions};
+use crate::api_error::{ApiError, ErrorType};
 use crate::service::Service;
-use crate::{dashboard, mcp};
 
-/// Whether a path needs no token, since it says nothing about any execution.
+/// Whether a path is served without a token. These paths reveal nothing about any execution.
 fn is_public(path: &str) -> bool {
     path == "/healthz" || dashboard::is_asset(path)
 }
 
 pub(super) struct Routes {
     router: Router,
-    guard: Guard,
+    access: AccessControl,
     service: Arc<Service>,
 }
 
 impl Routes {
-    /// `conversations` ends those of MCP.
-    pub(super) fn new(service: &Arc<Service>, guard: Guard, conversations: CancellationToken) -> Self {
-        let history = History::new(service.engine.clone());
-        let stored = Router::new()
+    /// Builds the router. Cancelling `stop_mcp` disconnects every MCP client.
+    pub(super) fn new(service: &Arc<Service>, access: AccessControl, stop_mcp: CancellationToken) -> Self {
+        let store_routes = Router::new()
             .route("/v1/executions", get(history::list))
-            .route("/v1/executions/{id}", get(history::one))
+            .route("/v1/executions/{id}", get(history::get))
             .route("/v1/stats", get(history::stats))
             .route("/v1/alerts", get(history::alerts))
             .merge(dashboard::routes())
-            .with_state(history);
+            .with_state(StoreClient::new(service.engine.clone()));
         let router = Router::new()
-            .route("/v1/executions", post(executions::fresh))
+            .route("/v1/executions", post(executions::run))
             .route("/v1/sessions", post(sessions::create))
             .route("/v1/sessions/{id}", delete(sessions::delete))
-            .route("/v1/sessions/{id}/executions", post(executions::turn))
+            .route("/v1/sessions/{id}/executions", post(executions::run_turn))
             .route("/v1/sessions/{id}/fork", post(sessions::fork))
             .route("/v1/status", get(health::status))
             .route("/metrics", get(health::metrics))
             .route("/healthz", get(health::healthz))
             .route("/openapi.json", get(openapi::serve))
             .with_state(Arc::clone(service))
-            .merge(stored)
-            .merge(mcp::routes(service, conversations))
-            .fallback(async || Kind::NotFound.because("there is no such route; /openapi.json lists them"))
+            .merge(store_routes)
+            .merge(mcp::routes(service, stop_mcp))
+            .fallback(async || {
+                ApiError::new(ErrorType::NotFound, "there is no such route; /openapi.json lists them")
+            })
             .method_not_allowed_fallback(async || {
-                Kind::MethodNotAllowed.because("this route does not take that method; see the header `Allow`")
+                ApiError::new(
+                    ErrorType::MethodNotAllowed,
+                    "this route does not take that method; see the header `Allow`",
+                )
             });
-        Self { router, guard, service: Arc::clone(service) }
+        Self { router, access, service: Arc::clone(service) }
     }
 
-    pub(super) async fn answer(&self, request: Request<Incoming>) -> Response {
-        let (headers, public) = (request.headers(), is_public(request.uri().path()));
-        let allowed = self.guard.check_site(headers);
-        let mut response =
-            match allowed.and_then(|()| if public { Ok(()) } else { self.guard.check_token(headers) }) {
-                Ok(()) => self.router.clone().call(request).await.into_response(),
-                Err(refusal) => refusal.into_response(),
-            };
-        self.service.meters.responded(response.status().as_u16());
+    pub(super) async fn handle(&self, request: Request<Incoming>) -> Response {
+        let mut response = match self.authorize(&request) {
+            Ok(()) => self.router.clone().call(request).await.into_response(),
+            Err(error) => error.into_response(),
+        };
+        self.service.prometheus.record_response(response.status().as_u16());
         let headers = response.headers_mut();
         headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
         response
+    }
+
+    fn authorize(&self, request: &Request<Incoming>) -> Result<(), ApiError> {
+        self.access.check_host_and_origin(request.headers())?;
+        if is_public(request.uri().path()) { Ok(()) } else { self.access.check_token(request.headers()) }
     }
 }

@@ -1,4 +1,4 @@
-//! What each tool does.
+//! The implementation of each tool.
 
 use std::sync::Arc;
 
@@ -8,24 +8,24 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::conversation::Conversation;
-use super::warmup::first_turn;
+use super::handler::McpHandler;
+use super::warmup::session_defaults;
 use super::{results, tools};
-use crate::lock;
-use crate::refusal::{Kind, Refusal, shorten};
-use crate::service::unblock;
-use crate::sessions::Kept;
+use crate::api_error::{ApiError, ErrorType, truncate};
+use crate::service::run_blocking;
+use crate::sessions::SessionHandle;
+use crate::sync::lock;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Execute {
+struct ExecuteArgs {
     code: String,
     timeout: Option<f64>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Write {
+struct WriteArgs {
     path: String,
     text: Option<String>,
     base64: Option<String>,
@@ -33,86 +33,102 @@ struct Write {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Read {
+struct ReadArgs {
     path: String,
 }
 
-impl Conversation {
-    pub(super) async fn call(&self, tool: &str, arguments: JsonObject) -> Result<CallToolResult, Refusal> {
+impl McpHandler {
+    /// Runs a tool. The caller has checked that `tool` is one of the four.
+    pub(super) async fn call(&self, tool: &str, arguments: JsonObject) -> Result<CallToolResult, ApiError> {
         match tool {
-            tools::EXECUTE_CODE => self.execute(parse(arguments)?).await,
-            tools::WRITE_FILE => self.write(parse(arguments)?).await,
-            tools::READ_FILE => self.read(parse(arguments)?).await,
-            _ => {
-                lock(&self.session).take();
-                Ok(said("The sandbox is as new: it has no variables and no files."))
-            }
+            tools::EXECUTE_CODE => self.execute(parse_arguments(arguments)?).await,
+            tools::WRITE_FILE => self.write(parse_arguments(arguments)?).await,
+            tools::READ_FILE => self.read(parse_arguments(arguments)?).await,
+            _ => Ok(self.reset()),
         }
     }
 
-    async fn execute(&self, Execute { code, timeout }: Execute) -> Result<CallToolResult, Refusal> {
+    fn reset(&self) -> CallToolResult {
+        lock(&self.session).take();
+        text_result("The sandbox is as new: it has no variables and no files.")
+    }
+
+    async fn execute(&self, ExecuteArgs { code, timeout }: ExecuteArgs) -> Result<CallToolResult, ApiError> {
         if timeout.is_some_and(|seconds| seconds <= 0.0) {
-            return Err(Refusal::invalid("timeout", "give a number of seconds above 0"));
+            return Err(ApiError::invalid_field("timeout", "give a number of seconds above 0"));
         }
-        let tool = self.host.execute.clone();
-        self.turn(tool.request(&code, timeout), move |outcome| results::executed(&tool, outcome)).await
+        let tool = self.server.execute.clone();
+        self.run_turn(tool.request(&code, timeout), move |outcome| results::from_outcome(&tool, outcome))
+            .await
     }
 
-    async fn write(&self, Write { path, text, base64 }: Write) -> Result<CallToolResult, Refusal> {
+    async fn write(&self, WriteArgs { path, text, base64 }: WriteArgs) -> Result<CallToolResult, ApiError> {
         let content = match (text, base64) {
             (Some(text), None) => Value::from(text),
             (None, Some(base64)) => json!({"base64": base64}),
-            _ => return Err(Kind::InvalidRequest.because("give the content either as `text` or as `base64`")),
+            _ => {
+                return Err(ApiError::new(
+                    ErrorType::InvalidRequest,
+                    "give the content either as `text` or as `base64`",
+                ));
+            }
         };
-        let path = in_workspace(&path);
+        let path = relative_to_workspace(&path);
         let request = Request::from_json(json!({"code": "", "files": {path: content}}))?;
         let size: usize = request.files.values().map(|content| content.len()).sum();
-        let (tool, done) = (self.host.execute.clone(), format!("Wrote {size} bytes to /workspace/{path}."));
-        let answer = move |outcome: Outcome| {
-            if outcome.success { said(done) } else { results::executed(&tool, outcome) }
+        let tool = self.server.execute.clone();
+        let confirmation = format!("Wrote {size} bytes to /workspace/{path}.");
+        let render = move |outcome: Outcome| {
+            if outcome.success { text_result(confirmation) } else { results::from_outcome(&tool, outcome) }
         };
-        self.turn(request, answer).await
+        self.run_turn(request, render).await
     }
 
-    async fn read(&self, Read { path }: Read) -> Result<CallToolResult, Refusal> {
-        let live = Arc::clone(&self.session()?.live).lock_owned().await;
-        let path = in_workspace(&path).to_owned();
-        unblock(move || results::file(&path, live.session.read_file(&path)?)).await
+    async fn read(&self, ReadArgs { path }: ReadArgs) -> Result<CallToolResult, ApiError> {
+        let state = Arc::clone(&self.session()?.state).lock_owned().await;
+        let path = relative_to_workspace(&path).to_owned();
+        run_blocking(move || results::from_file(&path, state.session.read_file(&path)?)).await
     }
 
-    async fn turn(
+    async fn run_turn(
         &self,
         request: Request,
-        answer: impl FnOnce(Outcome) -> CallToolResult + Send + 'static,
-    ) -> Result<CallToolResult, Refusal> {
-        let service = &self.host.service;
-        self.host.warmup.wait(service.config.install_wait).await?;
-        let accepted = service.accept(request, Some(self.session()?))?;
-        service.run(accepted, Control::new(), |_, outcome| answer(outcome)).await
+        render: impl FnOnce(Outcome) -> CallToolResult + Send + 'static,
+    ) -> Result<CallToolResult, ApiError> {
+        let service = &self.server.service;
+        self.server.warmup.wait(service.config.install_wait).await?;
+        let admitted = service.admit(request, Some(self.session()?))?;
+        service.run(admitted, Control::new(), |_, outcome| render(outcome)).await
     }
 
-    fn session(&self) -> Result<Arc<Kept>, Refusal> {
-        Ok(Arc::clone(match &mut *lock(&self.session) {
-            Some(kept) => kept,
-            empty => empty.insert(self.host.service.open_session(&self.host.options, first_turn())?),
-        }))
+    /// Returns the client's session, and opens one if there is none.
+    fn session(&self) -> Result<Arc<SessionHandle>, ApiError> {
+        let mut slot = lock(&self.session);
+        if let Some(session) = slot.as_ref() {
+            return Ok(Arc::clone(session));
+        }
+        let session = self.server.service.open_session(&self.server.options, session_defaults())?;
+        *slot = Some(Arc::clone(&session));
+        Ok(session)
     }
 }
 
-fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T, Refusal> {
+fn parse_arguments<T: DeserializeOwned>(arguments: JsonObject) -> Result<T, ApiError> {
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
-        let (path, problem) = (error.path().to_string(), error.inner().to_string());
-        match path.as_str() {
-            "." => Kind::InvalidRequest.because(shorten(&problem)),
-            key => Refusal::invalid(shorten(key), shorten(&problem)),
+        let problem = error.inner().to_string();
+        let is_about_one_key = error.path().iter().next().is_some();
+        if is_about_one_key {
+            ApiError::invalid_field(truncate(&error.path().to_string()), truncate(&problem))
+        } else {
+            ApiError::new(ErrorType::InvalidRequest, truncate(&problem))
         }
     })
 }
 
-fn in_workspace(path: &str) -> &str {
+fn relative_to_workspace(path: &str) -> &str {
     path.strip_prefix("/workspace/").unwrap_or(path)
 }
 
-fn said(text: impl Into<String>) -> CallToolResult {
+fn text_result(text: impl Into<String>) -> CallToolResult {
     CallToolResult::success(vec![ContentBlock::text(text)])
 }

@@ -1,12 +1,13 @@
-//! The Model Context Protocol: a Python session as tools for a language model.
+//! The Model Context Protocol (MCP), which offers a Python session to a language model as a set of tools.
+//!
+//! The stdio transport is here. The HTTP transport is a route of the HTTP server.
 
 mod calls;
-mod conversation;
-mod http;
+mod handler;
 mod results;
 mod stdio;
 mod tools;
 mod warmup;
 
-pub(crate) use http::routes;
+pub(crate) use handler::{McpHandler, McpServer};
 pub use stdio::serve_stdio;

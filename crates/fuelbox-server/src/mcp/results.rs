@@ -1,13 +1,13 @@
-//! Outcomes and files, as a model gets them.
+//! Turns outcomes and files into the results of tool calls.
 
 use fuelbox::{Bytes, ExecuteCode, Outcome};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::{Value, json};
 
-use crate::refusal::{Kind, Refusal};
+use crate::api_error::{ApiError, ErrorType};
 
-/// Some clients show the model the structured content, so no text in it is longer than the tool's own.
+/// Some clients show the model the structured content too, so its strings are cut to the same length as the text.
 const MAX_CHARS: usize = 10_000;
 const MAX_LISTED_FILES: usize = 200;
 const MAX_IMAGES: usize = 20;
@@ -15,12 +15,15 @@ const MAX_TEXT_FILE_BYTES: usize = 256 << 10;
 const MAX_FILE_BYTES: usize = 16 << 20;
 const IMAGE_TYPES: [(&[u8], &str); 3] =
     [(b"\x89PNG\r\n\x1a\n", "image/png"), (b"\xff\xd8\xff", "image/jpeg"), (b"GIF8", "image/gif")];
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+/// The bytes that are percent-encoded in the path of a resource's URI.
+const PATH_ENCODE_SET: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// The tool's text, the figures as images, and the outcome with sizes in place of file contents.
-pub(super) fn executed(tool: &ExecuteCode, mut outcome: Outcome) -> CallToolResult {
+/// The result has the outcome as text, and its figures as images. Its structured content is the outcome's JSON, with
+/// sizes in place of the contents of files and figures.
+pub(super) fn from_outcome(tool: &ExecuteCode, mut outcome: Outcome) -> CallToolResult {
     let mut content = vec![ContentBlock::text(tool.text(&outcome))];
-    let (files, figures) = (std::mem::take(&mut outcome.files), std::mem::take(&mut outcome.displays));
+    let files = std::mem::take(&mut outcome.files);
+    let figures = std::mem::take(&mut outcome.displays);
     let shown = figures.iter().take(MAX_IMAGES);
     content.extend(shown.clone().map(|figure| ContentBlock::image(figure.data.to_base64(), &figure.mime)));
     if figures.len() > MAX_IMAGES {
@@ -30,8 +33,10 @@ pub(super) fn executed(tool: &ExecuteCode, mut outcome: Outcome) -> CallToolResu
 
     outcome.deleted.truncate(MAX_LISTED_FILES);
     let mut summary = json!(outcome);
-    summary.as_object_mut().into_iter().for_each(|keys| keys.retain(|key, _| !key.ends_with("_base64")));
-    cut_texts(&mut summary);
+    if let Some(object) = summary.as_object_mut() {
+        object.retain(|key, _| !key.ends_with("_base64"));
+    }
+    truncate_strings(&mut summary);
     let listed = files.into_iter().take(MAX_LISTED_FILES);
     summary["files"] = listed.map(|(name, content)| (name, json!({"bytes": content.len()}))).collect();
     summary["displays"] =
@@ -43,23 +48,26 @@ pub(super) fn executed(tool: &ExecuteCode, mut outcome: Outcome) -> CallToolResu
     result
 }
 
-fn cut_texts(value: &mut Value) {
+/// Cuts the middle out of each string that is longer than [`MAX_CHARS`], in nested objects too.
+fn truncate_strings(value: &mut Value) {
     match value {
-        Value::Object(keys) => keys.values_mut().for_each(cut_texts),
+        Value::Object(keys) => keys.values_mut().for_each(truncate_strings),
         Value::String(text) if text.chars().nth(MAX_CHARS).is_some() => {
             let half = MAX_CHARS / 2 - 20;
-            let (head, tail) = (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
+            let head = text.floor_char_boundary(half);
+            let tail = text.ceil_char_boundary(text.len() - half);
             *text = format!("{}\n[... truncated ...]\n{}", &text[..head], &text[tail..]);
         }
         _ => {}
     }
 }
 
-pub(super) fn file(path: &str, content: Vec<u8>) -> Result<CallToolResult, Refusal> {
+/// The result has the file as text if it is short UTF-8, as an image if it is one, and otherwise as a binary resource.
+pub(super) fn from_file(path: &str, content: Vec<u8>) -> Result<CallToolResult, ApiError> {
     if content.len() > MAX_FILE_BYTES {
-        let why =
+        let message =
             format!("the file has {} bytes, and the most is 16 MB; compress it or split it", content.len());
-        return Err(Kind::TooLarge.because(why));
+        return Err(ApiError::new(ErrorType::TooLarge, message));
     }
     let image = IMAGE_TYPES.iter().find(|(start, _)| content.starts_with(start));
     let block = match (str::from_utf8(&content), image) {
@@ -68,7 +76,7 @@ pub(super) fn file(path: &str, content: Vec<u8>) -> Result<CallToolResult, Refus
         }
         (_, Some((_, mime))) => ContentBlock::image(Bytes::from(content).to_base64(), *mime),
         _ => {
-            let uri = format!("fuelbox:///workspace/{}", utf8_percent_encode(path, IN_PATH));
+            let uri = format!("fuelbox:///workspace/{}", utf8_percent_encode(path, PATH_ENCODE_SET));
             let blob = ResourceContents::blob(Bytes::from(content).to_base64(), uri);
             ContentBlock::resource(blob.with_mime_type("application/octet-stream"))
         }

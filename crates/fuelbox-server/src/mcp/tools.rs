@@ -1,4 +1,4 @@
-//! The tools, as a model reads about them.
+//! The definitions of the tools: the names, descriptions and input schemas that a model reads.
 
 use fuelbox::{ExecuteCode, Options};
 use rmcp::model::{Tool, ToolAnnotations};
@@ -31,25 +31,25 @@ pub(super) fn definitions(execute: &ExecuteCode, options: &Options) -> Vec<Tool>
         tool(
             WRITE_FILE,
             "Put a file into /workspace, the sandbox's working directory, in place of any with that path.",
-            object(content, &["path"]),
+            object_schema(content, &["path"]),
             hints().idempotent(true),
         ),
         tool(
             READ_FILE,
             "Get a file from /workspace, the sandbox's working directory: as text, as an image, or as a resource.",
-            object(json!({"path": path}), &["path"]),
+            object_schema(json!({"path": path}), &["path"]),
             hints().read_only(true),
         ),
         tool(
             RESET_SESSION,
             "Start afresh: forget the sandbox's variables, imports and files, and free its memory.",
-            object(json!({}), &[]),
+            object_schema(json!({}), &[]),
             hints().destructive(true).idempotent(true),
         ),
     ]
 }
 
-fn object(properties: Value, required: &[&str]) -> Value {
+fn object_schema(properties: Value, required: &[&str]) -> Value {
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 

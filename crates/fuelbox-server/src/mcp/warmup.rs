@@ -1,4 +1,4 @@
-//! Gets the runtime ready in the background. On a machine's first start that takes longer than clients wait.
+//! Prepares the runtime in the background. The first time on a machine, that takes longer than clients wait for a call.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -6,10 +6,10 @@ use std::time::Duration;
 use fuelbox::{Engine, Options, Request};
 use tokio::sync::watch;
 
-use crate::lock;
-use crate::refusal::{Kind, Refusal};
+use crate::api_error::{ApiError, ErrorType};
+use crate::sync::lock;
 
-/// Nothing until the attempt has ended.
+/// Watches one attempt to prepare the runtime. The value is `None` until the attempt has ended.
 type Attempt = watch::Receiver<Option<fuelbox::Result<()>>>;
 
 pub(super) struct Warmup {
@@ -18,8 +18,8 @@ pub(super) struct Warmup {
     attempt: Mutex<Option<Attempt>>,
 }
 
-/// What every conversation starts from, since later turns cannot change the image.
-pub(super) fn first_turn() -> Request {
+/// The defaults of every MCP session. They preload the libraries, because a session keeps the image of its first turn.
+pub(super) fn session_defaults() -> Request {
     let mut request = Request::default();
     request.preload = vec!["pandas".to_owned(), "matplotlib".to_owned()];
     request
@@ -33,26 +33,33 @@ impl Warmup {
     /// Starts an attempt, unless one is under way or has succeeded.
     pub(super) fn start(&self) -> Attempt {
         let mut slot = lock(&self.attempt);
+        // A failed attempt is forgotten, so that it is tried again.
         slot.take_if(|attempt| matches!(*attempt.borrow(), Some(Err(_))));
-        let begin = || {
-            let ((sender, attempt), engine, options) =
-                (watch::channel(None), self.engine.clone(), Arc::clone(&self.options));
-            tokio::task::spawn_blocking(move || sender.send(Some(engine.prepare(&first_turn(), &options))));
-            attempt
-        };
-        slot.get_or_insert_with(begin).clone()
+        slot.get_or_insert_with(|| self.spawn_attempt()).clone()
     }
 
-    pub(super) fn is_under_way(&self) -> bool {
+    fn spawn_attempt(&self) -> Attempt {
+        let (sender, attempt) = watch::channel(None);
+        let engine = self.engine.clone();
+        let options = Arc::clone(&self.options);
+        tokio::task::spawn_blocking(move || sender.send(Some(engine.prepare(&session_defaults(), &options))));
+        attempt
+    }
+
+    pub(super) fn is_in_progress(&self) -> bool {
         lock(&self.attempt).as_ref().is_some_and(|attempt| attempt.borrow().is_none())
     }
 
-    pub(super) async fn wait(&self, patience: Duration) -> Result<(), Refusal> {
+    /// Waits up to `timeout` for the runtime to be ready, and starts an attempt if one is needed.
+    pub(super) async fn wait(&self, timeout: Duration) -> Result<(), ApiError> {
         let mut attempt = self.start();
-        match tokio::time::timeout(patience, attempt.wait_for(Option::is_some)).await {
-            Ok(Ok(ended)) => ended.clone().unwrap_or(Ok(())).map_err(Refusal::from),
-            Ok(Err(_)) => Err(Kind::HostFault.because("the install panicked; see the server's log")),
-            Err(_) => Err(Kind::Unavailable.because(
+        match tokio::time::timeout(timeout, attempt.wait_for(Option::is_some)).await {
+            Ok(Ok(ended)) => ended.clone().unwrap_or(Ok(())).map_err(ApiError::from),
+            Ok(Err(_)) => {
+                Err(ApiError::new(ErrorType::HostFault, "the install panicked; see the server's log"))
+            }
+            Err(_) => Err(ApiError::new(
+                ErrorType::Unavailable,
                 "The sandbox is still being installed, which takes a few minutes and happens only once. Nothing was \
                  run: make the same call again.",
             )),

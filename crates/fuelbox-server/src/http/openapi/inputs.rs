@@ -1,16 +1,17 @@
-//! The schemas of what clients send: the types' own, narrowed to what this server accepts.
+//! The schemas of what clients send. They are derived from the Rust types, and narrowed to what this server accepts.
 
 use fuelbox::{Options, Policy, Request, Status};
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::http::query::{MAX_METADATA_PAIRS, MAX_ROWS};
-use crate::http::sessions::SETTINGS;
+use crate::http::extract::{MAX_METADATA_PAIRS, MAX_ROWS};
+use crate::http::sessions::SESSION_KEYS;
 
 const NO_NUL: &str = r"^[^\x00]*$";
-/// Relative, with no empty name and no `..`.
+/// Matches a relative path that has no empty component and no `..`.
 const FILE_NAME: &str =
     r"^(([^/\x00.]|\.[^/\x00.]|\.\.[^/\x00])[^/\x00]*/|\./)*([^/\x00.]|\.[^/\x00.]|\.\.[^/\x00])[^/\x00]*$";
+/// Matches a time in the years 1970 to 2254.
 const YEARS: &str = "^(19[7-9][0-9]|2[01][0-9][0-9]|22[0-4][0-9]|225[0-4])-";
 
 pub(super) fn request(options: &Options) -> Value {
@@ -19,7 +20,8 @@ pub(super) fn request(options: &Options) -> Value {
         settings.meta_schema = None;
     });
     let mut schema = settings.into_generator().into_root_schema_for::<Request>().to_value();
-    let (keys, policy) = (&mut schema["properties"], options.effective_policy());
+    let keys = &mut schema["properties"];
+    let policy = options.effective_policy();
 
     let mut policies: Vec<_> =
         Policy::names().filter(|name| *name != policy.name()).map(Value::from).collect();
@@ -32,11 +34,11 @@ pub(super) fn request(options: &Options) -> Value {
     keys["files"]["propertyNames"] = json!({"pattern": FILE_NAME});
     keys["start_time"]["pattern"] = YEARS.into();
 
-    for (key, most) in maxima(&policy) {
-        keys["limits"]["properties"][key]["maximum"] = most["maximum"].clone();
+    for (key, limit_schema) in max_limit_schemas(&policy) {
+        keys["limits"]["properties"][key]["maximum"] = limit_schema["maximum"].clone();
     }
 
-    // A key that is null counts as left out.
+    // Every key but `code` may be null, which means the same as leaving it out.
     for (_, key) in keys.as_object_mut().into_iter().flatten().filter(|(name, _)| *name != "code") {
         if let Some(single) = key["type"].as_str() {
             key["type"] = json!([single, "null"]);
@@ -44,43 +46,44 @@ pub(super) fn request(options: &Options) -> Value {
             choices.push(json!({"type": "null"}));
         }
     }
-    // A request that names a policy is under that one's ceilings too.
+    // A request that names another policy must stay within that policy's `max_limits` too.
     let others = Policy::names().filter(|name| *name != policy.name()).flat_map(Policy::named);
-    let under = |other: Policy| {
+    let limits_if_named = |other: Policy| {
         json!({
             "if": {"properties": {"policy": {"const": other.name()}}, "required": ["policy"]},
-            "then": {"properties": {"limits": {"properties": maxima(&other)}}},
+            "then": {"properties": {"limits": {"properties": max_limit_schemas(&other)}}},
         })
     };
-    let ceilings = others.filter(|other| other.max_limits() != policy.max_limits()).map(under);
-    let python_only = json!({
+    let ceilings = others.filter(|other| other.max_limits() != policy.max_limits()).map(limits_if_named);
+    let javascript_rules = json!({
         "if": {"properties": {"runtime": {"const": "javascript"}}, "required": ["runtime"]},
         "then": {"properties": {"profile": {"enum": [false, null]}, "preload": {"maxItems": 0}}},
     });
-    let no_variables = json!({
+    let shell_rules = json!({
         "if": {"properties": {"runtime": {"const": "shell"}}, "required": ["runtime"]},
         "then": {"properties": {"globals": {"maxProperties": 0}, "result": {"enum": ["_", null]}}},
     });
-    schema["allOf"] = ceilings.chain([python_only, no_variables]).collect();
+    schema["allOf"] = ceilings.chain([javascript_rules, shell_rules]).collect();
     schema["examples"] = json!([{"code": "print(2 + 2)"}]);
     schema
 }
 
-/// For each limit that the policy has a ceiling on, a schema that says so.
-fn maxima(policy: &Policy) -> Map<String, Value> {
-    let Value::Object(most) = json!(policy.max_limits()) else { return Map::new() };
-    most.into_iter()
-        .filter(|(_, most)| most.is_number())
-        .map(|(key, most)| (key, json!({"maximum": most})))
+/// Returns a schema with a `maximum` for each limit that the policy caps.
+fn max_limit_schemas(policy: &Policy) -> Map<String, Value> {
+    let Value::Object(max_limits) = json!(policy.max_limits()) else { return Map::new() };
+    max_limits
+        .into_iter()
+        .filter(|(_, max)| max.is_number())
+        .map(|(key, max)| (key, json!({"maximum": max})))
         .collect()
 }
 
 pub(super) fn session_settings(request: &Value) -> Value {
     let mut schema = request.clone();
     schema["title"] = "SessionSettings".into();
-    schema["description"] = "What a session's turns get, where they do not set their own.".into();
+    schema["description"] = "Defaults for the turns of a session. A turn may set its own values.".into();
     schema["properties"] =
-        SETTINGS.into_iter().map(|key| (key, request["properties"][key].clone())).collect();
+        SESSION_KEYS.into_iter().map(|key| (key, request["properties"][key].clone())).collect();
     schema["required"] = json!([]);
     schema["examples"] = json!([{"limits": {"memory_mb": 200}}]);
     schema
@@ -105,7 +108,7 @@ pub(super) fn filter() -> Value {
         ("before", "Is older than this execution. Give the last id of a page to get the next.", id),
         (
             "limit",
-            "The most rows of a list.",
+            "The maximum number of rows to list.",
             json!({"type": "integer", "minimum": 1, "maximum": MAX_ROWS, "default": 50}),
         ),
     ];

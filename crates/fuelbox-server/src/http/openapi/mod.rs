@@ -12,26 +12,27 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::body::{MAX_DEPTH, MAX_VALUES};
-use super::events::{self, Piece};
 use super::health::{Health, ServerStatus};
-use super::history::Detail;
+use super::history::ExecutionDetail;
 use super::sessions::NewSession;
-use crate::refusal::Refusal;
+use super::sse::{self, OutputEvent};
+use crate::api_error::ApiError;
 use crate::service::Service;
 
 const ERRORS: [(u16, &str); 10] = [
     (400, "The request is not valid, or asks for more than the server's policy allows."),
     (401, "The token is missing or wrong."),
-    (403, "`Host` or `Origin` is foreign."),
+    (403, "The `Host` or `Origin` header names another site."),
     (404, "Nothing has that id."),
     (408, "The body took too long to arrive."),
-    (409, "The request is well formed, but at odds with what is there."),
+    (409, "The request is well formed, but conflicts with the current state."),
     (413, "The body is too large."),
     (429, "The server is full. Try again after the seconds in `Retry-After`."),
     (500, "The host failed."),
     (503, "The server is shutting down, or its metrics store cannot be read."),
 ];
-const RUNNING: &[u16] = &[400, 408, 409, 413, 429, 500, 503];
+/// The error statuses of a route that runs a program.
+const EXECUTION_ERRORS: &[u16] = &[400, 408, 409, 413, 429, 500, 503];
 
 pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
     let mut settings = SchemaSettings::draft2020_12().for_serialize();
@@ -43,21 +44,24 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
         };
     }
 
-    let (refusal, session) = (json_of!(Refusal), json_of!(NewSession));
+    let error = json_of!(ApiError);
+    let session = json_of!(NewSession);
     let mut outcome = json_of!(Outcome);
-    outcome[events::MEDIA_TYPE] = json!({"schema": {
+    outcome[sse::MEDIA_TYPE] = json!({"schema": {
         "type": "string",
         "description": "Events `stdout` and `stderr`, each an `Output`, then one `outcome`, or one `error` with a \
                         `Refusal`.",
     }});
-    types.subschema_for::<Piece>();
+    // No response refers to this schema, so it is added to the components here.
+    types.subschema_for::<OutputEvent>();
     let operation = |id: &str, summary: &str, status: u16, content: Value, errors: &[u16]| {
         let mut responses = Map::new();
         responses.insert(status.to_string(), json!({"description": summary, "content": content}));
-        for (code, meaning) in
-            ERRORS.iter().filter(|(code, _)| [401, 403].iter().chain(errors).any(|c| c == code))
-        {
-            responses.insert(code.to_string(), json!({"description": meaning, "content": refusal}));
+        for (code, meaning) in ERRORS {
+            // Access control applies to all routes.
+            if matches!(code, 401 | 403) || errors.contains(&code) {
+                responses.insert(code.to_string(), json!({"description": meaning, "content": error}));
+            }
         }
         json!({"operationId": id, "summary": summary, "responses": responses})
     };
@@ -68,16 +72,19 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
     let id =
         json!([{"name": "id", "in": "path", "required": true, "schema": {"type": "string", "minLength": 1}}]);
 
-    let mut run = operation("run", "Run a program in a fresh sandbox", 200, outcome.clone(), RUNNING);
+    let mut run =
+        operation("run", "Run a program in a fresh sandbox", 200, outcome.clone(), EXECUTION_ERRORS);
     run["responses"]["200"]["links"]["record"] =
         json!({"operationId": "getExecution", "parameters": {"id": "$response.body#/execution_id"}});
-    let turn = operation("runTurn", "Run a turn of a session", 200, outcome, &[RUNNING, &[404]].concat());
+    let turn =
+        operation("runTurn", "Run a turn of a session", 200, outcome, &[EXECUTION_ERRORS, &[404]].concat());
     let create = operation("createSession", "Create a session", 201, session.clone(), &[400, 408, 413, 429]);
     let fork = operation("forkSession", "Branch off a session", 201, session, &[404, 429, 500, 503]);
     let delete = operation("deleteSession", "End a session, and cancel its turns", 204, json!({}), &[404]);
     let list =
         operation("listExecutions", "Executions, newest first", 200, json_of!(Vec<Record>), &[400, 503]);
-    let one = operation("getExecution", "One execution's record", 200, json_of!(Detail), &[404, 409, 503]);
+    let one =
+        operation("getExecution", "One execution's record", 200, json_of!(ExecutionDetail), &[404, 409, 503]);
     let stats = operation("getStats", "A summary of executions", 200, json_of!(Stats), &[400, 503]);
     let alerts = operation("listAlerts", "Alerts, the active ones first", 200, json_of!(Vec<Alert>), &[503]);
     let status = operation("getStatus", "What the server is doing now", 200, json_of!(ServerStatus), &[]);
@@ -86,19 +93,19 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
     let metrics = operation("getMetrics", "Figures for Prometheus", 200, text, &[]);
     let paths = json!({
         "/v1/executions": {
-            "post": with(run, "requestBody", body("Request", true)),
-            "get": with(list, "parameters", inputs::filter()),
+            "post": with_key(run, "requestBody", body("Request", true)),
+            "get": with_key(list, "parameters", inputs::filter()),
         },
         "/v1/executions/{id}": {"parameters": id, "get": one},
-        "/v1/sessions": {"post": with(create, "requestBody", body("SessionSettings", false))},
+        "/v1/sessions": {"post": with_key(create, "requestBody", body("SessionSettings", false))},
         "/v1/sessions/{id}": {"parameters": id, "delete": delete},
-        "/v1/sessions/{id}/executions": {"parameters": id, "post": with(turn, "requestBody", body("Request", true))},
+        "/v1/sessions/{id}/executions": {"parameters": id, "post": with_key(turn, "requestBody", body("Request", true))},
         "/v1/sessions/{id}/fork": {"parameters": id, "post": fork},
-        "/v1/stats": {"get": with(stats, "parameters", inputs::filter())},
+        "/v1/stats": {"get": with_key(stats, "parameters", inputs::filter())},
         "/v1/alerts": {"get": alerts},
         "/v1/status": {"get": status},
         "/metrics": {"get": metrics},
-        "/healthz": {"get": with(health, "security", json!([]))},
+        "/healthz": {"get": with_key(health, "security", json!([]))},
     });
 
     let mut schemas = types.take_definitions(true);
@@ -119,7 +126,7 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
     }))
 }
 
-fn with(mut object: Value, key: &str, value: Value) -> Value {
+fn with_key(mut object: Value, key: &str, value: Value) -> Value {
     object[key] = value;
     object
 }

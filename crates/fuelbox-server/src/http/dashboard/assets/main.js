@@ -1,6 +1,6 @@
-// Keeps the page up to date, and answers its controls.
+// Keeps the page up to date, and handles its controls.
 
-import { SignInNeeded, forgetToken, get, hasToken, keepToken } from "./api.js";
+import { SignInNeeded, forgetToken, get, hasToken, storeToken } from "./api.js";
 import { duration, megabytes } from "./format.js";
 import * as views from "./views.js";
 
@@ -9,55 +9,60 @@ const byId = (id) => document.getElementById(id);
 const main = document.querySelector("main");
 const filter = byId("filter");
 
-let chosen = Object.fromEntries(new FormData(filter));
-/** The last id of each page of the history before the one that is shown. */
-let pages = [];
-let lastShown = null;
-const problems = new Map();
-const drawnFrom = new Map();
+let activeFilter = Object.fromEntries(new FormData(filter));
+/** The last execution id of each history page before the current one. */
+let pageCursors = [];
+let lastShownId = null;
+const errorsBySource = new Map();
+/** The JSON of the data that each element was last rendered from, by the element's id. */
+const renderedJson = new Map();
 
-/** Redraws a part only if its data changed, so that focus, selection and scrolling last. */
-function draw(id, data, view) {
+/** Renders an element again only if its data changed, which preserves focus, selection and scroll position. */
+function render(id, data, view) {
   const json = JSON.stringify(data);
-  if (drawnFrom.get(id) !== json) byId(id).replaceChildren(...[view(data)].flat());
-  drawnFrom.set(id, json);
+  if (renderedJson.get(id) !== json) byId(id).replaceChildren(...[view(data)].flat());
+  renderedJson.set(id, json);
 }
 
-function report(source, error) {
+/** Shows the latest error from `source`, or clears it if `error` is null. A 401 brings up the sign-in form instead. */
+function setError(source, error) {
   if (error instanceof SignInNeeded) {
     byId("refused").hidden = !hasToken();
-    byId("sign-out").hidden = main.hidden = true;
+    byId("sign-out").hidden = true;
+    main.hidden = true;
     byId("sign-in").hidden = false;
     byId("token").focus();
-    problems.clear();
+    errorsBySource.clear();
   } else {
-    problems.set(source, error?.message);
+    errorsBySource.set(source, error?.message);
   }
-  byId("problem").textContent = [...new Set(problems.values())].filter(Boolean).join(" ");
+  byId("problem").textContent = [...new Set(errorsBySource.values())].filter(Boolean).join(" ");
   byId("problem").hidden = !byId("problem").textContent;
 }
 
 /**
- * Calls `fetch` and then `show`, again and again while the page is in view. A slow answer makes the pause longer,
- * so a large store is not kept busy. Returns a function that starts over at once.
+ * Returns a function that starts polling, or restarts it at once. Each round calls `load` and passes the result to
+ * `show`, for as long as the page is visible. A slow response lengthens the pause, so a large store is not kept busy.
  */
-function poll(pause, fetch, show) {
+function poll(pauseMs, load, show) {
   let timer;
-  let round = 0;
-  return async function again() {
-    const [own, started] = [++round, performance.now()];
+  let latestRound = 0;
+  return async function runRound() {
+    const round = ++latestRound;
+    const started = performance.now();
     clearTimeout(timer);
     if (document.hidden || !byId("sign-in").hidden) return;
     try {
-      const data = await fetch();
-      if (own !== round) return;
+      const data = await load();
+      // A restart during the request makes its result stale.
+      if (round !== latestRound) return;
       show(data);
-      report(fetch, null);
+      setError(load, null);
     } catch (error) {
-      if (own !== round) return;
-      report(fetch, error);
+      if (round !== latestRound) return;
+      setError(load, error);
     }
-    timer = setTimeout(again, Math.max(pause, 4 * (performance.now() - started)));
+    timer = setTimeout(runRound, Math.max(pauseMs, 4 * (performance.now() - started)));
   };
 }
 
@@ -71,21 +76,21 @@ function showStatus(status) {
     `${status.sessions} of ${status.max_sessions} sessions`,
     `${megabytes(status.reserved_memory_mb)} of ${megabytes(status.total_memory_mb)} reserved`,
   ].join(" · ");
-  draw("running", status.executions, views.running);
+  render("running", status.executions, views.running);
 }
 
 function showAlerts(alerts) {
   const active = alerts.filter((alert) => alert.active).length;
   byId("alert-count").textContent = active ? `${active} active` : "";
-  draw("alerts", alerts, views.alerts);
+  render("alerts", alerts, views.alerts);
 }
 
 async function fetchRecorded() {
   const [newest, stats, records, charts] = await Promise.all([
     get("v1/executions", { limit: 1 }),
-    get("v1/stats", chosen),
-    get("v1/executions", { ...chosen, limit: PAGE_ROWS + 1, before: pages.at(-1) }),
-    get(`dashboard/charts/${-60 * new Date().getTimezoneOffset()}`, chosen),
+    get("v1/stats", activeFilter),
+    get("v1/executions", { ...activeFilter, limit: PAGE_ROWS + 1, before: pageCursors.at(-1) }),
+    get(`dashboard/charts/${-60 * new Date().getTimezoneOffset()}`, activeFilter),
   ]);
   return { any: newest.length > 0, stats, records, charts };
 }
@@ -95,11 +100,11 @@ function showRecorded({ any, stats, records, charts }) {
   byId("recorded").hidden = !any;
   const token = hasToken() ? ' -H "Authorization: Bearer $FUELBOX_TOKEN"' : "";
   const url = new URL("v1/executions", location.href);
-  draw("example", `curl ${url}${token} -d '{"code": "print(2 + 2)"}'`, (text) => text);
+  render("example", `curl ${url}${token} -d '{"code": "print(2 + 2)"}'`, (text) => text);
 
-  draw("tiles", stats, views.tiles);
-  draw("errors", stats.top_errors, views.errors);
-  draw("programs", stats.top_code_hashes, (top) => views.programs(top, chooseProgram));
+  render("tiles", stats, views.tiles);
+  render("errors", stats.top_errors, views.errors);
+  render("programs", stats.top_code_hashes, (top) => views.programs(top, filterByProgram));
 
   byId("step").textContent = `per ${duration(charts.step_s * 1000)}`;
   for (const name of ["executions", "time", "fuel", "memory"]) {
@@ -107,38 +112,39 @@ function showRecorded({ any, stats, records, charts }) {
   }
 
   const page = records.slice(0, PAGE_ROWS);
-  lastShown = page.at(-1)?.execution_id;
+  lastShownId = page.at(-1)?.execution_id;
   byId("older").disabled = records.length <= PAGE_ROWS;
-  byId("newer").disabled = pages.length === 0;
-  draw("history", page, views.history);
+  byId("newer").disabled = pageCursors.length === 0;
+  render("history", page, views.history);
 }
 
 const refreshStatus = poll(500, () => get("v1/status"), showStatus);
-// On their own, since one of them may be that the store gives no other answer.
+// Alerts are polled separately, because one of them may say that the store is down, when all other queries fail.
 const refreshAlerts = poll(3000, () => get("v1/alerts"), showAlerts);
 const refreshRecorded = poll(3000, fetchRecorded, showRecorded);
 
-/** The address's fragment is the id of the execution to show, so that one can be linked to. */
+/** Shows the execution whose id is in the URL's fragment. Keeping the id there makes each execution linkable. */
 async function showDetail() {
-  const [dialog, fragment] = [byId("detail"), location.hash];
+  const dialog = byId("detail");
+  const fragment = location.hash;
   if (!fragment) return dialog.close();
   try {
     const record = await get(`v1/executions/${encodeURIComponent(decodeURIComponent(fragment.slice(1)))}`);
     byId("detail-body").replaceChildren(...views.detail(record));
   } catch (error) {
-    if (error instanceof SignInNeeded) return report(showDetail, error);
+    if (error instanceof SignInNeeded) return setError(showDetail, error);
     byId("detail-body").replaceChildren(error.message);
   }
   if (location.hash === fragment && !dialog.open) dialog.showModal();
 }
 
-function turnTo(earlierPages) {
-  pages = earlierPages;
+function goToPage(cursors) {
+  pageCursors = cursors;
   byId("older").disabled = true;
   refreshRecorded();
 }
 
-function chooseProgram(hash) {
+function filterByProgram(hash) {
   filter.elements.code_hash.value = hash;
   filter.requestSubmit();
 }
@@ -151,18 +157,18 @@ function refresh() {
 
 filter.onsubmit = (event) => {
   event.preventDefault();
-  chosen = Object.fromEntries(new FormData(filter));
-  turnTo([]);
+  activeFilter = Object.fromEntries(new FormData(filter));
+  goToPage([]);
 };
 filter.onchange = () => filter.requestSubmit();
-// The fields are cleared after this event.
+// The browser clears the fields only after this event, so the submit has to wait for that.
 filter.onreset = () => void setTimeout(() => filter.requestSubmit());
-byId("older").onclick = () => turnTo([...pages, lastShown]);
-byId("newer").onclick = () => turnTo(pages.slice(0, -1));
+byId("older").onclick = () => goToPage([...pageCursors, lastShownId]);
+byId("newer").onclick = () => goToPage(pageCursors.slice(0, -1));
 byId("detail").onclose = () => history.replaceState(null, "", location.pathname);
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  keepToken(byId("token").value);
+  storeToken(byId("token").value);
   byId("token").value = "";
   byId("sign-in").hidden = true;
   refresh();

@@ -1,4 +1,4 @@
-//! The figures of `/metrics`, counted since the server started.
+//! The Prometheus metrics that `/metrics` serves. They are counted since the server started.
 
 use fuelbox::{Outcome, Status};
 use prometheus_client::encoding::text::encode;
@@ -11,18 +11,22 @@ use prometheus_client::registry::Registry;
 use crate::admission::Load;
 
 const MB: u64 = 1 << 20;
-const SECONDS: [f64; 14] =
+const SECONDS_BUCKETS: [f64; 14] =
     [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 30.0, 120.0];
+/// The name and the help text of each gauge, in the order in which `render` sets them.
 const GAUGES: [(&str, &str); 6] = [
-    ("running", "Requests that have a thread"),
-    ("queued", "Requests that wait"),
+    ("running", "Requests that are running"),
+    ("queued", "Requests that are waiting to run"),
     ("sessions", "Open sessions"),
-    ("reserved_memory_bytes", "Memory and disk limits of what runs, and what sessions hold"),
-    ("total_memory_bytes", "The most that may be reserved"),
-    ("buffered_bytes", "Requests and answers that are held for clients"),
+    (
+        "reserved_memory_bytes",
+        "Memory and disk limits of running programs, plus the memory that sessions hold",
+    ),
+    ("total_memory_bytes", "The most memory that may be reserved"),
+    ("buffered_bytes", "Request and response bodies that are buffered for clients"),
 ];
 
-pub(crate) struct Meters {
+pub(crate) struct PrometheusMetrics {
     registry: Registry,
     executions: Family<[(&'static str, &'static str); 1], Counter>,
     responses: Family<[(&'static str, u16); 1], Counter>,
@@ -32,41 +36,45 @@ pub(crate) struct Meters {
     gauges: [Gauge; GAUGES.len()],
 }
 
-impl Meters {
+impl PrometheusMetrics {
     pub(crate) fn new() -> Self {
-        let mut meters = Self {
+        let mut metrics = Self {
             registry: Registry::with_prefix("fuelbox"),
             executions: Family::default(),
             responses: Family::default(),
             fuel: Counter::default(),
-            seconds: Histogram::new(SECONDS),
+            seconds: Histogram::new(SECONDS_BUCKETS),
             memory: Histogram::new(exponential_buckets(MB as f64, 4.0, 7)),
             gauges: Default::default(),
         };
-        let registry = &mut meters.registry;
-        registry.register("executions", "Executions, by status", meters.executions.clone());
-        registry.register("http_responses", "HTTP responses, by status code", meters.responses.clone());
-        registry.register("fuel", "Fuel that executions burned", meters.fuel.clone());
-        registry.register("execution_seconds", "Wall time of an execution", meters.seconds.clone());
-        registry.register("execution_memory_bytes", "Peak growth of its memory", meters.memory.clone());
-        for ((name, help), gauge) in GAUGES.into_iter().zip(&meters.gauges) {
+        let registry = &mut metrics.registry;
+        registry.register("executions", "Executions, by status", metrics.executions.clone());
+        registry.register("http_responses", "HTTP responses, by status code", metrics.responses.clone());
+        registry.register("fuel", "Fuel that executions burned", metrics.fuel.clone());
+        registry.register("execution_seconds", "Wall time of an execution", metrics.seconds.clone());
+        registry.register(
+            "execution_memory_bytes",
+            "Peak growth of an execution's memory",
+            metrics.memory.clone(),
+        );
+        for ((name, help), gauge) in GAUGES.into_iter().zip(&metrics.gauges) {
             registry.register(name, help, gauge.clone());
         }
-        // A series that starts at zero shows its first increase.
+        // Every status starts with a count of zero, because Prometheus would otherwise miss its first increase.
         for status in Status::ALL {
-            meters.executions.get_or_create(&[("status", status.as_str())]).inc_by(0);
+            metrics.executions.get_or_create(&[("status", status.as_str())]).inc_by(0);
         }
-        meters
+        metrics
     }
 
-    pub(crate) fn executed(&self, outcome: &Outcome) {
+    pub(crate) fn record_execution(&self, outcome: &Outcome) {
         self.executions.get_or_create(&[("status", outcome.status.as_str())]).inc();
         self.fuel.inc_by(outcome.metrics.fuel);
         self.seconds.observe(outcome.metrics.wall_ms / 1000.0);
         self.memory.observe(outcome.metrics.memory_used_mb * MB as f64);
     }
 
-    pub(crate) fn responded(&self, code: u16) {
+    pub(crate) fn record_response(&self, code: u16) {
         self.responses.get_or_create(&[("code", code)]).inc();
     }
 
@@ -83,7 +91,7 @@ impl Meters {
             gauge.set(value.try_into().unwrap_or(i64::MAX));
         }
         let mut text = String::new();
-        encode(&mut text, &self.registry).expect("a string takes any text");
+        encode(&mut text, &self.registry).expect("writing to a String cannot fail");
         text
     }
 }

@@ -1,4 +1,4 @@
-//! One client's side of the protocol: what it is told, and how a call is followed and cancelled.
+//! Handles one MCP client: lists the tools, and reports on and cancels calls to them.
 
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
@@ -15,15 +15,15 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::tools;
 use super::warmup::Warmup;
-use crate::lock;
-use crate::refusal::{Refusal, shorten};
+use crate::api_error::{ApiError, truncate};
 use crate::service::Service;
-use crate::sessions::Kept;
+use crate::sessions::SessionHandle;
+use crate::sync::lock;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
-/// What all conversations share.
-pub(super) struct Host {
+/// The state that the handlers of all clients share.
+pub(crate) struct McpServer {
     pub(super) service: Arc<Service>,
     pub(super) options: Arc<Options>,
     pub(super) execute: ExecuteCode,
@@ -32,8 +32,8 @@ pub(super) struct Host {
     versions: &'static [ProtocolVersion],
 }
 
-impl Host {
-    pub(super) fn new(service: &Arc<Service>, versions: &'static [ProtocolVersion]) -> Arc<Self> {
+impl McpServer {
+    pub(crate) fn new(service: &Arc<Service>, versions: &'static [ProtocolVersion]) -> Arc<Self> {
         let options = Arc::new(service.config.mcp_options.clone().ceiling(true));
         let execute = ExecuteCode::new(options.effective_policy()).stateful();
         Arc::new(Self {
@@ -47,43 +47,47 @@ impl Host {
     }
 }
 
-pub(super) struct Conversation {
-    pub(super) host: Arc<Host>,
-    /// Nothing until a call needs it.
-    pub(super) session: Mutex<Option<Arc<Kept>>>,
-    /// Calls take turns, the ones that run no code too.
-    turn: tokio::sync::Mutex<()>,
+/// Serves one client. Dropping it ends the client's session, and cancels any turn that is running.
+pub(crate) struct McpHandler {
+    pub(super) server: Arc<McpServer>,
+    /// The client's sandbox session. It is opened by the first call that needs it.
+    pub(super) session: Mutex<Option<Arc<SessionHandle>>>,
+    /// Makes a client's calls run one at a time, including those that run no code.
+    call_lock: tokio::sync::Mutex<()>,
 }
 
-impl Conversation {
-    pub(super) fn new(host: Arc<Host>) -> Self {
-        Self { host, session: Mutex::default(), turn: Default::default() }
+impl McpHandler {
+    pub(crate) fn new(server: Arc<McpServer>) -> Self {
+        Self { server, session: Mutex::default(), call_lock: Default::default() }
     }
 
-    /// Tells a client that asked for progress that its call goes on. It never ends.
+    /// Sends progress notifications for a call, if the client asked for them. The future never completes.
     async fn report_progress(&self, context: &RequestContext<RoleServer>) -> std::convert::Infallible {
         let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
         let started = Instant::now();
         loop {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
             let seconds = started.elapsed().as_secs_f64();
-            let doing = if self.host.warmup.is_under_way() { "Installing the sandbox" } else { "Running" };
+            let activity =
+                if self.server.warmup.is_in_progress() { "Installing the sandbox" } else { "Running" };
             let progress = ProgressNotificationParam::new(token.clone(), seconds);
             let _ = context
                 .peer
-                .notify_progress(progress.with_message(format!("{doing} ({seconds:.0} s)")))
+                .notify_progress(progress.with_message(format!("{activity} ({seconds:.0} s)")))
                 .await;
         }
     }
 }
 
-impl Drop for Conversation {
+impl Drop for McpHandler {
     fn drop(&mut self) {
-        lock(&self.session).iter().for_each(|kept| kept.cancel.cancel());
+        if let Some(session) = lock(&self.session).as_ref() {
+            session.cancel.cancel();
+        }
     }
 }
 
-impl ServerHandler for Conversation {
+impl ServerHandler for McpHandler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("fuelbox", env!("CARGO_PKG_VERSION")).with_title("Fuelbox"))
@@ -91,11 +95,11 @@ impl ServerHandler for Conversation {
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        self.host.versions.into()
+        self.server.versions.into()
     }
 
     async fn on_initialized(&self, _: NotificationContext<RoleServer>) {
-        self.host.warmup.start();
+        self.server.warmup.start();
     }
 
     async fn list_tools(
@@ -103,37 +107,39 @@ impl ServerHandler for Conversation {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.host.tools.clone()))
+        Ok(ListToolsResult::with_all_items(self.server.tools.clone()))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.host.tools.iter().find(|tool| tool.name == name).cloned()
+        self.server.tools.iter().find(|tool| tool.name == name).cloned()
     }
 
-    /// Whatever a model could put right is a result with `isError`, since clients do not show it protocol errors.
+    /// An error that the model could correct is returned as a result with `isError`, because clients do not show
+    /// protocol errors to the model.
     async fn call_tool(
         &self,
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = self.host.tools.iter().find(|tool| tool.name == call.name) else {
-            let known: Vec<_> = self.host.tools.iter().map(|tool| &*tool.name).collect();
-            let why = format!("there is no tool `{}`. Known: {}", shorten(&call.name), known.join(", "));
-            return Err(ErrorData::invalid_params(why, None));
+        let Some(tool) = self.server.tools.iter().find(|tool| tool.name == call.name) else {
+            let known: Vec<_> = self.server.tools.iter().map(|tool| &*tool.name).collect();
+            let message = format!("there is no tool `{}`. Known: {}", truncate(&call.name), known.join(", "));
+            return Err(ErrorData::invalid_params(message, None));
         };
-        let answer = async {
-            let ticket = self.host.service.admission.ticket()?;
-            let _turn = self.turn.lock().await;
-            drop(ticket);
+        let run_call = async {
+            // A call holds a queue permit while it waits for earlier ones, which bounds the number that can wait.
+            let permit = self.server.service.admission.try_acquire()?;
+            let _call_guard = self.call_lock.lock().await;
+            drop(permit);
             self.call(&tool.name, call.arguments.unwrap_or_default()).await
         };
         let result = tokio::select! {
-            result = answer => result,
+            result = run_call => result,
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
             never = self.report_progress(&context) => match never {},
         };
-        let explain =
-            |refusal: Refusal| CallToolResult::error(vec![ContentBlock::text(refusal.engine_error.message)]);
-        Ok(result.unwrap_or_else(explain).into())
+        let error_result =
+            |error: ApiError| CallToolResult::error(vec![ContentBlock::text(error.engine_error.message)]);
+        Ok(result.unwrap_or_else(error_result).into())
     }
 }

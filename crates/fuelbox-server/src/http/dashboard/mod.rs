@@ -1,4 +1,4 @@
-//! The dashboard: a page that is built into the binary, and asks the HTTP routes for its figures.
+//! The dashboard: a static page, built into the binary, that fetches its data from the HTTP routes.
 
 mod charts;
 
@@ -9,9 +9,9 @@ use axum::{Json, Router};
 use jiff::tz::Offset;
 
 use self::charts::Charts;
-use crate::http::history::History;
-use crate::http::query::{Chosen, Id};
-use crate::refusal::{Kind, Refusal};
+use super::extract::{FilterQuery, PathParam};
+use super::history::StoreClient;
+use crate::api_error::{ApiError, ErrorType};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 /// Each file's path, media type and content.
@@ -24,36 +24,39 @@ const ASSETS: [(&str, &str, &str); 7] = [
     ("/dashboard/format.js", SCRIPT, include_str!("assets/format.js")),
     ("/dashboard/views.js", SCRIPT, include_str!("assets/views.js")),
 ];
-/// With Trusted Types and no policy for them, the browser refuses to make markup from any string.
+/// This requires Trusted Types and allows no policy for them, so the browser refuses to parse any string as markup.
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
                               connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
                               require-trusted-types-for 'script'; trusted-types 'none'";
+/// The number of points that a chart asks the store for.
 const POINTS: usize = 61;
 
-pub(crate) fn is_asset(path: &str) -> bool {
-    ASSETS.iter().any(|asset| asset.0 == path)
+pub(super) fn is_asset(path: &str) -> bool {
+    ASSETS.iter().any(|(asset_path, _, _)| *asset_path == path)
 }
 
-pub(crate) fn routes() -> Router<History> {
-    let router = Router::new().route("/dashboard/charts/{utc_offset_s}", get(charts));
-    ASSETS.into_iter().fold(router, |router, (path, media_type, content)| {
+pub(super) fn routes() -> Router<StoreClient> {
+    let mut router = Router::new().route("/dashboard/charts/{utc_offset_s}", get(charts));
+    for (path, media_type, content) in ASSETS {
         let headers = [
             (header::CONTENT_TYPE, media_type),
             (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
             (header::REFERRER_POLICY, "no-referrer"),
         ];
-        router.route(path, get(async move || (headers.clone(), content)))
-    })
+        router = router.route(path, get(async move || (headers.clone(), content)));
+    }
+    router
 }
 
-/// The axes are labelled in the browser's time zone.
+/// Draws the charts. The path gives the browser's offset from UTC, so that the axes are labelled in its time zone.
 async fn charts(
-    State(history): State<History>,
-    Id(seconds): Id,
-    Chosen(filter): Chosen,
-) -> Result<Json<Charts>, Refusal> {
+    State(client): State<StoreClient>,
+    PathParam(seconds): PathParam,
+    FilterQuery(filter): FilterQuery,
+) -> Result<Json<Charts>, ApiError> {
     let offset = seconds.parse().ok().and_then(|seconds| Offset::from_seconds(seconds).ok());
-    let offset = offset.ok_or_else(|| Refusal::invalid("utc_offset_s", "give the seconds ahead of UTC"))?;
-    let series = history.ask(move |store| store.series(&filter, POINTS)).await?;
-    Charts::draw(&series, offset).map(Json).map_err(|error| Kind::HostFault.because(error))
+    let offset =
+        offset.ok_or_else(|| ApiError::invalid_field("utc_offset_s", "give the seconds ahead of UTC"))?;
+    let series = client.query(move |store| store.series(&filter, POINTS)).await?;
+    Charts::draw(&series, offset).map(Json).map_err(|error| ApiError::new(ErrorType::HostFault, error))
 }

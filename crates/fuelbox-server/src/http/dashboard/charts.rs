@@ -18,7 +18,7 @@ const STOPPED: RGBColor = RGBColor(0xe3, 0x9a, 0x2b);
 const MEAN: RGBColor = RGBColor(0x3f, 0x7f, 0xe8);
 const HIGHEST: RGBColor = RGBColor(0xa9, 0x8b, 0xe6);
 
-type Drawn<T> = Result<T, DrawingAreaErrorKind<io::Error>>;
+type DrawResult<T> = Result<T, DrawingAreaErrorKind<io::Error>>;
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
 #[derive(Serialize)]
@@ -36,7 +36,7 @@ struct Plotter<'a> {
 }
 
 impl Charts {
-    pub(super) fn draw(series: &Series, offset: Offset) -> Drawn<Self> {
+    pub(super) fn draw(series: &Series, offset: Offset) -> DrawResult<Self> {
         let plotter = Plotter { series, offset };
         let time = |ms: f64| {
             if ms < 1000.0 { format!("{} ms", round(ms)) } else { format!("{} s", round(ms / 1e3)) }
@@ -45,7 +45,7 @@ impl Charts {
             step_s: series.step_s,
             executions: plotter.bars()?,
             time: plotter.lines(|point| point.mean_time_ms.zip(point.max_time_ms), time)?,
-            fuel: plotter.lines(|point| point.mean_fuel.zip(point.max_fuel), count)?,
+            fuel: plotter.lines(|point| point.mean_fuel.zip(point.max_fuel), format_count)?,
             memory: plotter.lines(
                 |point| point.mean_memory_mb.zip(point.max_memory_mb),
                 |mb| format!("{} MB", round(mb)),
@@ -55,22 +55,25 @@ impl Charts {
 }
 
 impl Plotter<'_> {
-    /// Each point, with its place on the time axis. That counts steps since 1970, so that labels keep their times.
+    /// Returns each point with its position on the time axis. Positions count steps since 1970, and not since the
+    /// first point, so that the axis labels stay at the same times as the chart moves on.
     fn points(&self) -> impl Iterator<Item = (f64, &Point)> {
-        let place = |point: &Point| (point.start.as_second() / self.series.step_s.max(1) as i64) as f64;
-        self.series.points.iter().map(move |point| (place(point), point))
+        let position = |point: &Point| (point.start.as_second() / self.series.step_s.max(1) as i64) as f64;
+        self.series.points.iter().map(move |point| (position(point), point))
     }
 
-    fn bars(&self) -> Drawn<String> {
-        let most = self.points().map(|(_, point)| point.executions).max().unwrap_or(0).max(4);
-        self.chart(most as f64, count, |chart| {
+    /// Draws the number of executions in each step, stacked by how they ended.
+    fn bars(&self) -> DrawResult<String> {
+        let y_max = self.points().map(|(_, point)| point.executions).max().unwrap_or(0).max(4);
+        self.chart(y_max as f64, format_count, |chart| {
             let bars = self.points().flat_map(|(x, point)| {
-                let of = |status| point.by_status.get(&status).copied().unwrap_or(0) as f64;
-                let (good, ended) = (of(Status::Success), of(Status::Success) + of(Status::Failure));
+                let count = |status| point.by_status.get(&status).copied().unwrap_or(0) as f64;
+                let succeeded = count(Status::Success);
+                let exited = succeeded + count(Status::Failure);
                 let parts = [
-                    (0.0, good, SUCCEEDED),
-                    (good, ended, FAILED),
-                    (ended, point.executions as f64, STOPPED),
+                    (0.0, succeeded, SUCCEEDED),
+                    (succeeded, exited, FAILED),
+                    (exited, point.executions as f64, STOPPED),
                 ];
                 let bar = move |(low, high, colour): (f64, f64, RGBColor)| {
                     Rectangle::new([(x + 0.15, low), (x + 0.85, high)], colour.filled())
@@ -81,20 +84,28 @@ impl Plotter<'_> {
         })
     }
 
-    /// The mean and the highest of a measure. A step without executions leaves a gap.
-    fn lines(&self, measure: fn(&Point) -> Option<(f64, f64)>, label: fn(f64) -> String) -> Drawn<String> {
-        let values: Vec<_> = self
-            .points()
-            .map(|(x, point)| measure(point).map(|(mean, max)| (x + 0.5, [max, mean])))
-            .collect();
-        let most = values.iter().flatten().map(|(_, pair)| pair[0]).fold(0.0, f64::max);
-        self.chart(if most > 0.0 { most } else { 1.0 }, label, |chart| {
-            for (which, colour) in [HIGHEST, MEAN].into_iter().enumerate() {
-                for stretch in values.split(Option::is_none).filter(|stretch| !stretch.is_empty()) {
-                    let line = stretch.iter().flatten().map(|(x, pair)| (*x, pair[which]));
-                    let dots = if stretch.len() == 1 { 2 } else { 0 };
+    /// Draws a line each for the mean and the maximum that `measure` returns. A step without executions leaves a gap.
+    fn lines(
+        &self,
+        measure: fn(&Point) -> Option<(f64, f64)>,
+        label: fn(f64) -> String,
+    ) -> DrawResult<String> {
+        let mut means = Vec::new();
+        let mut maxima = Vec::new();
+        for (x, point) in self.points() {
+            let values = measure(point);
+            means.push(values.map(|(mean, _)| (x + 0.5, mean)));
+            maxima.push(values.map(|(_, max)| (x + 0.5, max)));
+        }
+        let y_max = maxima.iter().flatten().map(|(_, max)| *max).fold(0.0, f64::max);
+        self.chart(if y_max > 0.0 { y_max } else { 1.0 }, label, |chart| {
+            for (line, colour) in [(&maxima, HIGHEST), (&means, MEAN)] {
+                for segment in line.split(Option::is_none).filter(|segment| !segment.is_empty()) {
+                    // A lone point makes no line, so it is drawn as a dot.
+                    let dot_size = if segment.len() == 1 { 2 } else { 0 };
+                    let points = segment.iter().flatten().copied();
                     chart.draw_series(
-                        LineSeries::new(line, colour.filled().stroke_width(2)).point_size(dots),
+                        LineSeries::new(points, colour.filled().stroke_width(2)).point_size(dot_size),
                     )?;
                 }
             }
@@ -104,10 +115,10 @@ impl Plotter<'_> {
 
     fn chart(
         &self,
-        most: f64,
+        y_max: f64,
         label: fn(f64) -> String,
-        draw: impl FnOnce(&mut Chart) -> Drawn<()>,
-    ) -> Drawn<String> {
+        draw: impl FnOnce(&mut Chart) -> DrawResult<()>,
+    ) -> DrawResult<String> {
         let mut svg = String::new();
         {
             let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
@@ -118,7 +129,7 @@ impl Plotter<'_> {
                 .margin_right(22)
                 .x_label_area_size(22)
                 .y_label_area_size(56)
-                .build_cartesian_2d(first..last, 0.0..most * 1.08)?;
+                .build_cartesian_2d(first..last, 0.0..y_max * 1.08)?;
             chart
                 .configure_mesh()
                 .disable_x_mesh()
@@ -139,6 +150,9 @@ impl Plotter<'_> {
     }
 
     fn time_at(&self, step: f64) -> String {
+        if self.series.points.is_empty() {
+            return String::new();
+        }
         let step_s = self.series.step_s;
         let pattern = match step_s {
             0..10 => "%H:%M:%S",
@@ -146,9 +160,7 @@ impl Plotter<'_> {
             1801..43_200 => "%a %H:%M",
             _ => "%b %-d",
         };
-        let time = Timestamp::from_second((step * step_s as f64) as i64)
-            .ok()
-            .filter(|_| !self.series.points.is_empty());
+        let time = Timestamp::from_second((step * step_s as f64) as i64);
         time.map(|time| self.offset.to_datetime(time).strftime(pattern).to_string()).unwrap_or_default()
     }
 }
@@ -157,7 +169,7 @@ fn round(number: f64) -> f64 {
     (number * 100.0).round() / 100.0
 }
 
-fn count(number: f64) -> String {
+fn format_count(number: f64) -> String {
     let units = [(1e12, " T"), (1e9, " G"), (1e6, " M"), (1e3, " k")];
     let (scale, unit) = units.into_iter().find(|(scale, _)| number >= *scale).unwrap_or((1.0, ""));
     format!("{}{unit}", round(number / scale))

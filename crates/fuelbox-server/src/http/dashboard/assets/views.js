@@ -1,26 +1,26 @@
 // Turns the server's answers into elements. Every string becomes a text node, and never markup.
 
-import { count, duration, fuel, megabytes, moment, percent } from "./format.js";
+import { count, duration, fuel, megabytes, dateTime, percent } from "./format.js";
 
 const NEAR_LIMIT = 0.8;
 const MAX_SOURCE_LINES = 2000;
 
 function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.flat().filter((child) => child !== null && child !== undefined));
-  return made;
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.flat().filter((child) => child !== null && child !== undefined));
+  return node;
 }
 
 const empty = (text) => element("p", { className: "empty" }, text);
 const badge = (text, className) => element("span", { className: `badge ${className}` }, text);
 const code = (text) => element("code", {}, text);
 const link = (id, text) => element("a", { href: `#${encodeURIComponent(id)}` }, text);
-const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-const tones = { SUCCESS: "good", FAILURE: "bad", CRASH: "bad", CANCELLED: "muted" };
-const status = (name) => badge(name, tones[name] ?? "warn");
+const toText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+const STATUS_CLASSES = { SUCCESS: "good", FAILURE: "bad", CRASH: "bad", CANCELLED: "muted" };
+const status = (name) => badge(name, STATUS_CLASSES[name] ?? "warn");
 const errorText = (row) => [row.error_type, row.error_message].filter(Boolean).join(": ");
 
-/** Each column is a heading, a class, and a function from a row to its cell. */
+/** Builds a table. Each column is `[heading, className, cell]`, where `cell` maps a row to the cell's content. */
 function table(rows, columns, whenEmpty) {
   if (rows.length === 0) return empty(whenEmpty);
   const head = element("tr", {}, columns.map(([heading, className]) => element("th", { className }, heading)));
@@ -29,7 +29,7 @@ function table(rows, columns, whenEmpty) {
   return element("table", {}, element("thead", {}, head), element("tbody", {}, body));
 }
 
-/** An amount, and how much of its limit that is. */
+/** Shows an amount, with a bar for the share of its limit that it takes. */
 function gauge(used, limit, format) {
   const limited = typeof limit === "number" && limit > 0;
   const value = limited ? used / limit : 0;
@@ -49,29 +49,32 @@ export function running(executions) {
 }
 
 export function alerts(all) {
-  const one = (alert) => {
+  const alertItem = (alert) => {
     const example = alert.execution_id && [" · ", link(alert.execution_id, "example")];
-    const when = element("small", {}, `${alert.rule} · since ${moment(alert.started_at)}`, example);
+    const when = element("small", {}, `${alert.rule} · since ${dateTime(alert.started_at)}`, example);
     const state = alert.active ? badge("ACTIVE", "bad") : badge("ENDED", "muted");
     return element("div", { className: "alert" }, state, element("div", { className: "wrap" }, alert.message, "\n", when));
   };
-  return element("div", {}, all.length ? all.map(one) : empty("No alerts. Recurring failures and near misses appear here."));
+  return element("div", {}, all.length ? all.map(alertItem) : empty("No alerts. Recurring failures and near misses appear here."));
 }
 
 export function tiles(stats) {
   const tile = (name, value, note) =>
     element("div", { className: "card" }, element("small", {}, name), element("strong", {}, value), element("small", {}, note));
-  const spread = (name, of, format) =>
-    tile(`Median ${name}`, of ? format(of.p50) : "–", of ? `p95 ${format(of.p95)} · p99 ${format(of.p99)}` : "");
+  const percentileTile = (name, distribution, format) => {
+    if (!distribution) return tile(`Median ${name}`, "–", "");
+    const { p50, p95, p99 } = distribution;
+    return tile(`Median ${name}`, format(p50), `p95 ${format(p95)} · p99 ${format(p99)}`);
+  };
   const { SUCCESS: succeeded = 0, FAILURE: failed = 0 } = stats.by_status;
   const stopped = stats.executions - succeeded - failed;
   const rate = stats.success_rate === null ? "–" : percent(stats.success_rate);
   return [
     tile("Executions", count(stats.executions), `${count(succeeded)} succeeded`),
     tile("Success rate", rate, `${count(failed)} failed · ${count(stopped)} stopped`),
-    spread("wall time", stats.execution_time_ms, duration),
-    spread("fuel", stats.fuel, fuel),
-    spread("memory", stats.memory_used_mb, megabytes),
+    percentileTile("wall time", stats.execution_time_ms, duration),
+    percentileTile("fuel", stats.fuel, fuel),
+    percentileTile("memory", stats.memory_used_mb, megabytes),
   ];
 }
 
@@ -85,10 +88,10 @@ export function errors(top) {
 
 /** `choose` is called with a code hash that was clicked. */
 export function programs(top, choose) {
-  const chooser = ({ code_hash: hash }) =>
+  const hashButton = ({ code_hash: hash }) =>
     element("button", { className: "link", title: "Show only this program", onclick: () => choose(hash) }, code(hash.slice(0, 16)));
   const columns = [
-    ["Code hash", "fill", chooser],
+    ["Code hash", "fill", hashButton],
     ["Runs", "number", (row) => count(row.executions)],
     ["Total fuel", "number", (row) => fuel(row.total_fuel)],
     ["Total time", "number", (row) => duration(row.total_time_ms)],
@@ -97,9 +100,9 @@ export function programs(top, choose) {
 }
 
 export function history(records) {
-  const pairs = (metadata) => Object.entries(metadata).map(([key, value]) => `${key}=${plain(value)}`).join(" ");
+  const pairs = (metadata) => Object.entries(metadata).map(([key, value]) => `${key}=${toText(value)}`).join(" ");
   const columns = [
-    ["Started", "", (row) => link(row.execution_id, moment(row.timestamp))],
+    ["Started", "", (row) => link(row.execution_id, dateTime(row.timestamp))],
     ["Status", "", (row) => status(row.status)],
     ["Label", "clip", (row) => row.label?.slice(0, 100)],
     ["Code hash", "", (row) => code(row.code_hash.slice(0, 10))],
@@ -112,14 +115,14 @@ export function history(records) {
   return table(records, columns, "No execution matches this filter. Try a longer period.");
 }
 
-function facts(entries) {
+function definitionList(entries) {
   const known = entries.filter(([, value]) => value !== null && value !== "");
-  return element("dl", {}, known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, plain(value))]));
+  return element("dl", {}, known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, toText(value))]));
 }
 
-function source(text, culprit) {
+function source(text, errorLine) {
   const lines = text.trimEnd().split(/\r?\n/);
-  const item = (line, index) => element("li", { className: index + 1 === culprit ? "culprit" : "" }, line || " ");
+  const item = (line, index) => element("li", { className: index + 1 === errorLine ? "culprit" : "" }, line || " ");
   const rest = lines.length > MAX_SOURCE_LINES ? `… and ${count(lines.length - MAX_SOURCE_LINES)} more lines` : null;
   return element("pre", { className: "source" }, element("ol", {}, lines.slice(0, MAX_SOURCE_LINES).map(item)), rest);
 }
@@ -135,9 +138,9 @@ export function detail(record) {
   ];
   const where = record.error_line ? ` at line ${record.error_line}` : "";
   const metadata = Object.entries(record.metadata);
-  const unstored = element("p", { className: "muted" }, "The source is stored only under a policy with audit = true.");
-  const terms = facts([
-    ["Started", moment(record.timestamp)],
+  const noSource = element("p", { className: "muted" }, "The source is stored only under a policy with audit = true.");
+  const details = definitionList([
+    ["Started", dateTime(record.timestamp)],
     ["Label", record.label],
     ["Exit code", record.exit_code],
     ["Policy", record.policy],
@@ -152,8 +155,8 @@ export function detail(record) {
     element("h2", {}, status(record.status), code(record.execution_id)),
     element("div", { className: "gauges" }, gauges),
     ...(record.error_type ? section(`Error${where}`, element("pre", {}, errorText(record))) : []),
-    ...section("Source", record.code === null ? unstored : source(record.code, record.error_line)),
-    ...(metadata.length ? section("Metadata", facts(metadata)) : []),
-    ...section("Details", terms),
+    ...section("Source", record.code === null ? noSource : source(record.code, record.error_line)),
+    ...(metadata.length ? section("Metadata", definitionList(metadata)) : []),
+    ...section("Details", details),
   ];
 }

@@ -1,4 +1,4 @@
-//! The answer to a request that gets no outcome.
+//! The error response for a request that gets no outcome.
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -7,20 +7,22 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-/// A bad request, or a fault of the server. Whatever a program does is an outcome instead.
+/// A bad request, or a fault of the server. A program that fails or hits a limit gets an outcome instead.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(crate) struct Refusal {
+#[schemars(rename = "Refusal")]
+pub(crate) struct ApiError {
     /// The request's `id`, if it could be read.
     id: Box<Value>,
-    pub(crate) engine_error: Reason,
+    pub(crate) engine_error: ErrorDetail,
 }
 
 /// Why a request was refused.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(crate) struct Reason {
+#[schemars(rename = "Reason")]
+pub(crate) struct ErrorDetail {
     #[serde(rename = "type")]
-    pub(crate) kind: Kind,
-    /// The cause, and the remedy.
+    pub(crate) kind: ErrorType,
+    /// What went wrong, and what to do about it.
     pub(crate) message: String,
     /// The key, parameter or header at fault, such as `limits.timeout_s`.
     field: Option<String>,
@@ -28,8 +30,7 @@ pub(crate) struct Reason {
 
 /// What sort of error it is. Later releases may add more.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[schemars(rename = "ErrorType")]
-pub(crate) enum Kind {
+pub(crate) enum ErrorType {
     InvalidRequest,
     InvalidPolicy,
     Unauthorized,
@@ -45,7 +46,7 @@ pub(crate) enum Kind {
     Unavailable,
 }
 
-impl Kind {
+impl ErrorType {
     pub(crate) fn status(self) -> StatusCode {
         match self {
             Self::InvalidRequest | Self::InvalidPolicy => StatusCode::BAD_REQUEST,
@@ -61,53 +62,58 @@ impl Kind {
             Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
-
-    pub(crate) fn because(self, message: impl ToString) -> Refusal {
-        let engine_error = Reason { kind: self, message: message.to_string(), field: None };
-        Refusal { id: Box::default(), engine_error }
-    }
 }
 
-impl Refusal {
-    pub(crate) fn invalid(field: &str, problem: impl std::fmt::Display) -> Self {
-        Kind::InvalidRequest.because(format!("`{field}`: {problem}")).field(field)
+impl ApiError {
+    pub(crate) fn new(kind: ErrorType, message: impl ToString) -> Self {
+        let engine_error = ErrorDetail { kind, message: message.to_string(), field: None };
+        Self { id: Box::default(), engine_error }
     }
 
-    pub(crate) fn field(mut self, field: &str) -> Self {
+    /// An `InvalidRequest` error that blames one key or parameter.
+    pub(crate) fn invalid_field(field: &str, problem: impl std::fmt::Display) -> Self {
+        Self::new(ErrorType::InvalidRequest, format!("`{field}`: {problem}")).with_field(field)
+    }
+
+    pub(crate) fn with_field(mut self, field: &str) -> Self {
         self.engine_error.field = Some(field.to_owned());
         self
     }
 
-    pub(crate) fn id(mut self, id: Value) -> Self {
+    pub(crate) fn with_id(mut self, id: Value) -> Self {
         *self.id = id;
         self
     }
 }
 
-impl From<fuelbox::Error> for Refusal {
+impl From<fuelbox::Error> for ApiError {
     fn from(error: fuelbox::Error) -> Self {
         let (kind, field) = match error.kind() {
-            ErrorKind::InvalidRequest if error.is_conflict() => (Kind::Conflict, error.key()),
-            ErrorKind::InvalidRequest => (Kind::InvalidRequest, error.key()),
-            ErrorKind::InvalidPolicy => (Kind::InvalidPolicy, Some("policy")),
-            ErrorKind::InstallFailed => (Kind::InstallFailed, None),
-            _ => (Kind::HostFault, None),
+            ErrorKind::InvalidRequest if error.is_conflict() => (ErrorType::Conflict, error.key()),
+            ErrorKind::InvalidRequest => (ErrorType::InvalidRequest, error.key()),
+            ErrorKind::InvalidPolicy => (ErrorType::InvalidPolicy, Some("policy")),
+            ErrorKind::InstallFailed => (ErrorType::InstallFailed, None),
+            _ => (ErrorType::HostFault, None),
         };
         if kind.status().is_server_error() {
             tracing::error!("{error}");
         }
-        field.into_iter().fold(kind.because(&error), Self::field)
+        let api_error = Self::new(kind, &error);
+        match field {
+            Some(field) => api_error.with_field(field),
+            None => api_error,
+        }
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let kind = self.engine_error.kind;
         let mut response = (kind.status(), axum::Json(self)).into_response();
         let (name, value) = match kind {
-            Kind::Busy | Kind::Unavailable => (header::RETRY_AFTER, "1"),
-            Kind::Unauthorized => (header::WWW_AUTHENTICATE, "Bearer"),
-            Kind::TooLarge | Kind::RequestTimeout => (header::CONNECTION, "close"),
+            ErrorType::Busy | ErrorType::Unavailable => (header::RETRY_AFTER, "1"),
+            ErrorType::Unauthorized => (header::WWW_AUTHENTICATE, "Bearer"),
+            ErrorType::TooLarge | ErrorType::RequestTimeout => (header::CONNECTION, "close"),
             _ => return response,
         };
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -115,7 +121,7 @@ impl IntoResponse for Refusal {
     }
 }
 
-/// As much of a client's text as an error message quotes.
-pub(crate) fn shorten(text: &str) -> &str {
+/// Cuts a client's text to a length that an error message may quote.
+pub(crate) fn truncate(text: &str) -> &str {
     &text[..text.floor_char_boundary(100)]
 }

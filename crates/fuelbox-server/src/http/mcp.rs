@@ -1,0 +1,50 @@
+//! The route `/mcp`, which serves the Model Context Protocol over its streamable HTTP transport.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::Method;
+use axum::response::{IntoResponse, Response};
+use axum::routing::any;
+use rmcp::model::ProtocolVersion;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio_util::sync::CancellationToken;
+
+use super::body::read_body;
+use crate::api_error::ApiError;
+use crate::mcp::{McpHandler, McpServer};
+use crate::service::Service;
+
+/// Builds the route. Cancelling `stop` disconnects every MCP client.
+pub(super) fn routes(service: &Arc<Service>, stop: CancellationToken) -> Router {
+    // Later versions of the protocol have no sessions over HTTP, so the server could not keep each client's
+    // variables apart.
+    let versions = ProtocolVersion::known_up_to(&ProtocolVersion::LATEST_WITH_INITIALIZE);
+    let server = McpServer::new(service, versions);
+    let mut manager = LocalSessionManager::default();
+    manager.session_config.keep_alive = Some(service.config.session_idle);
+    let manager = Arc::new(manager);
+    // `AccessControl` has already checked `Host` and `Origin`, as it does for every route.
+    let settings = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .with_max_request_body_bytes(service.config.max_body_bytes)
+        .with_cancellation_token(stop);
+    let new_handler = move || Ok(McpHandler::new(Arc::clone(&server)));
+    let transport = StreamableHttpService::new(new_handler, Arc::clone(&manager), settings);
+    let service = Arc::clone(service);
+
+    let handle = async move |request: Request| -> Result<Response, ApiError> {
+        let is_new_client =
+            request.method() == Method::POST && !request.headers().contains_key("mcp-session-id");
+        if is_new_client && manager.sessions.read().await.len() >= service.config.max_sessions {
+            return Err(service.sessions.full_error());
+        }
+        let (parts, body) = request.into_parts();
+        let (bytes, _charge) = read_body(&service, body).await?;
+        Ok(transport.handle(Request::from_parts(parts, Body::from(bytes))).await.into_response())
+    };
+    Router::new().route("/mcp", any(handle))
+}

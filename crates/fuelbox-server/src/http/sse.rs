@@ -1,0 +1,192 @@
+//! Streams an execution as server-sent events: its output as it is written, and then its outcome.
+//!
+//! The program never waits for the client. Its output is queued here as raw bytes, which the output limit bounds, and
+//! is turned into events only as fast as the client reads them.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::http::{HeaderName, header};
+use axum::response::{IntoResponse, Response};
+use fuelbox::{Control, Outcome, Stream};
+use fuelbox_text::StreamDecoder;
+use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::{Notify, mpsc};
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::ReceiverStream;
+
+use crate::buffer_budget::BufferCharge;
+use crate::service::{AdmittedRequest, Service};
+use crate::sync::lock;
+
+pub(super) const MEDIA_TYPE: &str = "text/event-stream";
+/// A comment is sent after this much silence, because proxies close idle connections.
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(15);
+const KEEP_ALIVE_COMMENT: Bytes = Bytes::from_static(b":\n\n");
+const MAX_CHUNK_BYTES: usize = 64 << 10;
+/// Once this many chunks are queued, new output joins the last chunk of its own stream even if that puts it ahead of
+/// the other stream's output. This bounds the number of chunks for a slow client.
+const MAX_ORDERED_CHUNKS: usize = 4096;
+
+/// The data of a `stdout` or `stderr` event.
+#[derive(Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Output", description = "A piece of a stream, with U+FFFD for bytes that are not UTF-8.")]
+pub(super) struct OutputEvent {
+    text: String,
+}
+
+/// Runs a request in a task of its own, and returns the response that streams its events. `charge` covers the
+/// request's body, and the program's output is added to it.
+pub(super) fn stream(
+    service: Arc<Service>,
+    admitted: AdmittedRequest,
+    id: Value,
+    charge: BufferCharge,
+) -> Response {
+    let (sender, receiver) = mpsc::channel(1);
+    tokio::spawn(async move {
+        let relay = Arc::new(OutputRelay {
+            queue: Mutex::default(),
+            charge: Mutex::new(charge),
+            changed: Notify::new(),
+        });
+        let producer = Arc::clone(&relay);
+        let control = Control::new().on_output(move |stream, bytes| producer.push(stream, bytes));
+        let render = |service: &Service, outcome: Outcome| {
+            service.buffer_budget.charge_response(encode_event("outcome", &outcome))
+        };
+        // Returning early drops the run's future, which cancels the program when the client has gone.
+        let result = tokio::select! {
+            result = service.run(admitted, control, render) => result,
+            () = sender.closed() => return,
+            never = relay.send_continuously(&sender) => match never {},
+        };
+        lock(&relay.queue).finish();
+        relay.send_queued(&sender).await;
+        let last_event = result.unwrap_or_else(|error| encode_event("error", &error.with_id(id)).into());
+        let _ = sender.send(last_event).await;
+    });
+    let headers = [(header::CONTENT_TYPE, MEDIA_TYPE), (HeaderName::from_static("x-accel-buffering"), "no")];
+    (headers, Body::from_stream(ReceiverStream::new(receiver).map(Ok::<_, Infallible>))).into_response()
+}
+
+/// Compact JSON has no line breaks, so nothing that a program prints can end this event or start another.
+fn encode_event(name: &str, data: &impl Serialize) -> Vec<u8> {
+    let mut event = format!("event: {name}\ndata: ").into_bytes();
+    serde_json::to_writer(&mut event, data).expect("the data of an event serializes to JSON");
+    event.extend_from_slice(b"\n\n");
+    event
+}
+
+/// Carries output from the worker thread that runs the program to the task that writes the response.
+struct OutputRelay {
+    queue: Mutex<OutputQueue>,
+    charge: Mutex<BufferCharge>,
+    changed: Notify,
+}
+
+impl OutputRelay {
+    fn push(&self, stream: Stream, bytes: &[u8]) {
+        lock(&self.charge).add(bytes.len());
+        lock(&self.queue).push(stream, bytes);
+        self.changed.notify_one();
+    }
+
+    /// Sends events until the queue is empty or the client has gone.
+    async fn send_queued(&self, sender: &mpsc::Sender<Bytes>) {
+        // Room in the channel is reserved first, so that no event is lost if this future is dropped while it waits.
+        while let Ok(permit) = sender.reserve().await {
+            let Some(event) = lock(&self.queue).next_event() else { return };
+            permit.send(event);
+        }
+    }
+
+    /// Sends output as it arrives, and a keep-alive comment whenever there has been none for a while.
+    async fn send_continuously(&self, sender: &mpsc::Sender<Bytes>) -> Infallible {
+        loop {
+            self.send_queued(sender).await;
+            if tokio::time::timeout(KEEP_ALIVE_INTERVAL, self.changed.notified()).await.is_err() {
+                let _ = sender.try_send(KEEP_ALIVE_COMMENT);
+            }
+        }
+    }
+}
+
+/// Output that has not been sent to the client yet.
+#[derive(Default)]
+struct OutputQueue {
+    /// An empty chunk marks the end of its stream.
+    chunks: VecDeque<(Stream, Vec<u8>)>,
+    stdout_decoder: StreamDecoder,
+    stderr_decoder: StreamDecoder,
+}
+
+impl OutputQueue {
+    fn push(&mut self, stream: Stream, output: &[u8]) {
+        for bytes in output.chunks(MAX_CHUNK_BYTES) {
+            let lookback = if self.chunks.len() < MAX_ORDERED_CHUNKS { 1 } else { MAX_ORDERED_CHUNKS };
+            match self.chunks.iter_mut().rev().take(lookback).find(|(other, _)| *other == stream) {
+                Some((_, last)) if last.len() + bytes.len() <= MAX_CHUNK_BYTES => {
+                    last.extend_from_slice(bytes)
+                }
+                _ => self.chunks.push_back((stream, bytes.to_vec())),
+            }
+        }
+    }
+
+    /// Marks the end of both streams.
+    fn finish(&mut self) {
+        self.chunks.extend([(Stream::Stdout, Vec::new()), (Stream::Stderr, Vec::new())]);
+    }
+
+    fn next_event(&mut self) -> Option<Bytes> {
+        loop {
+            let (stream, chunk) = self.chunks.pop_front()?;
+            let (name, decoder) = match stream {
+                Stream::Stdout => ("stdout", &mut self.stdout_decoder),
+                Stream::Stderr => ("stderr", &mut self.stderr_decoder),
+            };
+            let text = if chunk.is_empty() { decoder.finish() } else { decoder.push(&chunk) };
+            if !text.is_empty() {
+                return Some(encode_event(name, &OutputEvent { text }).into());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn alternating_streams_do_not_take_a_chunk_for_each_byte() {
+        let mut queue = OutputQueue::default();
+        for _ in 0..100_000 {
+            queue.push(Stream::Stdout, b"o");
+            queue.push(Stream::Stderr, b"e");
+        }
+        assert!(queue.chunks.len() < MAX_ORDERED_CHUNKS + 10);
+        let bytes_of =
+            |stream| queue.chunks.iter().filter(move |chunk| chunk.0 == stream).flat_map(|chunk| &chunk.1);
+        assert!(
+            bytes_of(Stream::Stdout).eq(&[b'o'; 100_000]) && bytes_of(Stream::Stderr).eq(&[b'e'; 100_000])
+        );
+    }
+
+    #[test]
+    fn a_character_may_be_split_by_the_other_stream_or_cut_off_at_the_end() {
+        let mut queue = OutputQueue::default();
+        queue.push(Stream::Stdout, b"\xe2\x82");
+        queue.push(Stream::Stderr, b"e\xc3");
+        queue.push(Stream::Stdout, b"\xac");
+        queue.finish();
+        let events: Vec<_> = std::iter::from_fn(|| queue.next_event()).collect();
+        let expected = [("stderr", "e"), ("stdout", "€"), ("stderr", "\u{fffd}")]
+            .map(|(name, text)| format!("event: {name}\ndata: {{\"text\":\"{text}\"}}\n\n"));
+        assert_eq!(events, expected);
+    }
+}
