@@ -1,37 +1,34 @@
-//! A Windows console deals in text, where a Unix terminal takes any bytes. These make it behave like one.
+//! Adapters that make a Windows console, which handles only text, behave like a Unix terminal, which takes any bytes.
 
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
-/// A stream that never fails for what is written to it. Files and pipes get the bytes as they are.
-pub(crate) fn for_any_bytes(stream: impl Write + IsTerminal + Send + 'static) -> Box<dyn Write + Send> {
+use fuelbox_text::StreamDecoder;
+
+/// Wraps a stream so that writing invalid UTF-8 to it never fails. Files and pipes get the bytes unchanged.
+pub(crate) fn lossy_writer(stream: impl Write + IsTerminal + Send + 'static) -> Box<dyn Write + Send> {
     if cfg!(windows) && stream.is_terminal() {
-        Box::new(Text { console: stream, pending: Vec::new() })
+        Box::new(ConsoleWriter { console: stream, decoder: StreamDecoder::default() })
     } else {
         Box::new(stream)
     }
 }
 
-/// What is typed. Only the standard library's own reader decodes it on Windows.
-pub(crate) fn keyboard() -> Box<dyn Read + Send> {
-    if cfg!(windows) { Box::new(Lines(io::Cursor::default())) } else { Box::new(io::stdin()) }
+/// Returns a reader of what the user types. On Windows it must go through `io::stdin`, which alone converts the
+/// console's input to UTF-8.
+pub(crate) fn stdin_reader() -> Box<dyn Read + Send> {
+    if cfg!(windows) { Box::new(ConsoleReader::default()) } else { Box::new(io::stdin()) }
 }
 
-/// Passes on whole characters, with U+FFFD for bytes that are not UTF-8.
-struct Text<W> {
+/// Writes only whole characters to the console, and replaces bytes that are not UTF-8 with U+FFFD.
+struct ConsoleWriter<W> {
     console: W,
-    /// The start of a character whose end has not been written yet.
-    pending: Vec<u8>,
+    decoder: StreamDecoder,
 }
 
-impl<W: Write> Write for Text<W> {
+impl<W: Write> Write for ConsoleWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.pending.extend_from_slice(bytes);
-        let last = self.pending.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-        let unfinished = str::from_utf8(last).is_err_and(|error| error.error_len().is_none());
-        let whole = self.pending.len() - if unfinished { last.len() } else { 0 };
-        let text = String::from_utf8_lossy(&self.pending[..whole]).into_owned();
-        self.pending.drain(..whole);
-        self.console.write_all(text.as_bytes()).map(|()| bytes.len())
+        self.console.write_all(self.decoder.push(bytes).as_bytes())?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -39,16 +36,33 @@ impl<W: Write> Write for Text<W> {
     }
 }
 
-/// The console's lines, ending in `\n` and not in `\r\n`.
-struct Lines(io::Cursor<Vec<u8>>);
+/// Reads the console line by line, and turns each `\r\n` into `\n`.
+#[derive(Default)]
+struct ConsoleReader {
+    line: io::Cursor<Vec<u8>>,
+}
 
-impl Read for Lines {
+impl Read for ConsoleReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.0.fill_buf()?.is_empty() {
+        if self.line.fill_buf()?.is_empty() {
             let mut line = String::new();
             io::stdin().read_line(&mut line)?;
-            self.0 = io::Cursor::new(line.replace("\r\n", "\n").into_bytes());
+            self.line = io::Cursor::new(line.replace("\r\n", "\n").into_bytes());
         }
-        self.0.read(buffer)
+        self.line.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_console_gets_only_whole_characters() {
+        let mut writer = ConsoleWriter { console: Vec::new(), decoder: StreamDecoder::default() };
+        writer.write_all(b"a\xe2\x82").unwrap();
+        assert_eq!(writer.console, b"a");
+        writer.write_all(b"\xac\xff").unwrap();
+        assert_eq!(writer.console, "a€\u{fffd}".as_bytes());
     }
 }

@@ -1,10 +1,10 @@
-//! Walks every subcommand, so a new one needs its help too.
+//! Checks the help of every subcommand, so a new one fails these tests until it is documented.
 
 use clap::{Command, CommandFactory, Parser};
 
-use crate::Cli;
+use crate::commands::Cli;
 
-/// The words of each `fuelbox` command that the help has under "Example:" or "Examples:".
+/// Returns each `fuelbox` command line under "Example:" or "Examples:" in the help, split into words.
 fn examples(command: &Command) -> Vec<Vec<String>> {
     let help = command.get_after_help().map(ToString::to_string).unwrap_or_default().replace("\\\n", "");
     let lines = help.lines().skip_while(|line| !line.starts_with("Example")).skip(1);
@@ -12,14 +12,17 @@ fn examples(command: &Command) -> Vec<Vec<String>> {
     for line in lines.take_while(|line| line.starts_with("  ")) {
         let words = shlex::split(line).unwrap_or_else(|| panic!("a shell cannot read {line:?}"));
         for part in words.split(|word| ["|", "<", ">", ">>", "&", "&&", "||"].contains(&word.as_str())) {
-            found.extend(part.iter().position(|word| word == "fuelbox").map(|start| part[start..].to_vec()));
+            if let Some(start) = part.iter().position(|word| word == "fuelbox") {
+                found.push(part[start..].to_vec());
+            }
         }
     }
     found
 }
 
 fn check(command: &Command, path: &[&str]) {
-    let (examples, name) = (examples(command), path.join(" "));
+    let examples = examples(command);
+    let name = path.join(" ");
     let is_own = |words: &Vec<String>| words.get(..path.len()).is_some_and(|start| start == path);
     assert!(examples.iter().any(is_own), "`{name} --help` has no example of `{name}`");
     for words in examples {
@@ -31,8 +34,8 @@ fn check(command: &Command, path: &[&str]) {
     for argument in command.get_arguments() {
         assert!(argument.get_help().is_some(), "`{name}` does not explain `{}`", argument.get_id());
     }
-    for below in command.get_subcommands() {
-        check(below, &[path, &[below.get_name()]].concat());
+    for subcommand in command.get_subcommands() {
+        check(subcommand, &[path, &[subcommand.get_name()]].concat());
     }
 }
 

@@ -1,33 +1,46 @@
-//! Ctrl-C and SIGTERM stop the program, which then still gets its outcome and its row in the metrics.
+//! Ctrl-C and SIGTERM cancel the running program, which still gets its outcome and its row in the metrics.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use fuelbox::{Cancel, Engine};
 
-use crate::{INTERRUPTED, progress};
+use crate::exit_code::INTERRUPTED;
+use crate::install_progress;
 
-/// How long the command gets to end by itself, which it cannot while it waits for input or for a reader.
-const GRACE: Duration = Duration::from_secs(2);
+/// How long the command gets to exit by itself after an interrupt. It cannot while it is blocked on stdin or stdout.
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
+/// The flag that the next interrupt cancels.
 static CURRENT: Mutex<Option<Cancel>> = Mutex::new(None);
 
-/// A flag that the next interrupt cancels. If another flag has not taken its place soon after, the process exits.
-pub(crate) fn watch(engine: &Engine) -> Cancel {
-    let current = || CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
-    let (cancel, engine) = (Cancel::new(), engine.clone());
-    if current().replace(cancel.clone()).is_none() {
-        // Without a handler, an interrupt ends the process as usual.
-        let _ = ctrlc::set_handler(move || {
-            current().iter().for_each(Cancel::cancel);
-            if !progress::installing() {
-                std::thread::sleep(GRACE);
-            }
-            if current().iter().any(Cancel::is_cancelled) {
-                engine.flush();
-                std::process::exit(INTERRUPTED);
-            }
-        });
+fn lock_current() -> MutexGuard<'static, Option<Cancel>> {
+    CURRENT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Returns a new flag, which the next interrupt cancels. After an interrupt the process exits, unless this function
+/// is called again within the grace period.
+pub(crate) fn new_cancel(engine: &Engine) -> Cancel {
+    let cancel = Cancel::new();
+    let is_first_call = lock_current().replace(cancel.clone()).is_none();
+    if is_first_call {
+        let engine = engine.clone();
+        // If the handler cannot be installed, an interrupt ends the process in the usual way.
+        let _ = ctrlc::set_handler(move || handle_interrupt(&engine));
     }
     cancel
+}
+
+fn handle_interrupt(engine: &Engine) {
+    if let Some(cancel) = lock_current().as_ref() {
+        cancel.cancel();
+    }
+    // An install cannot be cancelled, so there is no point in waiting for one.
+    if !install_progress::is_installing() {
+        std::thread::sleep(GRACE_PERIOD);
+    }
+    if lock_current().as_ref().is_some_and(Cancel::is_cancelled) {
+        engine.flush();
+        std::process::exit(INTERRUPTED);
+    }
 }

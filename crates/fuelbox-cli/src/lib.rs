@@ -1,19 +1,20 @@
 //! The `fuelbox` command. It is a library only so that the Python package can install the command too.
 
+mod batch_progress;
 mod commands;
 mod console;
+mod exit_code;
 mod flags;
 #[cfg(test)]
 mod help_tests;
+mod install_progress;
 mod interrupt;
-mod logs;
-mod process;
 mod profile;
-mod progress;
 mod prompt;
 mod report;
+mod resource_limits;
+mod server_log;
 mod signals;
-mod tally;
 mod terminal;
 
 use std::ffi::OsString;
@@ -23,70 +24,54 @@ use clap::Parser;
 use fuelbox::Engine;
 use tracing_subscriber::EnvFilter;
 
-/// The sandbox stopped the program.
-const STOPPED: i32 = 124;
-/// An error of Fuelbox's own, such as a bad flag.
-const OWN_ERROR: i32 = 125;
-/// Ctrl-C.
-const INTERRUPTED: i32 = 130;
+use crate::commands::{Cli, Command};
+use crate::exit_code::OWN_ERROR;
 
-/// Runs untrusted Python in WebAssembly, under limits that give the same verdict on every machine.
-#[derive(Parser)]
-#[command(
-    name = "fuelbox",
-    bin_name = "fuelbox",
-    version,
-    max_term_width = 110,
-    after_help = "\
-Examples:
-  fuelbox run -c 'print(2 + 2)'
-  fuelbox run report.py --file sales.csv --out-dir results --timeout 30
-  fuelbox sh 'grep -rn TODO . | head'
-  fuelbox batch requests.jsonl > outcomes.jsonl
-  fuelbox history
-
-State lives under FUELBOX_HOME if that is set. FUELBOX_LOG=info logs each execution."
-)]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-}
-
-/// Runs the command with these arguments, the first being its name, and returns its exit code.
+/// Runs the command and returns its exit code. The first argument is the command's own name.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> i32 {
-    let cli = match Cli::try_parse_from(args) {
-        Ok(cli) => cli,
+    let command = match Cli::try_parse_from(args) {
+        Ok(cli) => cli.command,
         Err(error) => {
             let _ = error.print();
             return if error.use_stderr() { OWN_ERROR } else { 0 };
         }
     };
-    process::prepare();
-    let logs = matches!(cli.command, commands::Command::Serve(_)).then(logs::start);
-    start_logging(&cli.command);
-    let engine =
-        Engine::builder().on_progress(if logs.is_some() { logs::progress } else { progress::show }).build();
-    engine.map_err(Into::into).and_then(|engine| finish(cli, &engine)).unwrap_or_else(|error| {
-        // A reader such as `head` has seen enough.
+    resource_limits::configure();
+    let _log_guard = start_logging(&command);
+    run(command).unwrap_or_else(|error| {
+        // A broken pipe only means that a reader such as `head` has seen enough, so it is not reported.
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-            terminal::say(format_args!("{error:#}"));
+            terminal::print_message(format_args!("{error:#}"));
         }
         OWN_ERROR
     })
 }
 
-fn finish(cli: Cli, engine: &Engine) -> anyhow::Result<i32> {
-    let code = cli.command.run(engine);
+fn run(command: Command) -> anyhow::Result<i32> {
+    let on_progress = match command {
+        Command::Serve(_) => server_log::log_progress,
+        _ => install_progress::show,
+    };
+    let engine = Engine::builder().on_progress(on_progress).build()?;
+    let result = command.run(&engine);
     engine.flush();
-    code.map(|code| if terminal::has_failed() { OWN_ERROR } else { code })
+    let code = result?;
+    Ok(if terminal::has_failed() { OWN_ERROR } else { code })
 }
 
-fn start_logging(command: &commands::Command) {
-    use commands::Command::{Eval, Judge, Repl, Run, Sh};
-    // These share stderr with the program, or expect failures. Their alerts are left to `fuelbox alerts`.
-    let quiet = matches!(command, Run(_) | Sh(_) | Repl(_) | Judge(_) | Eval(_));
-    let default = if quiet { "warn,fuelbox_metrics::alert=off" } else { "warn" };
-    let filter = EnvFilter::try_from_env("FUELBOX_LOG").unwrap_or_else(|_| EnvFilter::new(default));
+/// Installs the `tracing` subscriber. For `serve`, whose log is buffered, this returns a guard that flushes it.
+fn start_logging(command: &Command) -> Option<server_log::FlushGuard> {
+    let default_filter = match command {
+        Command::Serve(_) => return Some(server_log::start()),
+        // These commands share stderr with the program, or expect it to fail, so they do not log alerts.
+        // `fuelbox alerts` still lists them.
+        Command::Run(_) | Command::Sh(_) | Command::Repl(_) | Command::Judge(_) | Command::Eval(_) => {
+            "warn,fuelbox_metrics::alert=off"
+        }
+        _ => "warn",
+    };
+    let filter = EnvFilter::try_from_env("FUELBOX_LOG").unwrap_or_else(|_| EnvFilter::new(default_filter));
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
     let _ = logger.without_time().with_target(false).with_ansi(false).try_init();
+    None
 }

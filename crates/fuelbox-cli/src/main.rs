@@ -1,6 +1,6 @@
 //! The `fuelbox` binary.
 
-/// Compiling a guest allocates from every core at once, and takes several times as long on Wine's heap.
+/// Compiling a guest allocates from every core at once, which takes several times as long with Wine's own allocator.
 #[cfg(windows)]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

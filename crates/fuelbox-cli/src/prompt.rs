@@ -1,4 +1,4 @@
-//! Reads Python one statement at a time, as typed or piped.
+//! Reads Python for the REPL one statement at a time, from a terminal or a pipe.
 
 use std::io::{self, IsTerminal};
 
@@ -8,21 +8,26 @@ use rustyline::error::ReadlineError;
 
 pub(crate) struct Prompt {
     editor: DefaultEditor,
-    /// A line that ended the block before it, and starts the next statement.
-    held: Option<String>,
+    /// The line that ended the previous block. It has been read already, and starts the next statement.
+    lookahead: Option<String>,
 }
 
 impl Prompt {
     pub(crate) fn new() -> Result<Self> {
-        Ok(Self { editor: DefaultEditor::new()?, held: None })
+        Ok(Self { editor: DefaultEditor::new()?, lookahead: None })
     }
 
-    /// The next whole statement, or `None` at the end of the input.
-    pub(crate) fn statement(&mut self) -> Result<Option<String>> {
-        let (mut code, typed) = (String::new(), io::stdin().is_terminal());
+    /// Reads the next whole statement, or returns `None` at the end of the input.
+    pub(crate) fn read_statement(&mut self) -> Result<Option<String>> {
+        let interactive = io::stdin().is_terminal();
+        let mut code = String::new();
         loop {
-            let prompt = [">>> ", "... ", "", ""][usize::from(!code.is_empty()) + 2 * usize::from(!typed)];
-            let line = match self.held.take().map_or_else(|| self.editor.readline(prompt), Ok) {
+            let prompt = match (interactive, code.is_empty()) {
+                (true, true) => ">>> ",
+                (true, false) => "... ",
+                (false, _) => "",
+            };
+            let line = match self.read_line(prompt) {
                 Ok(line) => line,
                 Err(ReadlineError::Interrupted) => {
                     code.clear();
@@ -35,27 +40,37 @@ impl Prompt {
             if code.is_empty() && blank {
                 continue;
             }
-            // In a piped script a blank line may stand inside a block, so there only the next statement ends it.
-            if shape(&code) == Shape::Block && if blank { typed } else { !continues_block(&code, &line) } {
-                self.held = Some(line);
+            // At a terminal, a blank line ends a block. A piped script may have blank lines inside a block, so there
+            // only the next statement ends it.
+            let ends_block = if blank { interactive } else { !continues_block(&code, &line) };
+            if ends_block && classify(&code) == Completeness::InBlock {
+                self.lookahead = Some(line);
                 return Ok(Some(code));
             }
             self.editor.add_history_entry(&line)?;
             code = code + &line + "\n";
-            if shape(&code) == Shape::Complete {
+            if classify(&code) == Completeness::Complete {
                 return Ok(Some(code));
             }
         }
     }
+
+    fn read_line(&mut self, prompt: &str) -> rustyline::Result<String> {
+        match self.lookahead.take() {
+            Some(line) => Ok(line),
+            None => self.editor.readline(prompt),
+        }
+    }
 }
 
+/// Whether the lines read so far make a whole statement.
 #[derive(PartialEq)]
-enum Shape {
+enum Completeness {
     Complete,
-    /// Inside brackets or a long string, or after a backslash.
-    Open,
-    /// A compound statement, which more lines may extend.
-    Block,
+    /// The code ends inside brackets or a triple-quoted string, or with a backslash.
+    Incomplete,
+    /// The code is a compound statement, which more lines may extend.
+    InBlock,
 }
 
 fn first_word(line: &str) -> &str {
@@ -72,33 +87,42 @@ fn continues_block(code: &str, line: &str) -> bool {
         || ["elif", "else", "except", "finally"].contains(&first_word(line))
 }
 
-fn shape(code: &str) -> Shape {
-    let (mut rest, mut depth, mut last, mut block) = (code, 0, ' ', code.starts_with('@'));
+fn classify(code: &str) -> Completeness {
+    let mut rest = code;
+    let mut bracket_depth = 0;
+    // The last character seen, apart from white space and comments.
+    let mut last_significant = ' ';
+    let mut has_block = code.starts_with('@');
     while let Some(c) = rest.chars().next() {
         let mut length = c.len_utf8();
         match c {
             '#' => length = rest.find('\n').unwrap_or(rest.len()),
-            '\\' if rest == "\\\n" => return Shape::Open,
+            '\\' if rest == "\\\n" => return Completeness::Incomplete,
             '\'' | '"' => match string_length(rest) {
                 Some(found) => length = found,
-                None => return Shape::Open,
+                None => return Completeness::Incomplete,
             },
-            '(' | '[' | '{' => depth += 1,
-            ')' | ']' | '}' => depth -= 1,
-            '\n' => block |= depth <= 0 && last == ':',
+            '(' | '[' | '{' => bracket_depth += 1,
+            ')' | ']' | '}' => bracket_depth -= 1,
+            '\n' if bracket_depth <= 0 && last_significant == ':' => has_block = true,
             _ => {}
         }
-        last = if c.is_whitespace() || c == '#' { last } else { c };
+        if !c.is_whitespace() && c != '#' {
+            last_significant = c;
+        }
         rest = &rest[length..];
     }
-    match depth {
-        1.. => Shape::Open,
-        _ if block || ["if", "try"].contains(&first_word(code)) => Shape::Block,
-        _ => Shape::Complete,
+    if bracket_depth > 0 {
+        Completeness::Incomplete
+    } else if has_block || ["if", "try"].contains(&first_word(code)) {
+        Completeness::InBlock
+    } else {
+        Completeness::Complete
     }
 }
 
-/// The length of the string at the start of `text`. A short one that is never closed ends with its line.
+/// Returns the length of the string literal at the start of `text`, or `None` if it is still open. An unclosed
+/// literal that is not triple-quoted ends with its line.
 fn string_length(text: &str) -> Option<usize> {
     let quote = if text.starts_with("'''") || text.starts_with("\"\"\"") { &text[..3] } else { &text[..1] };
     let mut chars = text.char_indices().skip(quote.len());

@@ -1,4 +1,4 @@
-//! Rows as a table for people, or as CSV for programs and spreadsheets.
+//! Prints rows as a table for people, or as CSV for programs and spreadsheets, and formats the values in them.
 
 use std::io::{self, Write};
 
@@ -8,15 +8,15 @@ use comfy_table::{CellAlignment, Table, presets};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::terminal::printable;
+use crate::terminal::escape_controls;
 
 /// A cell of a table is cut at this many characters.
 const CELL_CHARS: usize = 100;
 
-/// The flags that choose something other than a table.
+/// The flags that choose an output format. Without them, the output is a table.
 #[derive(Args)]
 #[group(multiple = false)]
-pub(crate) struct Format {
+pub(crate) struct FormatFlags {
     /// Print JSON
     #[arg(long)]
     pub(crate) json: bool,
@@ -25,14 +25,14 @@ pub(crate) struct Format {
     pub(crate) csv: bool,
 }
 
-/// Prints aligned columns. A heading that starts with `>` is that of a column set to the right.
+/// Prints aligned columns. A column whose heading starts with `>` is right-aligned.
 pub(crate) fn print_table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(headings.map(|heading| heading.trim_start_matches('>')));
-    table.add_rows(rows.into_iter().map(|row| row.map(|text| cell(&text))));
+    table.add_rows(rows.into_iter().map(|row| row.map(|text| table_cell(&text))));
     for (column, heading) in table.column_iter_mut().zip(headings) {
         column.set_padding((0, 2));
         if heading.starts_with('>') {
@@ -42,35 +42,35 @@ pub(crate) fn print_table<const N: usize>(
     Ok(writeln!(io::stdout(), "{}", table.trim_fmt())?)
 }
 
-fn cell(text: &str) -> String {
+fn table_cell(text: &str) -> String {
     match text.char_indices().nth(CELL_CHARS) {
-        Some((end, _)) => printable(&text[..end]) + "…",
-        None => printable(text),
+        Some((end, _)) => escape_controls(&text[..end]) + "…",
+        None => escape_controls(text),
     }
 }
 
-/// Prints these keys of each JSON object.
+/// Prints JSON objects as CSV, with one column for each of `keys`.
 pub(crate) fn print_csv(keys: &[&str], rows: impl IntoIterator<Item = Value>) -> Result<()> {
     let mut csv = csv::Writer::from_writer(Vec::new());
     csv.write_record(keys)?;
     for row in rows {
-        csv.write_record(keys.iter().map(|key| field(&row[key])))?;
+        csv.write_record(keys.iter().map(|key| csv_field(&row[key])))?;
     }
     Ok(io::stdout().write_all(&csv.into_inner()?)?)
 }
 
-/// Text that a spreadsheet would take for a formula gets an apostrophe in front.
-fn field(value: &Value) -> String {
+/// Formats one value. Text that a spreadsheet would take for a formula gets an apostrophe in front.
+fn csv_field(value: &Value) -> String {
     let text = match value {
         Value::Null => return String::new(),
         Value::Number(number) => return number.to_string(),
-        Value::String(text) => printable(text),
-        other => printable(&other.to_string()),
+        Value::String(text) => escape_controls(text),
+        other => escape_controls(&other.to_string()),
     };
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }
 
-/// A time in UTC, to the second.
+/// Formats a time in UTC, to the second.
 pub(crate) fn time(time: Timestamp) -> String {
     time.strftime("%F %T").to_string()
 }
@@ -92,7 +92,7 @@ pub(crate) fn megabytes(mb: f64) -> String {
     format!("{mb:.1} MB")
 }
 
-/// An error as Python's last line gives it.
+/// Formats an error like the last line of a Python traceback.
 pub(crate) fn error(error_type: &str, message: &str) -> String {
     if message.is_empty() { error_type.to_owned() } else { format!("{error_type}: {message}") }
 }

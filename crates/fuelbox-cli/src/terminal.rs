@@ -1,4 +1,4 @@
-//! Data goes to stdout, and talk to stderr.
+//! The command's own output. Data goes to stdout, and messages for the user go to stderr.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -9,15 +9,15 @@ use serde::Serialize;
 
 static FAILED: AtomicBool = AtomicBool::new(false);
 
-/// Says something to the user. It may quote a guest, so control characters are shown and not obeyed.
-pub(crate) fn say(message: impl Display) {
-    let lines: Vec<String> = message.to_string().lines().map(printable).collect();
+/// Prints a message on stderr. It may quote a guest, so its control characters are escaped.
+pub(crate) fn print_message(message: impl Display) {
+    let lines: Vec<String> = message.to_string().lines().map(escape_controls).collect();
     let _ = writeln!(io::stderr(), "fuelbox: {}", lines.join("\n"));
 }
 
-/// Says what went wrong where no error can be returned. The command goes on, and exits as after an error.
-pub(crate) fn fail(message: impl Display) {
-    say(message);
+/// Reports an error from code that cannot return one. The command continues, but it will exit with an error code.
+pub(crate) fn report_failure(message: impl Display) {
+    print_message(message);
     FAILED.store(true, Relaxed);
 }
 
@@ -25,10 +25,18 @@ pub(crate) fn has_failed() -> bool {
     FAILED.load(Relaxed)
 }
 
-/// The text on one line, with an escape in place of each character that a terminal would act on.
-pub(crate) fn printable(text: &str) -> String {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+/// Escapes each character that a terminal would act on: control characters, line breaks among them, and those that
+/// change the direction of text.
+pub(crate) fn escape_controls(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {

@@ -8,9 +8,9 @@ use fuelbox::Engine;
 use fuelbox_metrics::{Alert, Rules};
 use serde_json::json;
 
-use super::records;
-use crate::report::{self, Format, print_csv, print_table};
-use crate::terminal::{print_json, say};
+use super::store;
+use crate::report::{self, FormatFlags, print_csv, print_table};
+use crate::terminal::{print_json, print_message};
 
 const CSV_KEYS: &[&str] =
     &["started_at", "last_seen_at", "active", "kind", "rule", "subject", "message", "execution_id"];
@@ -25,25 +25,31 @@ pub(crate) struct Alerts {
     /// The most alerts to list
     #[arg(short = 'n', long, value_name = "N", default_value = "50")]
     limit: NonZeroUsize,
-    /// Leave out the episodes that are over
+    /// Leave out the alerts that have ended
     #[arg(long)]
     active: bool,
     #[command(flatten)]
-    format: Format,
+    format: FormatFlags,
 }
 
 impl Alerts {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         let location = engine.database()?;
-        let stored = records::open(engine).and_then(|store| Ok(store.alerts(self.limit.get())?));
+        let stored = store::open(engine).and_then(|store| Ok(store.alerts(self.limit.get())?));
         let mut alerts = match (stored, location.outage()) {
             (Ok(alerts), _) => alerts,
-            // That the store is down is the alert that matters most.
-            (Err(error), Some(outage)) => return self.print(&[outage]).and(Err(error)),
+            // An outage of the store is itself an alert, and the most important one, so it is printed before the error.
+            (Err(error), Some(outage)) => {
+                self.print(&[outage])?;
+                return Err(error);
+            }
             (Err(error), None) => return Err(error),
         };
-        alerts.retain(|alert| alert.active || !self.active);
+        if self.active {
+            alerts.retain(|alert| alert.active);
+        }
         self.print(&alerts)?;
+        // The rules are loaded only to report a mistake in their file.
         Rules::load(&location)?;
         Ok(0)
     }
@@ -56,7 +62,7 @@ impl Alerts {
             return print_csv(CSV_KEYS, alerts.iter().map(|alert| json!(alert)));
         }
         if alerts.is_empty() {
-            say(if self.active { "no alert is active" } else { "there have been no alerts" });
+            print_message(if self.active { "no alert is active" } else { "there have been no alerts" });
             return Ok(());
         }
         let rows = alerts.iter().map(|alert| {

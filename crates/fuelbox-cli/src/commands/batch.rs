@@ -8,15 +8,16 @@ use anyhow::{Context, Result};
 use clap::Args;
 use fuelbox::Engine;
 
-use crate::flags::{Grants, Jobs, output_is_a_file};
-use crate::tally::{Tally, counts};
-use crate::terminal::say;
-use crate::{INTERRUPTED, OWN_ERROR, interrupt};
+use crate::batch_progress::{BatchProgress, format_counts};
+use crate::exit_code::{INTERRUPTED, OWN_ERROR};
+use crate::flags::{JobsFlag, SandboxFlags, rename_output_limit};
+use crate::interrupt;
+use crate::terminal::print_message;
 
 /// Run requests from JSON Lines, in parallel, and print their outcomes in the same order
 #[derive(Args)]
 #[command(
-    mut_arg("output", output_is_a_file),
+    mut_arg("output", rename_output_limit),
     after_help = "\
 The policy and limits given here apply to the requests that do not set their own.
 The exit code is 0 if every line got an outcome, whatever its status, and 125 if any got an engine_error.
@@ -32,18 +33,19 @@ pub(crate) struct Batch {
     /// Write the outcomes to this file, and not to stdout
     #[arg(short, long = "output", value_name = "FILE")]
     outcomes: Option<PathBuf>,
-    /// Go on after the outcomes that the output file has already
+    /// Skip the requests whose outcomes are already in the output file
     #[arg(long, requires = "outcomes")]
     resume: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    jobs: JobsFlag,
     #[command(flatten)]
-    grants: Grants,
+    sandbox: SandboxFlags,
 }
 
 impl Batch {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let (path, options) = (&self.requests, self.grants.options("default")?);
+        let options = self.sandbox.options("default")?;
+        let path = &self.requests;
         let (input, length): (Box<dyn Read + Send>, _) = if path == "-" {
             (Box::new(io::stdin()), None)
         } else {
@@ -51,19 +53,25 @@ impl Batch {
             let length = file.metadata()?.len();
             (Box::new(file), Some(length).filter(|&length| length > 0))
         };
-        let shown = self.outcomes.is_some() || !io::stdout().is_terminal();
-        let (tally, interrupt) = (Tally::new(shown, length), interrupt::watch(engine));
-        let (input, batch) = (tally.reading(input), tally.follow(self.jobs.batch().cancel(&interrupt)));
+        // A progress bar would garble outcomes that are printed on the same terminal.
+        let show_progress = self.outcomes.is_some() || !io::stdout().is_terminal();
+        let progress = BatchProgress::new(show_progress, length);
+        let interrupt = interrupt::new_cancel(engine);
+        let input = progress.wrap_read(input);
+        let batch = progress.attach(self.jobs.batch().cancel(&interrupt));
         let summary = match &self.outcomes {
             Some(path) => engine.run_batch_into(input, path, self.resume, &options, &batch)?,
             None => engine.run_batch(input, io::stdout(), &options, &batch)?,
         };
-        drop(tally);
-        if summary.errors > 0 || shown && io::stderr().is_terminal() && !summary.statuses.is_empty() {
-            say(counts(&summary));
+        drop(progress);
+        let had_progress_bar = show_progress && io::stderr().is_terminal();
+        if summary.errors > 0 || (had_progress_bar && !summary.statuses.is_empty()) {
+            print_message(format_counts(&summary));
         }
         if interrupt.is_cancelled() {
-            self.outcomes.inspect(|_| say("interrupted; the same command with --resume goes on from here"));
+            if self.outcomes.is_some() {
+                print_message("interrupted; the same command with --resume goes on from here");
+            }
             return Ok(INTERRUPTED);
         }
         Ok(if summary.errors == 0 { 0 } else { OWN_ERROR })

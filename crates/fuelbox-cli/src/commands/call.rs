@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use super::execution::explain_stop;
 use super::inputs;
-use crate::console::for_any_bytes;
-use crate::flags::Grants;
-use crate::terminal::{print_json, say};
-use crate::{INTERRUPTED, STOPPED, interrupt};
+use crate::console::lossy_writer;
+use crate::flags::SandboxFlags;
+use crate::terminal::{print_json, print_message};
+use crate::{exit_code, interrupt};
 
 /// Load a plugin and call one of its functions
 #[derive(Args)]
@@ -40,46 +40,47 @@ pub(crate) struct Call {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    grants: Grants,
+    sandbox: SandboxFlags,
 }
 
 impl Call {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let call = self.call()?;
-        let interrupt = interrupt::watch(engine);
-        let plugin = engine.plugin(&self.plugin, self.grants.options("plugin")?)?;
+        let call = self.plugin_call()?;
+        let interrupt = interrupt::new_cancel(engine);
+        let plugin = engine.plugin(&self.plugin, self.sandbox.options("plugin")?)?;
         let outcome = plugin.call_with(call, Control::new().cancel(&interrupt))?;
         if self.json {
             print_json(&outcome)?;
         } else {
-            let mut stderr = for_any_bytes(io::stderr());
-            for said in [plugin.loading(), &outcome] {
-                stderr.write_all(&[said.stdout_bytes(), said.stderr_bytes()].concat())?;
+            let mut stderr = lossy_writer(io::stderr());
+            for phase in [plugin.loading(), &outcome] {
+                stderr.write_all(&[phase.stdout_bytes(), phase.stderr_bytes()].concat())?;
             }
             match &outcome.error {
                 None => print_json(&outcome.result)?,
                 Some(error) if outcome.exit_code.is_some() && error.traceback.is_none() => {
-                    say(format_args!("{}", error.message));
+                    print_message(&error.message);
                 }
                 Some(_) => explain_stop(&outcome),
             }
         }
-        Ok(outcome.exit_code.unwrap_or(if interrupt.is_cancelled() { INTERRUPTED } else { STOPPED }))
+        Ok(exit_code::for_outcome(&outcome, &interrupt))
     }
 
-    fn call(&self) -> Result<PluginCall> {
+    fn plugin_call(&self) -> Result<PluginCall> {
         let mut call = PluginCall::new(&self.function, []);
         call.seed = self.seed;
         let text = match self.arguments.as_deref() {
             None => return Ok(call),
-            Some("-") => fuelbox::decode_source(&inputs::whole(io::stdin())?)?,
+            Some("-") => fuelbox_text::decode_source(&inputs::read_all(io::stdin())?)?,
             Some(text) => text.to_owned(),
         };
         let advice = "the arguments are not JSON; write them as '[1, 2]', '{\"name\": 1}' or '\"text\"'";
         match serde_json::from_str(&text).context(advice)? {
             Value::Array(args) => call.args = args,
+            // An object with the key `$fuelbox` encodes one value that JSON lacks, such as bytes.
             Value::Object(kwargs) if !kwargs.contains_key("$fuelbox") => call.kwargs = kwargs,
-            one => call.args = vec![one],
+            value => call.args = vec![value],
         }
         Ok(call)
     }

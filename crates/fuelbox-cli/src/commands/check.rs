@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::Args;
 use fuelbox::{Engine, Options, Policy};
 
-use super::run::Source;
-use crate::terminal::{print_json, printable, say};
+use super::run::SourceFlags;
+use crate::terminal::{escape_controls, print_json, print_message};
 
 /// Report what looks dangerous in a program, or what the policy forbids, without running it
 #[derive(Args)]
@@ -19,8 +19,8 @@ Examples:
   fuelbox check report.py --policy analysis --json")]
 pub(crate) struct Check {
     #[command(flatten)]
-    source: Source,
-    /// The program is a shell command, as a .sh file is anyway
+    source: SourceFlags,
+    /// Read the program as a shell command; a .sh file always is
     #[arg(long, conflicts_with = "runtime")]
     shell: bool,
     /// default, agent, judge, analysis, plugin, or a policy file
@@ -32,11 +32,12 @@ pub(crate) struct Check {
 }
 
 impl Check {
-    pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let (mut request, policy) = (self.source.request()?, Policy::load(&self.policy)?);
+    pub(crate) fn run(mut self, engine: &Engine) -> Result<i32> {
         if self.shell {
-            request.runtime = Some("shell".to_owned());
+            self.source.runtime = Some("shell".to_owned());
         }
+        let request = self.source.request()?;
+        let policy = Policy::load(&self.policy)?;
         let report = engine.check(&request, &Options::new().policy(policy.clone()))?;
         if self.json {
             print_json(&report)?;
@@ -46,19 +47,19 @@ impl Check {
                     io::stdout(),
                     "line {}: {} [{}]",
                     finding.line,
-                    printable(&finding.message),
+                    escape_controls(&finding.message),
                     finding.rule
                 )?;
             }
             if report.refused {
-                say(format_args!("the policy {} would refuse to run this", policy.name()));
+                print_message(format_args!("the policy {} would refuse to run this", policy.name()));
             } else if report.findings.is_empty() {
-                say(format_args!("nothing found under the policy {}", policy.name()));
+                print_message(format_args!("nothing found under the policy {}", policy.name()));
             }
             if request.runtime.is_none() && report.findings.iter().all(|finding| finding.rule == "syntax") {
-                say("it was read as Python; --shell reads a shell command");
+                print_message("it was read as Python; --shell reads a shell command");
             }
         }
-        Ok(i32::from(!report.findings.is_empty()))
+        Ok(if report.findings.is_empty() { 0 } else { 1 })
     }
 }

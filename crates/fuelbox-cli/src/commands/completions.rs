@@ -6,6 +6,8 @@ use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
+use super::Cli;
+
 /// Print the completion script for a shell
 #[derive(Args)]
 #[command(after_help = "\
@@ -22,7 +24,7 @@ pub(crate) struct Completions {
 impl Completions {
     pub(crate) fn run(self) -> Result<i32> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::Cli::command(), "fuelbox", &mut script);
+        clap_complete::generate(self.shell, &mut Cli::command(), "fuelbox", &mut script);
         io::stdout().write_all(&script)?;
         Ok(0)
     }

@@ -8,15 +8,16 @@ use clap::Args;
 use fuelbox::{Engine, Evaluation, Scores};
 use serde_json::{Map, Value};
 
-use crate::flags::{Grants, Jobs, output_is_a_file};
-use crate::tally::Tally;
-use crate::terminal::{print_json, say};
-use crate::{INTERRUPTED, interrupt};
+use crate::batch_progress::BatchProgress;
+use crate::exit_code::INTERRUPTED;
+use crate::flags::{JobsFlag, SandboxFlags, rename_output_limit};
+use crate::interrupt;
+use crate::terminal::{print_json, print_message};
 
 /// Test a model's samples against HumanEval or MBPP problems, and print pass@k
 #[derive(Args)]
 #[command(
-    mut_arg("output", output_is_a_file),
+    mut_arg("output", rename_output_limit),
     mut_arg("timeout", |arg| arg.help("A sample's time, given as 10G of fuel for each second [default: 3]")),
     after_help = "\
 This takes the files and flags of HumanEval's evaluate_functional_correctness. The policy is `judge` by default.
@@ -30,52 +31,60 @@ pub(crate) struct Eval {
     /// The problems, as JSON Lines or a JSON array; may be gzipped
     #[arg(long, value_name = "FILE", visible_alias = "problem_file", alias = "problem-file")]
     problems: PathBuf,
-    /// Report pass@k for those of these that every problem has enough samples for
+    /// The values of k for pass@k; one is skipped unless every problem has at least k samples
     #[arg(long, value_delimiter = ',', default_value = "1,10,100", value_parser = clap::value_parser!(u64).range(1..))]
     k: Vec<u64>,
     /// Where the results go [default: SAMPLES_results.jsonl]
     #[arg(short, long = "output", value_name = "FILE")]
     results: Option<PathBuf>,
-    /// Go on after the results that are there, and do not replace them
+    /// Keep the results that are already in the output file, and skip their samples
     #[arg(long)]
     resume: bool,
     /// Print the scores as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    jobs: JobsFlag,
     #[command(flatten)]
-    grants: Grants,
+    sandbox: SandboxFlags,
 }
 
 impl Eval {
     pub(crate) fn run(mut self, engine: &Engine) -> Result<i32> {
         let mut evaluation = Evaluation::default();
-        evaluation.timeout_s = self.grants.timeout.take().unwrap_or(evaluation.timeout_s);
-        (evaluation.results, evaluation.resume) = (self.results.clone(), self.resume);
-        let options = self.grants.options("judge")?;
-        let (tally, interrupt) = (Tally::new(true, Some(0)), interrupt::watch(engine));
-        let batch = tally.follow(self.jobs.batch().cancel(&interrupt));
+        evaluation.timeout_s = self.sandbox.timeout.take().unwrap_or(evaluation.timeout_s);
+        evaluation.results = self.results.clone();
+        evaluation.resume = self.resume;
+        let options = self.sandbox.options("judge")?;
+        // The batch reports the number of samples later, which then becomes the length of the bar.
+        let progress = BatchProgress::new(true, Some(0));
+        let interrupt = interrupt::new_cancel(engine);
+        let batch = progress.attach(self.jobs.batch().cancel(&interrupt));
         let scores = engine.evaluate(&self.samples, &self.problems, &evaluation, &options, &batch)?;
-        drop(tally);
+        drop(progress);
         if interrupt.is_cancelled() {
-            say(format_args!("interrupted after {} samples; --resume goes on from here", scores.samples()));
+            print_message(format_args!(
+                "interrupted after {} samples; --resume goes on from here",
+                scores.samples()
+            ));
             return Ok(INTERRUPTED);
         }
         let results = evaluation.results_path(&self.samples);
-        say(format_args!(
+        print_message(format_args!(
             "{} of {} samples passed; results are in {}",
             scores.passed(),
             scores.samples(),
             results.display()
         ));
-        self.report(&scores).map(|()| 0)
+        self.report(&scores)?;
+        Ok(0)
     }
 
     fn report(&self, scores: &Scores) -> Result<()> {
         if scores.unattempted() > 0 {
-            let (missing, attempted) = (scores.unattempted(), scores.attempted());
-            say(format_args!(
+            let missing = scores.unattempted();
+            let attempted = scores.attempted();
+            print_message(format_args!(
                 "warning: {missing} problem(s) have no sample; the scores cover only the other {attempted}"
             ));
         }
@@ -84,12 +93,18 @@ impl Eval {
             .fuel_ratio()
             .map(|ratio| format!("fuel: {ratio:.3} times the canonical solution's (geometric mean)"));
         if self.json {
-            fuel.inspect(|fuel| say(fuel));
-            return print_json(&Map::from_iter(
-                estimates.map(|(name, estimate)| (name, Value::from(estimate))),
-            ));
+            if let Some(fuel) = fuel {
+                print_message(fuel);
+            }
+            let object: Map<_, _> = estimates.map(|(name, estimate)| (name, Value::from(estimate))).collect();
+            return print_json(&object);
         }
-        let lines = estimates.map(|(name, estimate)| format!("{name}: {estimate:.4}")).chain(fuel);
-        Ok(lines.into_iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?)
+        for (name, estimate) in estimates {
+            writeln!(io::stdout(), "{name}: {estimate:.4}")?;
+        }
+        if let Some(fuel) = fuel {
+            writeln!(io::stdout(), "{fuel}")?;
+        }
+        Ok(())
     }
 }

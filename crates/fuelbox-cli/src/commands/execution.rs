@@ -1,4 +1,4 @@
-//! One execution from the terminal: what `run` and `sh` share.
+//! Runs one program from the terminal. `run` and `sh` share these flags and this code.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -9,19 +9,19 @@ use fuelbox::{Cancel, Control, Engine, Options, Outcome, Request, Status, Stream
 use jiff::Timestamp;
 
 use super::inputs;
-use super::saved::Saved;
-use crate::console::for_any_bytes;
-use crate::flags::{Grants, pair};
-use crate::terminal::{fail, print_json, say};
-use crate::{INTERRUPTED, STOPPED, interrupt, profile};
+use super::session_file::SessionFile;
+use crate::console::lossy_writer;
+use crate::flags::{SandboxFlags, parse_pair};
+use crate::terminal::{print_json, print_message, report_failure};
+use crate::{exit_code, interrupt, profile};
 
 #[derive(Args)]
-pub(super) struct Execution {
+pub(super) struct ExecutionFlags {
     /// The program's arguments
     #[arg(last = true, value_name = "ARG")]
     args: Vec<String>,
     /// Set an environment variable; none is inherited
-    #[arg(long, value_name = "K=V", value_parser = pair)]
+    #[arg(long, value_name = "K=V", value_parser = parse_pair)]
     env: Vec<(String, String)>,
     /// Copy a file or folder into /workspace, the working directory
     #[arg(long, value_name = "[NAME=]PATH")]
@@ -29,7 +29,7 @@ pub(super) struct Execution {
     /// Save the files and figures that the program made
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
-    /// Have a library imported already, where the source does not show it
+    /// Start with this library already imported, when the source does not show that it is needed
     #[arg(long, value_name = "MODULE")]
     preload: Vec<String>,
     /// The seed of all randomness
@@ -39,7 +39,7 @@ pub(super) struct Execution {
     #[arg(long, value_name = "TIME")]
     start_time: Option<Timestamp>,
     /// Store a note with the metrics
-    #[arg(long, value_name = "K=V", value_parser = pair)]
+    #[arg(long, value_name = "K=V", value_parser = parse_pair)]
     meta: Vec<(String, String)>,
     /// Print this variable as JSON at the end; _ is the last expression
     #[arg(long, value_name = "NAME")]
@@ -54,45 +54,54 @@ pub(super) struct Execution {
     #[arg(long)]
     pub(super) json: bool,
     #[command(flatten)]
-    pub(super) grants: Grants,
+    pub(super) sandbox: SandboxFlags,
 }
 
-impl Execution {
-    /// Adds what the flags say to `request`, runs it and reports on it. Returns the exit code too.
+impl ExecutionFlags {
+    /// Applies the flags to `request`, runs it and prints the report. Returns the outcome and the exit code.
     pub(super) fn run(
         &self,
         engine: &Engine,
         mut request: Request,
         options: &Options,
     ) -> Result<(Outcome, i32)> {
-        self.fill(&mut request)?;
+        self.apply_to(&mut request)?;
         if let Some(dir) = &self.out_dir {
-            // Found out now, and not when the program's files have nowhere to go.
+            // The folder is created first, so that a bad path fails before the program has run.
             std::fs::create_dir_all(dir)
                 .with_context(|| format!("cannot create --out-dir {}", dir.display()))?;
         }
-        let mut saved =
-            self.session.as_ref().map(|path| Saved::open(engine, path, options.clone())).transpose()?;
-        let interrupt = interrupt::watch(engine);
-        let control = if self.json { Control::new().cancel(&interrupt) } else { streaming(&interrupt) };
+        let mut session_file =
+            self.session.as_ref().map(|path| SessionFile::open(engine, path, options.clone())).transpose()?;
+        let interrupt = interrupt::new_cancel(engine);
+        let control =
+            if self.json { Control::new().cancel(&interrupt) } else { streaming_control(&interrupt) };
         let control = inputs::connect_stdin(&mut request, control)?;
-        let outcome = match &mut saved {
-            Some(saved) => saved.session.run_with(&request, control)?,
+        let outcome = match &mut session_file {
+            Some(file) => file.session.run_with(&request, control)?,
             None => engine.run_with(&request, options, control)?,
         };
 
-        let kept = saved.iter_mut().try_for_each(Saved::save);
-        let written = self.out_dir.iter().try_for_each(|dir| outcome.save_files(dir));
+        // The outcome is reported even if saving fails, so these errors are returned only afterwards.
+        let session_saved = match &mut session_file {
+            Some(file) => file.save(),
+            None => Ok(()),
+        };
+        let files_saved = match &self.out_dir {
+            Some(dir) => outcome.save_files(dir),
+            None => Ok(()),
+        };
         self.report(&request, &outcome)?;
-        kept.and(written.map_err(Into::into))?;
-        let code = outcome.exit_code.unwrap_or(if interrupt.is_cancelled() { INTERRUPTED } else { STOPPED });
+        session_saved?;
+        files_saved?;
+        let code = exit_code::for_outcome(&outcome, &interrupt);
         Ok((outcome, code))
     }
 
-    fn fill(&self, request: &mut Request) -> Result<()> {
+    fn apply_to(&self, request: &mut Request) -> Result<()> {
         request.args = self.args.clone();
         request.env = self.env.iter().cloned().collect();
-        request.files = inputs::files(&self.file)?;
+        request.files = inputs::read_files(&self.file)?;
         request.preload = self.preload.clone();
         request.seed = self.seed;
         request.start_time = self.start_time;
@@ -116,16 +125,20 @@ impl Execution {
         }
         let made = outcome.files.len() + outcome.displays.len();
         if made > 0 && self.out_dir.is_none() && self.session.is_none() && io::stderr().is_terminal() {
-            say(format_args!("the program made {made} file(s) or figure(s); --out-dir DIR saves them"));
+            print_message(format_args!(
+                "the program made {made} file(s) or figure(s); --out-dir DIR saves them"
+            ));
         }
         Ok(())
     }
 }
 
-/// Passes the program's output on as it comes. When nobody reads it any more, the program is stopped.
-pub(crate) fn streaming(interrupt: &Cancel) -> Control {
+/// Returns a `Control` that forwards the program's output as it is written. If a write fails, for example because
+/// the pipe is closed, the program is cancelled.
+pub(super) fn streaming_control(interrupt: &Cancel) -> Control {
     let cancel = interrupt.child();
-    let (mut stdout, mut stderr) = (for_any_bytes(io::stdout()), for_any_bytes(io::stderr()));
+    let mut stdout = lossy_writer(io::stdout());
+    let mut stderr = lossy_writer(io::stderr());
     Control::new().cancel(&cancel).on_output(move |stream, bytes| {
         let written = match stream {
             Stream::Stdout => stdout.write_all(bytes).and_then(|()| stdout.flush()),
@@ -135,16 +148,19 @@ pub(crate) fn streaming(interrupt: &Cancel) -> Control {
             && !cancel.is_cancelled()
         {
             if error.kind() != io::ErrorKind::BrokenPipe {
-                fail(format_args!("cannot write the program's output: {error}"));
+                report_failure(format_args!("cannot write the program's output: {error}"));
             }
             cancel.cancel();
         }
     })
 }
 
-/// Says why the sandbox stopped a program. One that ended by itself has said so itself.
-pub(crate) fn explain_stop(outcome: &Outcome) {
-    let Some(error) = outcome.error.as_ref().filter(|_| outcome.exit_code.is_none()) else { return };
+/// Prints why the sandbox stopped a program. A program that exited by itself has already printed its own error.
+pub(super) fn explain_stop(outcome: &Outcome) {
+    if outcome.exit_code.is_some() {
+        return;
+    }
+    let Some(error) = &outcome.error else { return };
     let line = error.line.map(|line| format!(" at line {line}")).unwrap_or_default();
     let remedy = match outcome.status {
         Status::Timeout => "; --timeout raises it",
@@ -154,9 +170,15 @@ pub(crate) fn explain_stop(outcome: &Outcome) {
         Status::DiskLimit => "; --disk raises it",
         _ => "",
     };
-    let unfinished = |text: &str| !text.is_empty() && !text.ends_with('\n');
-    if unfinished(&outcome.stderr) || unfinished(&outcome.stdout) && io::stdout().is_terminal() {
+    finish_last_line(outcome);
+    print_message(format_args!("{}{line}: {}{remedy}", outcome.status, error.message));
+}
+
+/// Prints a line break on stderr if the program's output stopped in the middle of a line, so that the next message
+/// starts on a line of its own.
+pub(super) fn finish_last_line(outcome: &Outcome) {
+    let ends_mid_line = |text: &str| !text.is_empty() && !text.ends_with('\n');
+    if ends_mid_line(&outcome.stderr) || (ends_mid_line(&outcome.stdout) && io::stdout().is_terminal()) {
         let _ = writeln!(io::stderr());
     }
-    say(format_args!("{}{line}: {}{remedy}", outcome.status, error.message));
 }

@@ -8,9 +8,9 @@ use fuelbox::Engine;
 use fuelbox_metrics::Record;
 use serde_json::json;
 
-use super::records::{self, Selection};
-use crate::report::{self, Format, print_csv, print_table};
-use crate::terminal::{print_json, say};
+use super::store::{self, FilterFlags};
+use crate::report::{self, FormatFlags, print_csv, print_table};
+use crate::terminal::{print_json, print_message};
 
 #[rustfmt::skip]
 const CSV_KEYS: &[&str] = &[
@@ -31,24 +31,24 @@ pub(crate) struct History {
     /// The most executions to list
     #[arg(short = 'n', long, value_name = "N", default_value = "50")]
     limit: NonZeroUsize,
-    /// Go on after this execution, the last of the page before
+    /// List only executions older than this one; give the last id of a page to get the next
     #[arg(long, value_name = "ID")]
     before: Option<String>,
     #[command(flatten)]
-    format: Format,
+    format: FormatFlags,
     #[command(flatten)]
-    selection: Selection,
+    filters: FilterFlags,
 }
 
 impl History {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let mut filter = self.selection.filter()?;
-        let store = records::open(engine)?;
+        let mut filter = self.filters.filter()?;
+        let store = store::open(engine)?;
         if let Some(id) = self.before {
             let last = store.get(&id)?.with_context(|| format!("--before: no execution has the id {id}"))?;
             filter.before = Some(last.execution_id);
         }
-        // The one too many tells whether there is another page.
+        // Asking for one extra row shows whether there is another page.
         filter.limit = Some(self.limit.get().saturating_add(1));
         let mut page = store.history(&filter)?;
         let has_more = page.len() > self.limit.get();
@@ -59,14 +59,20 @@ impl History {
         } else if self.format.csv {
             print_csv(CSV_KEYS, page.iter().map(|record| json!(record)))?;
         } else if page.is_empty() {
-            records::say_none(engine, &filter)?;
+            store::explain_no_results(engine, &filter)?;
         } else {
             let headings =
                 ["EXECUTION", "STARTED (UTC)", "STATUS", ">TIME", ">FUEL", ">MEMORY", "LABEL", "ERROR"];
             print_table(headings, page.iter().map(row))?;
         }
-        if let (true, false, Some(last)) = (has_more, self.format.json, page.last()) {
-            say(format_args!("there are more: raise --limit, or add --before {}", last.execution_id));
+        if has_more
+            && !self.format.json
+            && let Some(last) = page.last()
+        {
+            print_message(format_args!(
+                "there are more: raise --limit, or add --before {}",
+                last.execution_id
+            ));
         }
         Ok(0)
     }

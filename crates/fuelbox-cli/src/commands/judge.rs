@@ -9,15 +9,16 @@ use fuelbox::{Case, Comparison, Engine, Judgement, Verdict};
 use serde_json::json;
 
 use super::inputs;
-use crate::flags::{Grants, Jobs};
+use crate::exit_code::INTERRUPTED;
+use crate::flags::{JobsFlag, SandboxFlags};
 use crate::terminal::print_json;
-use crate::{INTERRUPTED, interrupt, report};
+use crate::{interrupt, report};
 
 /// Run a program on each NAME.in of a folder, and compare its output with NAME.out or NAME.ans
 #[derive(Args)]
 #[command(after_help = "\
 Each case gets AC, WA, TLE, MLE, OLE or RE. The exit code is 0 if all are AC, and else 1.
-The policy is `judge` by default. Line ends, a byte order mark and trailing space are ignored unless --exact is given.
+The policy is `judge` by default. Line ends, trailing space and the Unicode encoding are ignored unless --exact is given.
 
 Example:
   fuelbox judge solve.py tests/ --fuel 5G --memory 64M")]
@@ -40,22 +41,23 @@ pub(crate) struct Judge {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    jobs: JobsFlag,
     #[command(flatten)]
-    grants: Grants,
+    sandbox: SandboxFlags,
 }
 
 impl Judge {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let mut program = inputs::program(&self.program)?;
-        program.files = inputs::files(&self.file)?;
-        let (cases, options) = (Case::from_dir(&self.cases)?, self.grants.options("judge")?);
+        let mut program = inputs::read_program(&self.program)?;
+        program.files = inputs::read_files(&self.file)?;
+        let cases = Case::from_dir(&self.cases)?;
+        let options = self.sandbox.options("judge")?;
         let comparison = if self.exact {
             Comparison::Exact
         } else {
             self.tolerance.map_or(Comparison::Lines, Comparison::Floats)
         };
-        let interrupt = interrupt::watch(engine);
+        let interrupt = interrupt::new_cancel(engine);
         let judged =
             engine.judge(&program, &cases, comparison, &options, &self.jobs.batch().cancel(&interrupt));
         if interrupt.is_cancelled() {
@@ -73,16 +75,16 @@ impl Judge {
             report::print_table(["case", "verdict", ">fuel", ">memory", ""], judged.iter().map(row))?;
             writeln!(io::stdout(), "{verdict}: {accepted} of {} accepted", judged.len())?;
         }
-        Ok(i32::from(verdict != Verdict::Accepted))
+        Ok(if verdict == Verdict::Accepted { 0 } else { 1 })
     }
 }
 
 fn row(case: &Judgement) -> [String; 5] {
-    let shown =
+    let quote =
         |line: &Option<String>| line.as_ref().map_or("the end".to_owned(), |line| format!("{line:?}"));
     let detail = match (&case.difference, &case.error) {
         (Some(at), _) => {
-            format!("line {}: expected {}, got {}", at.line, shown(&at.expected), shown(&at.got))
+            format!("line {}: expected {}, got {}", at.line, quote(&at.expected), quote(&at.got))
         }
         (_, Some(error)) => {
             let line = error.line.map(|line| format!("line {line} of the program: ")).unwrap_or_default();
@@ -90,7 +92,7 @@ fn row(case: &Judgement) -> [String; 5] {
         }
         _ => String::new(),
     };
-    let (fuel, memory) =
-        (report::fuel(case.metrics.fuel as f64), report::megabytes(case.metrics.memory_used_mb));
+    let fuel = report::fuel(case.metrics.fuel as f64);
+    let memory = report::megabytes(case.metrics.memory_used_mb);
     [case.name.clone(), case.verdict.to_string(), fuel, memory, detail]
 }

@@ -7,8 +7,7 @@ use clap::Args;
 use fuelbox::Engine;
 use fuelbox_server::{Config, serve_stdio};
 
-use super::serve::duration;
-use crate::flags::Grants;
+use crate::flags::{SandboxFlags, parse_duration};
 use crate::signals;
 
 /// Give a language model a Python sandbox, as a Model Context Protocol server on stdin and stdout
@@ -20,17 +19,17 @@ The policy is `agent` unless --policy names another. In a client's configuration
 Example:
   fuelbox mcp --mount data::/data --mount reports::/reports::rw")]
 pub(crate) struct Mcp {
-    /// How long a call waits for the first start's install, before the model is told to call again
-    #[arg(long, value_name = "SECONDS", default_value = "45", value_parser = duration)]
+    /// How long a call waits for the first install to finish, before the model is told to call again
+    #[arg(long, value_name = "SECONDS", default_value = "45", value_parser = parse_duration)]
     install_wait: Duration,
     #[command(flatten)]
-    grants: Grants,
+    sandbox: SandboxFlags,
 }
 
 impl Mcp {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         let mut config = Config::default();
-        config.mcp_options = self.grants.options("agent")?;
+        config.mcp_options = self.sandbox.options("agent")?;
         config.install_wait = self.install_wait;
         signals::serve(async |shutdown| Ok(serve_stdio(engine.clone(), config, shutdown).await?))
     }

@@ -1,4 +1,4 @@
-//! One module for each subcommand. Each only translates between the terminal and the library.
+//! The command line. Each subcommand has a module, which only translates between the terminal and the library.
 
 mod alerts;
 mod batch;
@@ -13,23 +13,45 @@ mod inputs;
 mod judge;
 mod mcp;
 mod prune;
-mod records;
 mod repl;
 mod replay;
 mod run;
-mod saved;
 mod serve;
+mod session_file;
 mod setup;
 mod sh;
 mod show;
 mod stats;
+mod store;
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{Parser, Subcommand};
 use fuelbox::Engine;
 
+/// Runs untrusted Python in WebAssembly, under limits that give the same verdict on every machine.
+#[derive(Parser)]
+#[command(
+    name = "fuelbox",
+    bin_name = "fuelbox",
+    version,
+    max_term_width = 110,
+    after_help = "\
+Examples:
+  fuelbox run -c 'print(2 + 2)'
+  fuelbox run report.py --file sales.csv --out-dir results --timeout 30
+  fuelbox sh 'grep -rn TODO . | head'
+  fuelbox batch requests.jsonl > outcomes.jsonl
+  fuelbox history
+
+State lives under FUELBOX_HOME if that is set. FUELBOX_LOG=info logs each execution."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
 #[derive(Subcommand)]
-#[allow(clippy::large_enum_variant, reason = "there is one for the whole process")]
+#[allow(clippy::large_enum_variant, reason = "a process has only one value of this type")]
 pub(crate) enum Command {
     Run(run::Run),
     Sh(sh::Sh),
@@ -53,7 +75,7 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    /// Returns the exit code.
+    /// Runs the subcommand, and returns its exit code.
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         match self {
             Self::Run(command) => command.run(engine),

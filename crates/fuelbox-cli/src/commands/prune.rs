@@ -9,7 +9,7 @@ use fuelbox_metrics::{Retention, parse_time};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::records;
+use super::store;
 use crate::terminal::print_json;
 
 /// Delete old executions from the metrics, with their audits and alerts
@@ -20,13 +20,13 @@ Examples:
   fuelbox prune --keep 100000")]
 #[command(group(ArgGroup::new("retention").required(true).multiple(true)))]
 pub(crate) struct Prune {
-    /// Delete those that started before this: an age (24h, 30d), a date in UTC, or an RFC 3339 time
+    /// Delete executions that started before this: an age (24h, 30d), a date in UTC, or an RFC 3339 time
     #[arg(long, value_name = "TIME", value_parser = parse_time, group = "retention")]
     older_than: Option<Timestamp>,
     /// Delete all but this many of the newest
     #[arg(long, value_name = "N", group = "retention")]
     keep: Option<u64>,
-    /// Only count them
+    /// Count the executions that would be deleted, and delete nothing
     #[arg(long)]
     dry_run: bool,
     /// Print JSON
@@ -37,14 +37,15 @@ pub(crate) struct Prune {
 impl Prune {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         let mut retention = Retention::default();
-        (retention.since, retention.newest) = (self.older_than, self.keep);
-        let store = records::open(engine)?;
+        retention.since = self.older_than;
+        retention.newest = self.keep;
+        let store = store::open(engine)?;
         let count = if self.dry_run { store.prunable(&retention)? } else { store.prune(&retention)? };
         if self.json {
             print_json(&json!({"executions": count, "dry_run": self.dry_run}))?;
         } else {
-            let (verb, plural) =
-                (if self.dry_run { "Would delete" } else { "Deleted" }, if count == 1 { "" } else { "s" });
+            let verb = if self.dry_run { "Would delete" } else { "Deleted" };
+            let plural = if count == 1 { "" } else { "s" };
             writeln!(io::stdout(), "{verb} {count} execution{plural}.")?;
         }
         Ok(0)

@@ -7,12 +7,12 @@ use anyhow::Result;
 use clap::Args;
 use fuelbox::{Engine, Outcome, Request, Session};
 
-use super::execution::{explain_stop, streaming};
-use super::saved::Saved;
-use crate::flags::Grants;
+use super::execution::{explain_stop, streaming_control};
+use super::session_file::SessionFile;
+use crate::flags::SandboxFlags;
 use crate::interrupt;
 use crate::prompt::Prompt;
-use crate::terminal::say;
+use crate::terminal::print_message;
 
 /// Type Python into a session that survives its limits
 #[derive(Args)]
@@ -32,22 +32,28 @@ pub(crate) struct Repl {
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
     #[command(flatten)]
-    grants: Grants,
+    sandbox: SandboxFlags,
 }
 
 impl Repl {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let options = self.grants.options("default")?;
-        let mut saved =
-            self.session.as_ref().map(|path| Saved::open(engine, path, options.clone())).transpose()?;
-        let (mut unsaved, mut prompt) = (engine.session(options), Prompt::new()?);
+        let options = self.sandbox.options("default")?;
+        let mut session_file =
+            self.session.as_ref().map(|path| SessionFile::open(engine, path, options.clone())).transpose()?;
+        let mut temporary_session = engine.session(options);
+        let mut prompt = Prompt::new()?;
         if io::stdin().is_terminal() {
-            say("Python in a sandbox. A statement that hits a limit is undone. Ctrl-D leaves.");
+            print_message("Python in a sandbox. A statement that hits a limit is undone. Ctrl-D leaves.");
         }
-        while let Some(code) = prompt.statement()? {
-            let outcome =
-                self.turn(engine, saved.as_mut().map_or(&mut unsaved, |saved| &mut saved.session), &code)?;
-            saved.iter_mut().try_for_each(Saved::save)?;
+        while let Some(code) = prompt.read_statement()? {
+            let session = match &mut session_file {
+                Some(file) => &mut file.session,
+                None => &mut temporary_session,
+            };
+            let outcome = self.run_turn(engine, session, &code)?;
+            if let Some(file) = &mut session_file {
+                file.save()?;
+            }
             let exited = outcome.error.as_ref().is_some_and(|error| error.kind == "SystemExit");
             if exited || ["exit(", "quit(", "sys.exit("].iter().any(|call| code.starts_with(call)) {
                 return Ok(outcome.exit_code.unwrap_or_default());
@@ -56,17 +62,22 @@ impl Repl {
         Ok(0)
     }
 
-    fn turn(&self, engine: &Engine, session: &mut Session, code: &str) -> Result<Outcome> {
+    fn run_turn(&self, engine: &Engine, session: &mut Session, code: &str) -> Result<Outcome> {
         let mut request = Request::new(code);
-        (request.echo, request.preload) = (true, self.preload.clone());
-        let outcome = session.run_with(&request, streaming(&interrupt::watch(engine)))?;
-        // The interrupt has had its effect, and must not end the process.
-        interrupt::watch(engine);
+        request.echo = true;
+        request.preload = self.preload.clone();
+        let outcome = session.run_with(&request, streaming_control(&interrupt::new_cancel(engine)))?;
+        // Ctrl-C should stop only the turn. Replacing the flag keeps it from ending the process too.
+        interrupt::new_cancel(engine);
         explain_stop(&outcome);
         if outcome.exit_code.is_none() {
-            say("that statement was undone");
+            print_message("that statement was undone");
         }
-        self.out_dir.iter().filter_map(|dir| outcome.save_files(dir).err()).for_each(say);
+        if let Some(dir) = &self.out_dir
+            && let Err(error) = outcome.save_files(dir)
+        {
+            print_message(error);
+        }
         Ok(outcome)
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use fuelbox::Engine;
 
-use crate::terminal::{print_json, printable};
+use crate::terminal::{escape_controls, print_json};
 
 /// Run an audited execution again, with its seed and start time, and say whether everything matched
 #[derive(Args)]
@@ -18,7 +18,7 @@ Example:
   fuelbox history -n 1
   fuelbox replay 019b53a7-2f10")]
 pub(crate) struct Replay {
-    /// Its execution_id, or enough of it to tell it from the others
+    /// The execution's id, or a unique prefix of it
     id: String,
     /// Print JSON, with the new outcome
     #[arg(long)]
@@ -28,17 +28,19 @@ pub(crate) struct Replay {
 impl Replay {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         let replay = engine.replay(&self.id)?;
-        let (status, fuel, mut out) = (replay.outcome.status, replay.outcome.metrics.fuel, io::stdout());
+        let mut out = io::stdout();
         if self.json {
             print_json(&replay)?;
         } else if replay.matched {
+            let status = replay.outcome.status;
+            let fuel = replay.outcome.metrics.fuel;
             writeln!(out, "everything matched: {status}, {fuel} fuel, the same output, files and memory")?;
         } else {
             writeln!(out, "the replay differs:")?;
             for (name, [then, now]) in &replay.differences {
-                writeln!(out, "  {}", printable(&format!("{name}: recorded {then}, now {now}")))?;
+                writeln!(out, "  {}", escape_controls(&format!("{name}: recorded {then}, now {now}")))?;
             }
         }
-        Ok(i32::from(!replay.matched))
+        Ok(if replay.matched { 0 } else { 1 })
     }
 }

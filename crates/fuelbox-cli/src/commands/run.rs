@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use fuelbox::{Engine, Request};
 
-use super::execution::Execution;
+use super::execution::ExecutionFlags;
 use super::inputs;
 
 /// Run Python, JavaScript or a WASI program in a fresh sandbox
@@ -20,14 +20,14 @@ Examples:
   fuelbox run report.py --mount data::/data --out-dir results -- --year 2025")]
 pub(crate) struct Run {
     #[command(flatten)]
-    source: Source,
+    source: SourceFlags,
     #[command(flatten)]
-    execution: Execution,
+    execution: ExecutionFlags,
 }
 
-/// Where a program comes from.
+/// The flags that say where a program comes from.
 #[derive(Args)]
-pub(super) struct Source {
+pub(super) struct SourceFlags {
     /// A .py, .js, .sh or .wasm file, or - to read it from stdin
     #[arg(value_name = "FILE", conflicts_with = "code")]
     program: Option<PathBuf>,
@@ -36,26 +36,30 @@ pub(super) struct Source {
     code: Option<String>,
     /// python, javascript or shell [default: by the file's extension, else python]
     #[arg(long, value_name = "NAME")]
-    runtime: Option<String>,
+    pub(super) runtime: Option<String>,
 }
 
 impl Run {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let (request, options) = (self.source.request()?, self.execution.grants.options("default")?);
-        Ok(self.execution.run(engine, request, &options)?.1)
+        let request = self.source.request()?;
+        let options = self.execution.sandbox.options("default")?;
+        let (_, exit_code) = self.execution.run(engine, request, &options)?;
+        Ok(exit_code)
     }
 }
 
-impl Source {
+impl SourceFlags {
     pub(super) fn request(&self) -> Result<Request> {
-        let mut request = match (&self.code, &self.program) {
-            (Some(code), _) => Request::new(code),
-            (None, Some(path)) => inputs::program(path)?,
+        match (&self.code, &self.program) {
+            (Some(code), _) => {
+                let mut request = Request::new(code);
+                request.runtime = self.runtime.clone();
+                Ok(request)
+            }
+            (None, Some(path)) => inputs::read_program_as(path, self.runtime.as_deref()),
             (None, None) => {
                 bail!("nothing to run: give a FILE, -c CODE, or - to read the program from stdin")
             }
-        };
-        request.runtime = self.runtime.clone().or(request.runtime);
-        Ok(request)
+        }
     }
 }

@@ -8,7 +8,7 @@ use clap::Args;
 use fuelbox::Engine;
 use fuelbox_server::{Config, Server};
 
-use crate::flags::{Grants, seconds, size};
+use crate::flags::{SandboxFlags, parse_duration, parse_size};
 use crate::signals;
 
 /// Serve executions and sessions over HTTP, with a dashboard at / and the Model Context Protocol at /mcp
@@ -22,7 +22,7 @@ Example:
   curl localhost:8750/v1/executions -d '{\"code\": \"print(2 + 2)\"}'")]
 pub(crate) struct Serve {
     /// Where to listen. Any address but loopback needs a token
-    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8750", value_parser = address)]
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8750", value_parser = parse_address)]
     listen: SocketAddr,
     /// Require `Authorization: Bearer TOKEN`. Prefer the variable, which other users cannot see
     #[arg(long, env = "FUELBOX_TOKEN", hide_env_values = true)]
@@ -33,33 +33,33 @@ pub(crate) struct Serve {
     /// How many programs run at once [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     jobs: Option<u16>,
-    /// How many more may wait, before requests are answered with 429
+    /// How many requests may wait to run; any more are answered with 429
     #[arg(long, value_name = "N", default_value_t = 256)]
     queue: u16,
-    /// For the memory and disk limits of what runs, and what sessions hold [default: 4G, or 512M a job]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
+    /// The cap on the memory and disk limits of running programs, plus what sessions hold [default: 4G, or 512M a job]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     total_memory: Option<f64>,
     /// How many sessions may be open
     #[arg(long, value_name = "N", default_value_t = 64)]
     max_sessions: u16,
     /// Delete a session that has not been used for this long
-    #[arg(long, value_name = "SECONDS", default_value = "30m", value_parser = duration)]
+    #[arg(long, value_name = "SECONDS", default_value = "30m", value_parser = parse_duration)]
     session_idle: Duration,
     /// The largest request body
-    #[arg(long, value_name = "SIZE", default_value = "32M", value_parser = size)]
+    #[arg(long, value_name = "SIZE", default_value = "32M", value_parser = parse_size)]
     max_body: f64,
     /// How long work may go on after SIGTERM or Ctrl-C, before it is cancelled
-    #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = duration)]
+    #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = parse_duration)]
     drain: Duration,
     #[command(flatten)]
-    grants: Grants,
+    sandbox: SandboxFlags,
 }
 
 impl Serve {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         let mut config = Config::default();
-        config.options = self.grants.options("default")?;
-        config.mcp_options = self.grants.options("agent")?;
+        config.options = self.sandbox.options("default")?;
+        config.mcp_options = self.sandbox.options("agent")?;
         config.listen = self.listen;
         config.token = self.token;
         config.allowed_hosts = self.allow_host;
@@ -77,12 +77,8 @@ impl Serve {
     }
 }
 
-fn address(text: &str) -> Result<SocketAddr> {
+/// Resolves `HOST:PORT`. If the host has several addresses, an IPv4 one is preferred.
+fn parse_address(text: &str) -> Result<SocketAddr> {
     let found = text.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
     found.context("give an address and a port, such as 127.0.0.1:8750 or [::1]:8750")
-}
-
-pub(super) fn duration(text: &str) -> Result<Duration> {
-    const YEAR: f64 = 365.0 * 86_400.0;
-    Ok(Duration::from_secs_f64(seconds(text)?.min(YEAR)))
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use fuelbox::Engine;
 
-use crate::terminal::say;
+use crate::terminal::print_message;
 
 /// Install and compile the Python guest ahead of the first run, or repair the cache
 #[derive(Args)]
@@ -25,7 +25,8 @@ pub(crate) struct Setup {
     /// Also write the installation to this file, for other machines
     #[arg(long, value_name = "FILE")]
     export: Option<PathBuf>,
-    /// Install from such a file, without downloading or compiling. It holds machine code, so it must be your own
+    /// Install from a file that --export wrote, without downloading or compiling. It holds machine code, so it must be
+    /// your own
     #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "image", "export"])]
     import: Option<PathBuf>,
 }
@@ -38,8 +39,10 @@ impl Setup {
             Some(file) => engine.import(file)?,
             None => engine.setup(self.from.as_deref(), &images)?,
         }
-        self.export.iter().try_for_each(|file| engine.export(file, &images))?;
-        say(format_args!("ready (runtime {})", engine.runtime_id()));
+        if let Some(file) = &self.export {
+            engine.export(file, &images)?;
+        }
+        print_message(format_args!("ready (runtime {})", engine.runtime_id()));
         Ok(0)
     }
 }

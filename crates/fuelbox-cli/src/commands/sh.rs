@@ -7,13 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use fuelbox::{Engine, Mount, Options, Outcome, Request};
 
-use super::execution::Execution;
+use super::execution::{ExecutionFlags, finish_last_line};
 use super::inputs;
 use crate::report::{duration, fuel, megabytes};
-use crate::terminal::say;
+use crate::terminal::print_message;
 
 const WORKSPACE: &str = "/workspace";
-const SECONDS: f64 = 30.0;
+const DEFAULT_TIMEOUT_S: f64 = 30.0;
 
 /// Run a shell command in a fresh sandbox, with this folder at /workspace
 #[derive(Args)]
@@ -32,7 +32,7 @@ pub(crate) struct Sh {
     /// The command, in quotes, or - to read it from stdin
     #[arg(value_name = "COMMAND")]
     command: Vec<String>,
-    /// The same, as a real shell takes it
+    /// The command, given as to `sh -c`
     #[arg(short = 'c', value_name = "COMMAND", allow_hyphen_values = true, conflicts_with = "command")]
     code: Option<String>,
     /// Keep the command from changing this folder, which is the default
@@ -42,12 +42,13 @@ pub(crate) struct Sh {
     #[arg(long)]
     writable: bool,
     #[command(flatten)]
-    execution: Execution,
+    execution: ExecutionFlags,
 }
 
 impl Sh {
     pub(crate) fn run(mut self, engine: &Engine) -> Result<i32> {
-        let (request, options) = (self.request()?, self.options()?);
+        let request = self.request()?;
+        let options = self.options()?;
         let (outcome, code) = self.execution.run(engine, request, &options)?;
         if io::stderr().is_terminal() && !self.execution.json {
             self.summarize(&outcome);
@@ -57,7 +58,9 @@ impl Sh {
 
     fn request(&self) -> Result<Request> {
         let mut request = match (&self.code, &self.command[..]) {
-            (None, [command]) if command == "-" => inputs::program(Path::new(command))?,
+            (None, [command]) if command == "-" => {
+                inputs::read_program_as(Path::new(command), Some("shell"))?
+            }
             (Some(command), _) | (None, [command]) => Request::new(command),
             (None, []) => bail!("nothing to run: give a COMMAND, in quotes"),
             (None, words) => bail!("give the command as one argument, in quotes: '{}'", words.join(" ")),
@@ -67,44 +70,45 @@ impl Sh {
     }
 
     fn options(&mut self) -> Result<Options> {
-        let grants = &mut self.execution.grants;
-        if grants.policy.is_none() {
-            grants.timeout.get_or_insert(SECONDS);
+        let sandbox = &mut self.execution.sandbox;
+        if sandbox.policy.is_none() {
+            sandbox.timeout.get_or_insert(DEFAULT_TIMEOUT_S);
         }
-        match grants.mount.iter().find(|mount| mount.guest.trim_end_matches('/') == WORKSPACE) {
-            Some(own) => ensure!(
-                !(if own.writable { self.readonly } else { self.writable }),
-                "--mount says otherwise about whether {WORKSPACE} can be written; drop one of the two flags"
-            ),
+        match sandbox.mount.iter().find(|mount| mount.guest.trim_end_matches('/') == WORKSPACE) {
+            Some(mount) => {
+                let conflicts = if mount.writable { self.readonly } else { self.writable };
+                ensure!(
+                    !conflicts,
+                    "--mount says otherwise about whether {WORKSPACE} can be written; drop one of the two flags"
+                );
+            }
             None => {
                 let here = std::env::current_dir().context("cannot find the current folder")?;
                 let mount = if self.writable { Mount::writable } else { Mount::read_only };
-                grants.mount.insert(0, mount(here, WORKSPACE));
+                sandbox.mount.insert(0, mount(here, WORKSPACE));
             }
         }
-        // A copy would have to be written into the user's folder.
+        // Each `--file` is mounted instead of copied, because a copy would be written into the user's own folder.
         for flag in std::mem::take(&mut self.execution.file) {
-            let (name, path) = inputs::named(&flag);
-            grants.mount.push(Mount::read_only(path, format!("{WORKSPACE}/{name}")));
+            let (name, path) = inputs::split_file_flag(&flag);
+            sandbox.mount.push(Mount::read_only(path, format!("{WORKSPACE}/{name}")));
         }
-        grants.options("default")
+        sandbox.options("default")
     }
 
     fn summarize(&self, outcome: &Outcome) {
-        let open = |text: &str| !text.is_empty() && !text.ends_with('\n');
-        if outcome.exit_code.is_some()
-            && (open(&outcome.stderr) || open(&outcome.stdout) && io::stdout().is_terminal())
-        {
-            eprintln!();
+        // If the sandbox stopped the command, `explain_stop` has finished the line already.
+        if outcome.exit_code.is_some() {
+            finish_last_line(outcome);
         }
         if !self.writable && outcome.stderr.contains("Read-only file system") {
-            say(
+            print_message(
                 "this folder is read-only in the sandbox; --writable lifts that, and /tmp is always writable",
             );
         }
         let code = outcome.exit_code.filter(|code| *code != 0).map(|code| format!(" (exit code {code})"));
         let metrics = outcome.metrics;
-        say(format_args!(
+        print_message(format_args!(
             "{}{}, time {}, fuel {}, memory {}",
             outcome.status,
             code.unwrap_or_default(),

@@ -7,8 +7,8 @@ use clap::Args;
 use fuelbox::Engine;
 use serde_json::Value;
 
-use super::records;
-use crate::terminal::{print_json, printable};
+use super::store;
+use crate::terminal::{escape_controls, print_json};
 
 /// Print the record of one execution, with its request if it was audited
 #[derive(Args)]
@@ -16,7 +16,7 @@ use crate::terminal::{print_json, printable};
 Example:
   fuelbox show 019b53a7-2f10 --json")]
 pub(crate) struct Show {
-    /// Its execution_id, or enough of it to tell it from the others
+    /// The execution's id, or a unique prefix of it
     id: String,
     /// Print JSON
     #[arg(long)]
@@ -25,7 +25,7 @@ pub(crate) struct Show {
 
 impl Show {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let found = records::open(engine)?.get(&self.id)?;
+        let found = store::open(engine)?.get(&self.id)?;
         let mut record =
             found.with_context(|| format!("no execution has the id {}; see `fuelbox history`", self.id))?;
         let audit: Option<Value> = record.audit.take().and_then(|text| serde_json::from_str(&text).ok());
@@ -34,18 +34,19 @@ impl Show {
         let request = audit.map(|mut audit| audit["request"].take()).unwrap_or_default();
         if self.json {
             fields["request"] = request;
-            return print_json(&fields).map(|()| 0);
+            print_json(&fields)?;
+            return Ok(0);
         }
 
         let mut out = io::stdout().lock();
         for (name, value) in fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            writeln!(out, "{name:18} {}", printable(&text))?;
+            writeln!(out, "{name:18} {}", escape_controls(&text))?;
         }
         if let Some(code) = request["code"].as_str() {
             writeln!(out)?;
             for (line, number) in code.lines().zip(1..) {
-                writeln!(out, "{number:4} | {}", printable(&line.replace('\t', "    ")))?;
+                writeln!(out, "{number:4} | {}", escape_controls(&line.replace('\t', "    ")))?;
             }
         }
         Ok(0)

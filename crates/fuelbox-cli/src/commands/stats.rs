@@ -8,11 +8,11 @@ use fuelbox::Engine;
 use fuelbox_metrics::Distribution;
 use serde_json::{Value, json};
 
-use super::records::{self, Selection};
-use crate::report::{self, Format, print_csv, print_table};
+use super::store::{self, FilterFlags};
+use crate::report::{self, FormatFlags, print_csv, print_table};
 use crate::terminal::print_json;
 
-/// Sum up executions: statuses, percentiles, the commonest errors and the dearest programs
+/// Sum up executions: statuses, percentiles, the commonest errors and the most expensive programs
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -20,21 +20,21 @@ Examples:
   fuelbox stats --since 7d --meta team=red --json")]
 pub(crate) struct Stats {
     #[command(flatten)]
-    format: Format,
+    format: FormatFlags,
     #[command(flatten)]
-    selection: Selection,
+    filters: FilterFlags,
 }
 
 impl Stats {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let filter = self.selection.filter()?;
-        let stats = records::open(engine)?.stats(&filter)?;
+        let filter = self.filters.filter()?;
+        let stats = store::open(engine)?.stats(&filter)?;
         if self.format.json {
             print_json(&stats)?;
         } else if self.format.csv {
-            print_csv(&["group", "name", "figure", "value"], figures(&stats))?;
+            print_csv(&["group", "name", "figure", "value"], csv_rows(&stats))?;
         } else if stats.executions == 0 {
-            records::say_none(engine, &filter)?;
+            store::explain_no_results(engine, &filter)?;
         } else {
             print_tables(&stats)?;
         }
@@ -49,13 +49,13 @@ fn print_tables(stats: &fuelbox_metrics::Stats) -> Result<()> {
     let all = ["all".into(), stats.executions.to_string(), String::new()];
     print_table(["STATUS", ">EXECUTIONS", ">SHARE"], statuses.chain([all]))?;
 
-    let spread = |name: &str, values: Option<Distribution>, show: fn(f64) -> String| {
+    let distribution_row = |name: &str, values: Option<Distribution>, show: fn(f64) -> String| {
         values.map(|v| [name.into(), show(v.mean), show(v.p50), show(v.p95), show(v.p99), show(v.max)])
     };
     let measures = [
-        spread("time", stats.execution_time_ms, report::duration),
-        spread("fuel", stats.fuel, report::fuel),
-        spread("memory", stats.memory_used_mb, report::megabytes),
+        distribution_row("time", stats.execution_time_ms, report::duration),
+        distribution_row("fuel", stats.fuel, report::fuel),
+        distribution_row("memory", stats.memory_used_mb, report::megabytes),
     ];
     writeln!(io::stdout())?;
     print_table(["MEASURE", ">MEAN", ">P50", ">P95", ">P99", ">MAX"], measures.into_iter().flatten())?;
@@ -80,8 +80,8 @@ fn print_tables(stats: &fuelbox_metrics::Stats) -> Result<()> {
     print_table(["CODE HASH", ">EXECUTIONS", ">TOTAL FUEL", ">TOTAL TIME"], programs)
 }
 
-/// One row for each number, which is the shape that a pivot table takes.
-fn figures(stats: &fuelbox_metrics::Stats) -> Vec<Value> {
+/// Flattens the statistics into one row for each number, which is the form that a pivot table needs.
+fn csv_rows(stats: &fuelbox_metrics::Stats) -> Vec<Value> {
     let mut rows = Vec::new();
     let mut add = |group: &str, name: &str, numbers: Value| {
         for (figure, value) in

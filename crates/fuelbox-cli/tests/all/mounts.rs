@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::user::User;
 
-/// A program that prints what comes of each expression: `ok`, or the name of the error.
+/// Builds a program that evaluates each expression, and prints `ok` or the name of the error.
 fn attempts(expressions: &[&str]) -> String {
     let lambdas: Vec<_> = expressions.iter().map(|expression| format!("lambda: {expression}")).collect();
     format!(
@@ -207,7 +207,7 @@ for name in ('sub/good', r'..\secret.txt', 'C:up', 'aux.txt', 'dot.'): open(name
     assert_the_secret_is_untouched(&user);
 }
 
-/// Makes a link of the host. Windows allows that to administrators, and in developer mode.
+/// Makes a symbolic link on the host. Windows allows that only to administrators, or in developer mode.
 fn link(user: &User, name: &str, target: impl AsRef<std::path::Path>) {
     let (name, target) = (user.path(name), target.as_ref().components().collect::<std::path::PathBuf>());
     let made = cfg_select! {

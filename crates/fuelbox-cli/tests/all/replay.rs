@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::user::User;
 
-/// Its output depends on the seed and the start time, which each run draws afresh.
+/// This program's output depends on the seed and the start time, which each run draws afresh.
 const CHANCY: &str = "import random, time\nprint(random.random(), time.time())";
 
 fn id(outcome: &Value) -> String {

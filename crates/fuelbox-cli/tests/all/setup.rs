@@ -15,7 +15,7 @@ pub(crate) fn machines_cache() -> PathBuf {
     chosen.unwrap_or_else(|| dirs::cache_dir().unwrap().join("fuelbox/cache"))
 }
 
-/// A user whose cache has the guest and its code, and no image.
+/// Returns a user whose cache has the guest and its compiled code, but no image.
 fn without_images() -> User {
     let user = User::new();
     user.run("", "").printed("");
@@ -41,7 +41,7 @@ fn program(user: &User) -> Command {
     command
 }
 
-/// What a run that must succeed said on stderr.
+/// Waits for a run, checks that it succeeded, and returns its stderr.
 fn said(child: std::process::Child) -> String {
     let output = child.wait_with_output().unwrap();
     let said = String::from_utf8(output.stderr).unwrap();

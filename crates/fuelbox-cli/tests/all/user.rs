@@ -1,4 +1,4 @@
-//! A user with a folder and a database of their own, and the machine's cache.
+//! Runs the command as a user who has their own folder and database. The cache is the machine's shared one.
 
 use std::fs;
 use std::io::Write;
@@ -47,7 +47,7 @@ impl User {
         format!("sqlite:{}", self.path("state/metrics.db").display())
     }
 
-    /// The command, in the user's folder. `words` are split at spaces.
+    /// Builds the command, to run in the user's folder. `words` are split at spaces.
     pub(crate) fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fuelbox"));
         command.args(words.split_whitespace()).current_dir(self.0.path());

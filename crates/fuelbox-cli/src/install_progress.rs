@@ -1,4 +1,4 @@
-//! Shows the slow steps of installing: as a bar on a terminal, and as a line anywhere else.
+//! Shows the slow steps of an install on stderr: as a progress bar on a terminal, and otherwise as one line each.
 
 use std::io::{self, IsTerminal};
 use std::sync::{Mutex, PoisonError};
@@ -7,14 +7,14 @@ use std::time::Duration;
 use fuelbox::Progress;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
-use crate::terminal::say;
+use crate::terminal::print_message;
 
 const WIDTH: usize = 30;
 
-/// The steps under way.
+/// The name and the bar of each step that is in progress.
 static STEPS: Mutex<Vec<(String, ProgressBar)>> = Mutex::new(Vec::new());
 
-pub(crate) fn installing() -> bool {
+pub(crate) fn is_installing() -> bool {
     !STEPS.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
 }
 
@@ -24,27 +24,29 @@ pub(crate) fn show(progress: &Progress) {
         Progress::Started { step, estimate, .. } => {
             let about = estimate.map(|time| format!(" (about {} s)", time.as_secs().next_multiple_of(10)));
             let message = format!("{step}{}", about.unwrap_or_default());
-            let bar = if io::stderr().is_terminal() && steps.is_empty() {
-                bar(message, *estimate)
+            let bar = if !io::stderr().is_terminal() {
+                print_message(message);
+                ProgressBar::hidden()
+            } else if steps.is_empty() {
+                timed_bar(message, *estimate)
             } else {
-                if !io::stderr().is_terminal() {
-                    say(message);
-                }
+                // Another step's bar is on the screen already.
                 ProgressBar::hidden()
             };
             steps.push((step.clone(), bar));
         }
         Progress::Finished { step, .. } => {
-            if let Some(at) = steps.iter().rposition(|(started, _)| started == step) {
-                steps.remove(at).1.finish_and_clear();
+            if let Some(index) = steps.iter().rposition(|(name, _)| name == step) {
+                let (_, bar) = steps.remove(index);
+                bar.finish_and_clear();
             }
         }
         _ => {}
     }
 }
 
-/// The compiler reports nothing as it goes, so the bar is the time so far against the estimate.
-fn bar(message: String, estimate: Option<Duration>) -> ProgressBar {
+/// The compiler reports no progress, so this bar shows the elapsed time as a share of the estimate.
+fn timed_bar(message: String, estimate: Option<Duration>) -> ProgressBar {
     let draw = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         if let Some(estimate) = estimate {
             let done = ((state.elapsed().div_duration_f64(estimate) * WIDTH as f64) as usize).min(WIDTH - 1);

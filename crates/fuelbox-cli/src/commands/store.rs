@@ -1,4 +1,4 @@
-//! What the commands that read the metrics share.
+//! Opens and filters the metrics store, for the commands that read it.
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
@@ -6,38 +6,40 @@ use fuelbox::{Engine, Status};
 use fuelbox_metrics::{Filter, Store, parse_time};
 use jiff::Timestamp;
 
-use crate::flags::pair;
-use crate::terminal::say;
+use crate::flags::parse_pair;
+use crate::terminal::print_message;
 
 /// The flags that choose executions.
 #[derive(Args)]
 #[command(next_help_heading = "Filters")]
-pub(super) struct Selection {
-    /// Started at or after this: an age (15m, 24h, 7d), a date in UTC, or an RFC 3339 time
+pub(super) struct FilterFlags {
+    /// Only executions that started at or after this: an age (15m, 24h, 7d), a date in UTC, or an RFC 3339 time
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     since: Option<Timestamp>,
-    /// Started before this
+    /// Only executions that started before this
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     until: Option<Timestamp>,
-    /// Ended with one of these statuses, such as failure,timeout
+    /// Only executions that ended with one of these statuses, such as failure,timeout
     #[arg(long, value_delimiter = ',')]
     status: Vec<Status>,
-    /// Has this in its metadata
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    /// Only executions that have this in their metadata
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_pair)]
     meta: Vec<(String, String)>,
-    /// Has a code hash that starts this way
+    /// Only executions whose code hash starts with this
     #[arg(long, value_name = "HASH")]
     code_hash: Option<String>,
 }
 
-impl Selection {
+impl FilterFlags {
     pub(super) fn filter(self) -> Result<Filter> {
         if let (Some(since), Some(until)) = (self.since, self.until) {
             ensure!(since < until, "--since ({since:.0}) must be earlier than --until ({until:.0})");
         }
         let mut filter = Filter::default();
-        (filter.since, filter.until) = (self.since, self.until);
-        (filter.statuses, filter.code_hash) = (self.status, self.code_hash);
+        filter.since = self.since;
+        filter.until = self.until;
+        filter.statuses = self.status;
+        filter.code_hash = self.code_hash;
         for (key, value) in self.meta {
             ensure!(!filter.metadata.contains_key(&key), "--meta names {key:?} twice; a key has one value");
             filter.metadata.insert(key, value);
@@ -46,7 +48,7 @@ impl Selection {
     }
 }
 
-/// Opens the store, and first gives it the rows that have waited since an outage.
+/// Opens the store, and writes to it any rows that were kept on local disk during an outage.
 pub(super) fn open(engine: &Engine) -> Result<Store> {
     let location = engine.database()?;
     let store = Store::open(&location).map_err(|error| match location.waiting_rows() {
@@ -54,19 +56,22 @@ pub(super) fn open(engine: &Engine) -> Result<Store> {
         rows => anyhow!("{error}. Rows that wait on local disk: {rows}"),
     })?;
     if let Err(error) = store.deliver_waiting() {
-        say(format_args!("{error}. Rows that wait on local disk: {}", location.waiting_rows()));
+        print_message(format_args!("{error}. Rows that wait on local disk: {}", location.waiting_rows()));
     }
     Ok(store)
 }
 
-/// Explains an empty answer.
-pub(super) fn say_none(engine: &Engine, filter: &Filter) -> Result<()> {
+/// Tells the user why a query found nothing: the store is empty, or no execution passes the filters.
+pub(super) fn explain_no_results(engine: &Engine, filter: &Filter) -> Result<()> {
     let mut unfiltered = Filter::default();
     unfiltered.limit = filter.limit;
     if *filter == unfiltered {
-        say(format_args!("{} has no executions yet; try `fuelbox run -c 'print(1)'`", engine.database()?));
+        print_message(format_args!(
+            "{} has no executions yet; try `fuelbox run -c 'print(1)'`",
+            engine.database()?
+        ));
     } else {
-        say("no execution passes these filters");
+        print_message("no execution passes these filters");
     }
     Ok(())
 }
