@@ -1,67 +1,37 @@
-//! Host functions. A guest's call becomes an event, and waits until Python answers it.
+//! Host functions that are written in Python. A guest's call becomes an event, and blocks until Python answers it.
 
-use std::sync::mpsc::{Sender, SyncSender, sync_channel};
+use std::sync::mpsc::{Sender, sync_channel};
 
-use fuelbox::{Cancel, FunctionCall, FunctionError, Options};
-use pyo3::prelude::*;
-use serde_json::{Value, json};
+use fuelbox::{FunctionCall, Options};
 
-use crate::task::Event;
+use crate::event::{Call, Event, FunctionResult};
 
-type Answer = Result<Value, FunctionError>;
+/// The names of the host functions, and the channel that their calls are sent on.
+pub(crate) struct HostFunctions {
+    pub(crate) names: Vec<String>,
+    pub(crate) events: Sender<Event>,
+}
 
-/// The names of host functions, and where their calls go.
-pub(crate) struct Functions(pub(crate) Vec<String>, pub(crate) Sender<Event>);
-
-impl Functions {
-    pub(crate) fn each(&self) -> impl Iterator<Item = (&str, impl Fn(FunctionCall) -> Answer + use<>)> {
-        self.0.iter().map(|name| {
-            let events = self.1.clone();
-            (name.as_str(), move |call: FunctionCall| {
-                let (answer, answered) = sync_channel(1);
-                let arguments = json!([call.args, call.kwargs]).to_string();
-                events.send(Event::Call(Call {
-                    name: call.name,
-                    arguments,
-                    abandoned: call.abandoned,
-                    answer,
-                }))?;
-                answered.recv()?
-            })
+impl HostFunctions {
+    /// Returns each name with a closure that forwards calls to Python.
+    pub(crate) fn proxies(
+        &self,
+    ) -> impl Iterator<Item = (&str, impl Fn(FunctionCall) -> FunctionResult + use<>)> {
+        self.names.iter().map(|name| {
+            let events = self.events.clone();
+            let proxy = move |call: FunctionCall| -> FunctionResult {
+                let (result_sender, result_receiver) = sync_channel(1);
+                events.send(Event::Call(Call::new(call, result_sender)))?;
+                result_receiver.recv()?
+            };
+            (name.as_str(), proxy)
         })
     }
 
-    pub(crate) fn grant(functions: Option<&Self>, options: Options) -> Options {
-        functions
-            .into_iter()
-            .flat_map(Self::each)
-            .fold(options, |options, (name, function)| options.function(name, function))
-    }
-}
-
-/// A call from the guest, which waits for its answer.
-#[pyclass(frozen)]
-pub(crate) struct Call {
-    #[pyo3(get)]
-    name: String,
-    #[pyo3(get)]
-    arguments: String,
-    abandoned: Cancel,
-    answer: SyncSender<Answer>,
-}
-
-#[pymethods]
-impl Call {
-    fn is_abandoned(&self) -> bool {
-        self.abandoned.is_cancelled()
-    }
-
-    fn reply(&self, json: &str) {
-        let _ = self.answer.try_send(serde_json::from_str(json).map_err(FunctionError::hidden));
-    }
-
-    fn fail(&self, message: &str, shown: bool) {
-        let error = if shown { FunctionError::shown(message) } else { FunctionError::hidden(message) };
-        let _ = self.answer.try_send(Err(error));
+    pub(crate) fn add_to(&self, mut options: Options) -> Options {
+        for (name, proxy) in self.proxies() {
+            options = options.function(name, proxy);
+        }
+        options
     }
 }

@@ -5,19 +5,22 @@ use std::path::PathBuf;
 use fuelbox::{Mount, Options, Package, Policy, Result};
 use pyo3::prelude::*;
 
-use crate::engine::raise;
+use crate::errors::to_py_err;
 
 #[pyclass(frozen)]
-pub(crate) struct Grants(pub(crate) Options);
+pub(crate) struct Grants {
+    pub(crate) options: Options,
+}
 
+/// A mount as Python passes it: `"HOST::GUEST[::rw]"`, or `(host, guest, writable)`.
 #[derive(FromPyObject)]
-enum GivenMount {
+enum MountArg {
     Text(String),
     Parts(PathBuf, String, bool),
 }
 
-impl GivenMount {
-    fn mount(self) -> Result<Mount> {
+impl MountArg {
+    fn into_mount(self) -> Result<Mount> {
         match self {
             Self::Text(text) => text.parse(),
             Self::Parts(host, guest, true) => Ok(Mount::writable(host, guest)),
@@ -32,7 +35,7 @@ impl Grants {
     fn new(
         py: Python<'_>,
         policy: Option<String>,
-        mounts: Vec<GivenMount>,
+        mounts: Vec<MountArg>,
         packages: Vec<PathBuf>,
         record: bool,
     ) -> PyResult<Self> {
@@ -42,13 +45,13 @@ impl Grants {
                 options = options.policy(Policy::load(&policy)?);
             }
             for mount in mounts {
-                options = options.mount(mount.mount()?);
+                options = options.mount(mount.into_mount()?);
             }
             for path in packages {
                 options = options.package(Package::open(path)?);
             }
-            Ok(Self(options))
+            Ok(Self { options })
         };
-        py.detach(build).map_err(raise)
+        py.detach(build).map_err(to_py_err)
     }
 }

@@ -1,4 +1,4 @@
-//! Judging cases and grading samples. Each is a task whose one reply is JSON.
+//! Judges a program on test cases, and grades a model's samples. Each runs as a task that has one reply, in JSON.
 
 use std::path::PathBuf;
 
@@ -7,15 +7,17 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use serde_json::{Value, json};
 
-use crate::engine::{engine, invalid, raise};
+use crate::convert::{RawRequest, parse_request};
+use crate::engine::engine;
+use crate::errors::{invalid_request, to_py_err};
 use crate::grants::Grants;
 use crate::task::Task;
-use crate::traps;
-use crate::wire::{Given, request};
+use crate::trap_handlers;
 
+/// Test cases as Python passes them: a list of `(name, input, expected)`, or the path of a folder.
 #[derive(FromPyObject)]
 pub(crate) enum Cases {
-    Given(Vec<(String, PyBackedBytes, PyBackedBytes)>),
+    List(Vec<(String, PyBackedBytes, PyBackedBytes)>),
     Folder(PathBuf),
 }
 
@@ -24,15 +26,15 @@ impl Cases {
         let case =
             |(name, input, expected)| Case::new(name, Bytes::from_owner(input), Bytes::from_owner(expected));
         match self {
-            Self::Given(cases) => Ok(cases.into_iter().map(case).collect()),
+            Self::List(cases) => Ok(cases.into_iter().map(case).collect()),
             Self::Folder(dir) => Case::from_dir(dir),
         }
     }
 }
 
-fn start(work: impl FnOnce(Batch) -> Result<Value> + Send + 'static) -> PyResult<Task> {
+fn spawn_batch(work: impl FnOnce(Batch) -> Result<Value> + Send + 'static) -> PyResult<Task> {
     Task::spawn(|cancel, _| {
-        let _traps = traps::keep();
+        let _handlers = trap_handlers::guard();
         vec![work(Batch::new().cancel(cancel)).map(|answer| (answer.to_string(), Vec::new()))]
     })
 }
@@ -41,28 +43,29 @@ fn start(work: impl FnOnce(Batch) -> Result<Value> + Send + 'static) -> PyResult
 pub(crate) fn judge(
     py: Python<'_>,
     grants: Py<Grants>,
-    program: Given,
+    program: RawRequest,
     cases: Cases,
     exact: bool,
     tolerance: Option<f64>,
     jobs: Option<usize>,
 ) -> PyResult<Task> {
     let engine = engine(py)?;
-    let comparison =
-        tolerance.map_or(if exact { Comparison::Exact } else { Comparison::Lines }, Comparison::Floats);
-    start(move |batch| {
-        Ok(json!(engine.judge(
-            &request(program)?,
-            &cases.read()?,
-            comparison,
-            &grants.get().0,
-            &batch.jobs(jobs)
-        )?))
+    let comparison = match tolerance {
+        Some(tolerance) => Comparison::Floats(tolerance),
+        None if exact => Comparison::Exact,
+        None => Comparison::Lines,
+    };
+    spawn_batch(move |batch| {
+        let program = parse_request(program)?;
+        let cases = cases.read()?;
+        let judgements =
+            engine.judge(&program, &cases, comparison, &grants.get().options, &batch.jobs(jobs))?;
+        Ok(json!(judgements))
     })
 }
 
-fn list(json: &str) -> Result<Vec<Value>> {
-    serde_json::from_str(json).map_err(invalid)
+fn parse_list(json: &str) -> Result<Vec<Value>> {
+    serde_json::from_str(json).map_err(invalid_request)
 }
 
 #[pyfunction]
@@ -74,18 +77,24 @@ pub(crate) fn grade(
     timeout_s: f64,
     jobs: Option<usize>,
 ) -> PyResult<Task> {
-    let (engine, mut evaluation) = (engine(py)?, Evaluation::default());
+    let engine = engine(py)?;
+    let mut evaluation = Evaluation::default();
     evaluation.timeout_s = timeout_s;
-    start(move |batch| {
-        let problems = Problems::from_json(list(&problems)?)?;
-        Ok(engine.grade(&list(&samples)?, &problems, &evaluation, &grants.get().0, &batch.jobs(jobs))?.into())
+    spawn_batch(move |batch| {
+        let problems = Problems::from_json(parse_list(&problems)?)?;
+        let samples = parse_list(&samples)?;
+        let graded =
+            engine.grade(&samples, &problems, &evaluation, &grants.get().options, &batch.jobs(jobs))?;
+        Ok(graded.into())
     })
 }
 
-/// pass@k, from the JSON of graded samples.
+/// Computes pass@k from the JSON of graded samples.
 #[pyfunction]
 pub(crate) fn pass_at(graded: &str, k: u64) -> PyResult<Option<f64>> {
     let mut scores = Scores::default();
-    list(graded).map_err(raise)?.iter().for_each(|sample| scores.add(sample));
+    for sample in &parse_list(graded).map_err(to_py_err)? {
+        scores.add(sample);
+    }
     Ok(scores.pass_at(k))
 }

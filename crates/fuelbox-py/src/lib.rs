@@ -1,10 +1,14 @@
-//! `fuelbox._native`, which `python/fuelbox/_native.pyi` describes. Requests and outcomes cross as JSON, with their
-//! raw data beside it.
+//! The extension module `fuelbox._native`, whose interface is in `python/fuelbox/_native.pyi`. Requests and outcomes
+//! cross between the languages as JSON, with their binary data passed separately.
 //!
-//! No thread that Rust starts ever runs Python: it leaves an event, which a thread of Python's picks up. So the
-//! interpreter can shut down at any moment.
+//! No thread that Rust starts ever runs Python code. It sends an event instead, which a Python thread picks up. This
+//! lets the interpreter shut down at any moment.
 
+mod cli;
+mod convert;
 mod engine;
+mod errors;
+mod event;
 mod functions;
 mod grants;
 mod judge;
@@ -12,49 +16,30 @@ mod plugin;
 mod session;
 mod task;
 mod tool;
-mod traps;
-mod wire;
-
-use std::ffi::OsString;
-use std::path::PathBuf;
+mod trap_handlers;
 
 use pyo3::prelude::*;
-
-use crate::engine::{engine, raise};
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::engine::{flush, warnings};
+    use crate::cli::command;
     #[pymodule_export]
-    use super::functions::Call;
+    use crate::engine::{flush, setup, warnings};
     #[pymodule_export]
-    use super::grants::Grants;
+    use crate::event::Call;
     #[pymodule_export]
-    use super::judge::{grade, judge, pass_at};
+    use crate::grants::Grants;
     #[pymodule_export]
-    use super::plugin::Plugin;
+    use crate::judge::{grade, judge, pass_at};
     #[pymodule_export]
-    use super::session::Session;
+    use crate::plugin::Plugin;
     #[pymodule_export]
-    use super::task::Task;
+    use crate::session::Session;
     #[pymodule_export]
-    use super::tool::Tool;
+    use crate::task::Task;
     #[pymodule_export]
-    use super::{command, setup};
+    use crate::tool::Tool;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
-}
-
-#[pyfunction]
-fn command(py: Python<'_>, args: Vec<OsString>) -> i32 {
-    py.detach(|| fuelbox_cli::main(args))
-}
-
-#[pyfunction]
-fn setup(py: Python<'_>, wheel: Option<PathBuf>, images: Option<Vec<String>>) -> PyResult<()> {
-    let engine = engine(py)?;
-    let images =
-        images.as_ref().map_or_else(|| engine.images(), |names| names.iter().map(|name| &**name).collect());
-    py.detach(|| engine.setup(wheel.as_deref(), &images)).map_err(raise)
 }

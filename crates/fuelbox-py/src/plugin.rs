@@ -1,15 +1,17 @@
-//! A plugin, which is loaded and called through tasks as programs are run. A request carries the limits of loading,
-//! or the name and the arguments of a call.
+//! A plugin. Python loads it and calls it by sending requests through a task, just as it runs programs.
+//!
+//! The first request loads the plugin, and carries only the limits for that. Each later request is a call: `code` is
+//! the function's name, and `globals` holds `args` and `kwargs`.
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use fuelbox::{Control, Engine, Options, Outcome, PluginCall, Request, Result};
+use fuelbox::{Control, Engine, Limits, Options, Outcome, PluginCall, Request, Result};
 use pyo3::prelude::*;
 use serde_json::from_value;
 
-use crate::engine::invalid;
-use crate::functions::Functions;
+use crate::errors::invalid_request;
+use crate::functions::HostFunctions;
 use crate::grants::Grants;
 
 #[pyclass(frozen)]
@@ -24,7 +26,7 @@ pub(crate) struct Plugin {
 impl Plugin {
     #[new]
     fn new(folder: PathBuf, grants: &Grants, keep_state: bool) -> Self {
-        Self { folder, options: grants.0.clone(), keep_state, loaded: OnceLock::new() }
+        Self { folder, options: grants.options.clone(), keep_state, loaded: OnceLock::new() }
     }
 
     #[getter]
@@ -38,29 +40,45 @@ impl Plugin {
         self.loaded.get().is_some()
     }
 
-    /// The first request loads it.
+    /// Calls the plugin, or loads it if this is the first request.
     pub(crate) fn run(
         &self,
         engine: &Engine,
-        mut request: Request,
+        request: Request,
         control: Control,
-        functions: Option<&Functions>,
+        functions: Option<&HostFunctions>,
     ) -> Result<Outcome> {
-        let Some(plugin) = self.loaded.get() else {
-            let options = self.options.clone().limits(request.limits);
-            let plugin = engine.plugin(&self.folder, Functions::grant(functions, options))?;
-            let plugin = if self.keep_state { plugin.keep_state()? } else { plugin };
-            return Ok(self.loaded.get_or_init(|| plugin).loading().clone());
-        };
-        let mut take = |key| request.globals.remove(key).unwrap_or_default();
-        let (args, kwargs) = (from_value(take("args")), from_value(take("kwargs")));
-        let mut call = PluginCall::new(request.code, []);
-        (call.args, call.kwargs) = (args.map_err(invalid)?, kwargs.map_err(invalid)?);
-        (call.buffers, call.limits, call.metadata) = (request.buffers, request.limits, request.metadata);
-        (call.seed, call.start_time) = (request.seed, request.start_time);
-        for (name, function) in functions.into_iter().flat_map(Functions::each) {
-            call = call.answered_by(name, function);
+        match self.loaded.get() {
+            Some(plugin) => plugin.call_with(plugin_call(request, functions)?, control),
+            None => self.load(engine, request.limits, functions),
         }
-        plugin.call_with(call, control)
     }
+
+    fn load(&self, engine: &Engine, limits: Limits, functions: Option<&HostFunctions>) -> Result<Outcome> {
+        let mut options = self.options.clone().limits(limits);
+        if let Some(functions) = functions {
+            options = functions.add_to(options);
+        }
+        let plugin = engine.plugin(&self.folder, options)?;
+        let plugin = if self.keep_state { plugin.keep_state()? } else { plugin };
+        Ok(self.loaded.get_or_init(|| plugin).loading().clone())
+    }
+}
+
+fn plugin_call(mut request: Request, functions: Option<&HostFunctions>) -> Result<PluginCall> {
+    let mut call = PluginCall::new(request.code, []);
+    let mut take_global = |key| request.globals.remove(key).unwrap_or_default();
+    call.args = from_value(take_global("args")).map_err(invalid_request)?;
+    call.kwargs = from_value(take_global("kwargs")).map_err(invalid_request)?;
+    call.buffers = request.buffers;
+    call.limits = request.limits;
+    call.metadata = request.metadata;
+    call.seed = request.seed;
+    call.start_time = request.start_time;
+    if let Some(functions) = functions {
+        for (name, proxy) in functions.proxies() {
+            call = call.answered_by(name, proxy);
+        }
+    }
+    Ok(call)
 }

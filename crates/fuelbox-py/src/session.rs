@@ -1,4 +1,7 @@
-//! A session that threads share. It is handed from each user to the next, in the order in which they asked.
+//! A session that several threads can share. They get it one at a time, in the order in which they asked.
+//!
+//! The lock is a chain of channels: each holder receives the session from the one before it, and sends it on to the
+//! next. Unlike a mutex, this lets a Python thread fix its position in the queue and leave the wait to another thread.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -7,73 +10,92 @@ use std::sync::{Mutex, PoisonError};
 use fuelbox::{Error, ErrorKind, Result};
 use pyo3::prelude::*;
 
-use crate::engine::{engine, raise};
+use crate::engine::engine;
+use crate::errors::to_py_err;
 use crate::grants::Grants;
 
-/// A session, or nothing once it is closed.
-type Baton = Option<fuelbox::Session>;
+/// The value that holders of the lock pass on: the session, or `None` once it is closed.
+type SessionSlot = Option<fuelbox::Session>;
 
 #[pyclass(frozen)]
 pub(crate) struct Session {
     #[pyo3(get)]
     id: String,
-    /// Where the last user so far will leave it, and the process in which that user runs.
-    last: Mutex<(Receiver<Baton>, u32)>,
+    tail: Mutex<QueueTail>,
 }
 
-/// A place in the queue. Dropping it hands the session on.
-pub(crate) struct Place {
-    before: Option<Receiver<Baton>>,
-    baton: Baton,
-    after: Sender<Baton>,
+/// The end of the queue for a session.
+struct QueueTail {
+    /// Receives the session when the last [`SessionLock`] in the queue is dropped.
+    receiver: Receiver<SessionSlot>,
+    /// The process in which that lock was created.
+    process_id: u32,
 }
 
-impl Place {
-    pub(crate) fn is_first(&self) -> bool {
-        self.before.is_none()
+/// A queued claim on a session, which [`acquire`](Self::acquire) waits for. Dropping it passes the session on.
+pub(crate) struct SessionLock {
+    /// Receives the session from the previous holder. It is `None` when there is nothing to wait for.
+    previous: Option<Receiver<SessionSlot>>,
+    session: SessionSlot,
+    next: Sender<SessionSlot>,
+}
+
+impl SessionLock {
+    pub(crate) fn would_block(&self) -> bool {
+        self.previous.is_some()
     }
 
-    /// Waits for the users before this one.
-    pub(crate) fn session(&mut self) -> Result<&mut fuelbox::Session> {
-        if let Some(before) = self.before.take() {
-            self.baton = before.recv().ok().flatten();
+    /// Waits until all earlier holders have released the session.
+    pub(crate) fn acquire(&mut self) -> Result<&mut fuelbox::Session> {
+        if let Some(previous) = self.previous.take() {
+            self.session = previous.recv().ok().flatten();
         }
         let closed = "the session is closed, or was in use when this process was forked; start another";
-        self.baton.as_mut().ok_or_else(|| Error::new(ErrorKind::InvalidSession, closed))
+        self.session.as_mut().ok_or_else(|| Error::new(ErrorKind::InvalidSession, closed))
     }
 }
 
-impl Drop for Place {
+impl Drop for SessionLock {
     fn drop(&mut self) {
-        let _ = self.session();
-        let _ = self.after.send(self.baton.take());
+        // A lock that was never acquired must still receive the session in order to pass it on.
+        let _ = self.acquire();
+        let _ = self.next.send(self.session.take());
     }
 }
 
 impl Session {
-    fn of(session: fuelbox::Session) -> Self {
-        let (id, (sender, receiver)) = (session.id().to_owned(), channel());
+    fn wrap(session: fuelbox::Session) -> Self {
+        let id = session.id().to_owned();
+        let (sender, receiver) = channel();
         let _ = sender.send(Some(session));
-        Self { id, last: Mutex::new((receiver, std::process::id())) }
+        Self { id, tail: Mutex::new(QueueTail { receiver, process_id: std::process::id() }) }
     }
 
-    pub(crate) fn queue(&self, _: Python<'_>) -> Place {
-        let ((after, next), process) = (channel(), std::process::id());
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        let (before, users_process) = std::mem::replace(&mut *last, (next, process));
-        match before.try_recv() {
-            Ok(baton) => Place { before: None, baton, after },
-            Err(_) => Place { before: (users_process == process).then_some(before), baton: None, after },
+    /// Joins the queue, without waiting. The caller must hold the GIL, which keeps another thread from forking while
+    /// `tail` is locked.
+    pub(crate) fn enqueue(&self, _: Python<'_>) -> SessionLock {
+        let process_id = std::process::id();
+        let (next, receiver) = channel();
+        let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let previous = std::mem::replace(&mut *tail, QueueTail { receiver, process_id });
+        match previous.receiver.try_recv() {
+            Ok(session) => SessionLock { previous: None, session, next },
+            // The holder is a thread of the process that this one was forked from, so it will never release it here.
+            Err(_) if previous.process_id != process_id => {
+                SessionLock { previous: None, session: None, next }
+            }
+            Err(_) => SessionLock { previous: Some(previous.receiver), session: None, next },
         }
     }
 
-    fn with<T: Send>(
+    /// Waits for the session and runs `work` on it, with the GIL released.
+    fn with_lock<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&mut fuelbox::Session) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let mut place = self.queue(py);
-        py.detach(move || work(place.session()?)).map_err(raise)
+        let mut lock = self.enqueue(py);
+        py.detach(move || work(lock.acquire()?)).map_err(to_py_err)
     }
 }
 
@@ -81,30 +103,32 @@ impl Session {
 impl Session {
     #[new]
     fn new(py: Python<'_>, grants: &Grants, path: Option<PathBuf>) -> PyResult<Self> {
-        let (engine, options) = (engine(py)?, grants.0.clone());
-        match path {
-            Some(path) => py.detach(|| engine.load_session(path, options)).map(Self::of).map_err(raise),
-            None => Ok(Self::of(engine.session(options))),
-        }
+        let engine = engine(py)?;
+        let options = grants.options.clone();
+        let session = match path {
+            Some(path) => py.detach(|| engine.load_session(path, options)).map_err(to_py_err)?,
+            None => engine.session(options),
+        };
+        Ok(Self::wrap(session))
     }
 
     fn fork(&self, py: Python<'_>) -> PyResult<Self> {
-        self.with(py, |session| session.fork()).map(Self::of)
+        self.with_lock(py, |session| session.fork()).map(Self::wrap)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        self.with(py, |session| session.save(path))
+        self.with_lock(py, |session| session.save(path))
     }
 
     fn read_file(&self, py: Python<'_>, name: &str) -> PyResult<Vec<u8>> {
-        self.with(py, |session| session.read_file(name))
+        self.with_lock(py, |session| session.read_file(name))
     }
 
     fn close(&self, py: Python<'_>) {
-        let mut place = self.queue(py);
+        let mut lock = self.enqueue(py);
         py.detach(move || {
-            if place.session().is_ok() {
-                drop(place.baton.take());
+            if lock.acquire().is_ok() {
+                drop(lock.session.take());
             }
         });
     }

@@ -1,27 +1,29 @@
-//! One call from Python: a run, a turn, a call to a plugin or many runs. It is done on the caller's thread where that is possible, and
-//! otherwise on a thread of its own, which reports events.
+//! Carries out one call from Python: a run, a session's turn, a call to a plugin, or a batch of runs. The work is done
+//! on the caller's thread where that is possible, and otherwise on a background thread that sends events.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use fuelbox::{Cancel, Control, Engine, Request, Stream};
+use fuelbox::{Batch, Cancel, Control, Engine, Request, Stream};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use crate::engine::{engine, fault, raise};
-use crate::functions::{Call, Functions};
+use crate::convert::{RawRequest, Reply, parse_request, reply_to_python, serialize_outcome};
+use crate::engine::engine;
+use crate::errors::{host_fault, to_py_err};
+use crate::event::Event;
+use crate::functions::HostFunctions;
 use crate::grants::Grants;
 use crate::plugin::Plugin;
-use crate::session::{Place, Session};
-use crate::traps;
-use crate::wire::{Given, Reply, reply, request, to_python};
+use crate::session::{Session, SessionLock};
+use crate::trap_handlers;
 
-/// How often Python gets to handle its signals.
-const PULSE: Duration = Duration::from_millis(100);
+/// How often Python gets to run its signal handlers during a call.
+const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Where a request runs.
+/// Where a request runs, as Python passes it.
 #[derive(FromPyObject)]
 pub(crate) enum Target {
     Fresh(Py<Grants>),
@@ -29,59 +31,82 @@ pub(crate) enum Target {
     Plugin(Py<Plugin>),
 }
 
-enum Site {
+/// A [`Target`] for which all that needs the GIL has been done, so that it can run without it.
+enum ResolvedTarget {
     Fresh(&'static Engine, Py<Grants>),
-    Turn(Box<Place>),
+    Turn(Box<SessionLock>),
     Plugin(&'static Engine, Py<Plugin>),
 }
 
-impl Site {
-    fn of(py: Python<'_>, target: Target) -> PyResult<Self> {
+impl ResolvedTarget {
+    fn new(py: Python<'_>, target: Target) -> PyResult<Self> {
         Ok(match target {
             Target::Fresh(grants) => Self::Fresh(engine(py)?, grants),
-            Target::Turn(session) => Self::Turn(Box::new(session.get().queue(py))),
+            Target::Turn(session) => Self::Turn(Box::new(session.get().enqueue(py))),
             Target::Plugin(plugin) => Self::Plugin(engine(py)?, plugin),
         })
     }
 
-    /// Installing, and waiting for another thread's turn, are deaf to Ctrl-C.
+    /// Whether the request can start without an install, loading a plugin, or waiting for another thread's turn.
+    /// Ctrl-C interrupts none of those, so they must not happen on Python's main thread.
     fn starts_at_once(&self, engine: &Engine, request: &Request) -> bool {
         match self {
-            Self::Turn(place) if !place.is_first() => false,
+            Self::Turn(lock) if lock.would_block() => false,
             Self::Plugin(_, plugin) => plugin.get().is_loaded(),
             _ => engine.is_ready(request),
         }
     }
 
-    fn run(self, request: Request, control: Control, functions: Option<Functions>) -> Reply {
-        let _traps = traps::keep();
-        reply(match (self, functions) {
-            (Self::Fresh(engine, grants), None) => engine.run_with(&request, &grants.get().0, control),
-            (Self::Fresh(engine, grants), Some(functions)) => engine.run_with(
-                &request,
-                &Functions::grant(Some(&functions), grants.get().0.clone()),
-                control,
-            ),
-            (Self::Plugin(engine, plugin), functions) => {
-                plugin.get().run(engine, request, control, functions.as_ref())
-            }
-            (Self::Turn(mut place), functions) => place.session().and_then(|session| {
-                for (name, function) in functions.iter().flat_map(Functions::each) {
-                    session.grant_function(name, function);
+    fn run(self, request: Request, control: Control, functions: Option<HostFunctions>) -> Reply {
+        let _handlers = trap_handlers::guard();
+        let outcome = match self {
+            Self::Fresh(engine, grants) => {
+                let options = &grants.get().options;
+                match functions {
+                    Some(functions) => {
+                        engine.run_with(&request, &functions.add_to(options.clone()), control)?
+                    }
+                    None => engine.run_with(&request, options, control)?,
                 }
-                session.run_with(&request, control)
-            }),
-        })
+            }
+            Self::Plugin(engine, plugin) => plugin.get().run(engine, request, control, functions.as_ref())?,
+            Self::Turn(mut lock) => {
+                let session = lock.acquire()?;
+                if let Some(functions) = functions {
+                    for (name, proxy) in functions.proxies() {
+                        session.grant_function(name, proxy);
+                    }
+                }
+                session.run_with(&request, control)?
+            }
+        };
+        serialize_outcome(outcome)
+    }
+
+    /// Runs the request on Python's main thread. If a signal handler raises an exception, as Ctrl-C's does, the run is
+    /// cancelled and that exception is returned.
+    fn run_checking_signals(self, py: Python<'_>, request: Request) -> PyResult<Reply> {
+        let exception = Arc::new(OnceLock::new());
+        let exception_slot = Arc::clone(&exception);
+        let is_interrupted = move || {
+            Python::attach(|py| match py.check_signals() {
+                Ok(()) => false,
+                Err(error) => {
+                    let _ = exception_slot.set(error);
+                    true
+                }
+            })
+        };
+        let control = Control::new().cancel(&Cancel::polling(SIGNAL_POLL_INTERVAL, is_interrupted));
+        let reply = py.detach(|| self.run(request, control, None));
+        match exception.get() {
+            Some(error) => Err(error.clone_ref(py)),
+            None => Ok(reply),
+        }
     }
 }
 
-pub(crate) enum Event {
-    Output(Stream, Vec<u8>),
-    Call(Call),
-    Done(Vec<Reply>),
-}
-
-/// Work on a thread of its own.
+/// Work that runs on a background thread. Python follows it by calling `next`.
 #[pyclass(frozen)]
 pub(crate) struct Task {
     cancel: Cancel,
@@ -92,91 +117,111 @@ impl Task {
     pub(crate) fn spawn(
         work: impl FnOnce(&Cancel, Sender<Event>) -> Vec<Reply> + Send + 'static,
     ) -> PyResult<Self> {
-        let (cancel, (sender, events)) = (Cancel::new(), channel());
+        let cancel = Cancel::new();
+        let (sender, events) = channel();
         let task = Self { cancel: cancel.clone(), events: Mutex::new(events) };
         let thread = std::thread::Builder::new().name("fuelbox-run".to_owned()).stack_size(8 << 20);
         let started = thread.spawn(move || {
-            let replies = catch_unwind(AssertUnwindSafe(|| work(&cancel, sender.clone())));
-            let _ =
-                sender.send(Event::Done(replies.unwrap_or_else(|_| vec![Err(fault("the engine panicked"))])));
+            let replies = catch_unwind(AssertUnwindSafe(|| work(&cancel, sender.clone())))
+                .unwrap_or_else(|_| vec![Err(host_fault("the engine panicked"))]);
+            let _ = sender.send(Event::Done(replies));
         });
-        started.map(|_| task).map_err(|error| raise(fault(format!("cannot start a thread: {error}"))))
+        started.map_err(|error| to_py_err(host_fault(format!("cannot start a thread: {error}"))))?;
+        Ok(task)
     }
 }
 
 #[pymethods]
 impl Task {
-    /// Runs on this thread and returns the reply; or returns a task, if there is something to wait for first.
+    /// Runs a request on this thread, and returns its reply. On the main thread, a request that cannot start at once
+    /// runs in the background instead, and its `Task` is returned.
     #[staticmethod]
-    fn run(py: Python<'_>, target: Target, given: Given, main_thread: bool) -> PyResult<Py<PyAny>> {
-        let (engine, request) = (engine(py)?, request(given).map_err(raise)?);
-        let site = Site::of(py, target)?;
+    fn run(py: Python<'_>, target: Target, given: RawRequest, main_thread: bool) -> PyResult<Py<PyAny>> {
+        let engine = engine(py)?;
+        let request = parse_request(given).map_err(to_py_err)?;
+        let target = ResolvedTarget::new(py, target)?;
         if !main_thread {
-            return to_python(py, py.detach(|| site.run(request, Control::new(), None)));
+            return reply_to_python(py, py.detach(|| target.run(request, Control::new(), None)));
         }
-        if !site.starts_at_once(engine, &request) {
-            let work = |cancel: &Cancel, _| vec![site.run(request, Control::new().cancel(cancel), None)];
+        if !target.starts_at_once(engine, &request) {
+            let work = |cancel: &Cancel, _| vec![target.run(request, Control::new().cancel(cancel), None)];
             return Self::spawn(work)?.into_py_any(py);
         }
-        let raised = Arc::new(OnceLock::new());
-        let found = Arc::clone(&raised);
-        let interrupted =
-            move || Python::attach(|py| py.check_signals().map_err(|error| found.set(error)).is_err());
-        let control = Control::new().cancel(&Cancel::polling(PULSE, interrupted));
-        let reply = py.detach(|| site.run(request, control, None));
-        raised.get().map_or_else(|| to_python(py, reply), |error| Err(error.clone_ref(py)))
+        reply_to_python(py, target.run_checking_signals(py, request)?)
     }
 
+    /// Starts a request in the background. If `streamed` is true, its output arrives as events.
     #[staticmethod]
     fn start(
         py: Python<'_>,
         target: Target,
-        given: Given,
+        given: RawRequest,
         functions: Vec<String>,
         streamed: bool,
     ) -> PyResult<Self> {
-        let request = request(given).map_err(raise)?;
-        let site = Site::of(py, target)?;
+        let request = parse_request(given).map_err(to_py_err)?;
+        let target = ResolvedTarget::new(py, target)?;
         Self::spawn(move |cancel, events| {
-            let (mut control, output) = (Control::new().cancel(cancel), events.clone());
+            let mut control = Control::new().cancel(cancel);
             if streamed {
-                control = control
-                    .on_output(move |stream, bytes| drop(output.send(Event::Output(stream, bytes.into()))));
+                let events = events.clone();
+                control = control.on_output(move |stream, bytes| {
+                    let _ = events.send(Event::Output(stream, bytes.into()));
+                });
             }
-            vec![site.run(request, control, Some(Functions(functions, events)))]
+            vec![target.run(request, control, Some(HostFunctions { names: functions, events }))]
         })
     }
 
+    /// Starts a batch in the background. A request that is not valid gets an error as its reply, and the rest still run.
     #[staticmethod]
     fn start_many(
         py: Python<'_>,
         grants: Py<Grants>,
-        given: Vec<Given>,
+        given: Vec<RawRequest>,
         functions: Vec<String>,
         jobs: Option<usize>,
     ) -> PyResult<Self> {
         let engine = engine(py)?;
         Self::spawn(move |cancel, events| {
-            let (mut requests, _traps) = (Vec::new(), traps::keep());
-            let parsed: Vec<_> =
-                given.into_iter().map(|given| request(given).map(|good| requests.push(good))).collect();
-            let options = Functions::grant(Some(&Functions(functions, events)), grants.get().0.clone());
-            let mut outcomes = engine
-                .run_many(&requests, &options, &fuelbox::Batch::new().jobs(jobs).cancel(cancel))
-                .into_iter();
-            let mut next = || outcomes.next().ok_or_else(|| fault("no outcome"))?;
-            parsed.into_iter().map(|parsed| reply(parsed.and_then(|()| next()))).collect()
+            let _handlers = trap_handlers::guard();
+            let mut valid_requests = Vec::new();
+            // This has one entry for each request, so that the replies can be put back in order.
+            let mut parse_errors = Vec::new();
+            for raw in given {
+                match parse_request(raw) {
+                    Ok(request) => {
+                        valid_requests.push(request);
+                        parse_errors.push(None);
+                    }
+                    Err(error) => parse_errors.push(Some(error)),
+                }
+            }
+            let functions = HostFunctions { names: functions, events };
+            let options = functions.add_to(grants.get().options.clone());
+            let batch = Batch::new().jobs(jobs).cancel(cancel);
+            let mut results = engine.run_many(&valid_requests, &options, &batch).into_iter();
+            let next_reply = |parse_error| match parse_error {
+                Some(error) => Err(error),
+                None => results
+                    .next()
+                    .unwrap_or_else(|| Err(host_fault("no outcome")))
+                    .and_then(serialize_outcome),
+            };
+            parse_errors.into_iter().map(next_reply).collect()
         })
     }
 
-    /// The next event, or `None` if there is none for a moment.
+    /// Returns the next event, or `None` after a short wait, so that Python can run its signal handlers.
     fn next(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        match py.detach(|| self.events.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(PULSE)) {
+        let receive =
+            || self.events.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(SIGNAL_POLL_INTERVAL);
+        match py.detach(receive) {
             Ok(Event::Output(stream, bytes)) => (stream == Stream::Stderr, bytes).into_py_any(py),
             Ok(Event::Call(call)) => call.into_py_any(py),
             Ok(Event::Done(replies)) => replies
                 .into_iter()
-                .map(|reply| to_python(py, reply))
+                .map(|reply| reply_to_python(py, reply))
                 .collect::<PyResult<Vec<_>>>()?
                 .into_py_any(py),
             Err(_) => Ok(py.None()),

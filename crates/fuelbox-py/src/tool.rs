@@ -1,9 +1,9 @@
-//! The tool for language models, whose texts the Python package shares with the MCP server.
+//! The `execute_code` tool for language models. Its description and its results are the same as the MCP server's.
 
 use fuelbox::{ExecuteCode, Policy};
 use pyo3::prelude::*;
 
-use crate::engine::{invalid, raise};
+use crate::errors::{invalid_request, to_py_err};
 
 /// `execute_code`, under the `agent` policy.
 #[pyclass(frozen)]
@@ -13,7 +13,7 @@ pub(crate) struct Tool(ExecuteCode);
 impl Tool {
     #[new]
     fn new() -> PyResult<Self> {
-        Policy::named("agent").map(ExecuteCode::new).map(Self).map_err(raise)
+        Policy::named("agent").map(ExecuteCode::new).map(Self).map_err(to_py_err)
     }
 
     fn definition(&self) -> String {
@@ -21,10 +21,11 @@ impl Tool {
     }
 
     fn request(&self, code: &str, timeout_s: Option<f64>) -> PyResult<String> {
-        serde_json::to_string(&self.0.request(code, timeout_s)).map_err(|error| raise(invalid(error)))
+        serde_json::to_string(&self.0.request(code, timeout_s))
+            .map_err(|error| to_py_err(invalid_request(error)))
     }
 
     fn text(&self, outcome: &str) -> PyResult<String> {
-        Ok(self.0.text(&serde_json::from_str(outcome).map_err(|error| raise(invalid(error)))?))
+        Ok(self.0.text(&serde_json::from_str(outcome).map_err(|error| to_py_err(invalid_request(error)))?))
     }
 }
