@@ -18,6 +18,7 @@ fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     assert!(came, "gave up waiting until {what}");
 }
 
+#[test_with::path(/usr/lib/postgresql)]
 #[test]
 fn no_row_is_lost_or_doubled_and_the_commands_read_them() {
     let cluster = Cluster::private();
