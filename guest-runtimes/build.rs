@@ -1,7 +1,7 @@
 //! `include_dir!` does not notice a new file by itself.
 
 fn main() {
-    println!("cargo::rerun-if-changed=python");
-    println!("cargo::rerun-if-changed=javascript");
-    println!("cargo::rerun-if-changed=shell");
+    for folder in ["common", "javascript", "python", "shell"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
 }

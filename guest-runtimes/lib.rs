@@ -1,51 +1,50 @@
-//! The manifests and guest-side code of Fuelbox's runtimes, as files built into the binary.
-//! This crate exists so that `cargo package` finds them.
+//! The manifests and guest-side code of Fuelbox's runtimes, as files built into the binary, and the protocol that
+//! they speak to the host. This crate exists so that `cargo package` finds them.
+
+pub mod protocol;
 
 use include_dir::{Dir, include_dir};
 
-static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python");
-static JAVASCRIPT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/javascript");
-static SHELL: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/shell");
+static FOLDERS: [(&str, Dir<'_>); 4] = [
+    ("common", include_dir!("$CARGO_MANIFEST_DIR/common")),
+    ("javascript", include_dir!("$CARGO_MANIFEST_DIR/javascript")),
+    ("python", include_dir!("$CARGO_MANIFEST_DIR/python")),
+    ("shell", include_dir!("$CARGO_MANIFEST_DIR/shell")),
+];
 
-/// The functions that every guest gets in place of long copies and fills.
-pub const BULK: &str = include_str!("common/bulk.wat");
-
-/// The text of a file under `python/`.
-pub fn python_file(path: &str) -> Option<&'static str> {
-    PYTHON.get_file(path)?.contents_utf8()
+/// The text of a file, such as `python/boot.py`.
+///
+/// # Panics
+/// If no such file is built in.
+pub fn file(path: &str) -> &'static str {
+    let (root, rest) = split(path);
+    root.get_file(rest).and_then(|file| file.contents_utf8()).unwrap_or_else(|| panic!("{path} is built in"))
 }
 
-/// The stem and text of each file in a folder of `python/` that has this extension, sorted by name.
-pub fn python_files(folder: &str, extension: &str) -> Vec<(&'static str, &'static str)> {
-    files(PYTHON.get_dir(folder), extension)
-}
-
-/// The text of a file under `javascript/`.
-pub fn javascript_file(path: &str) -> Option<&'static str> {
-    JAVASCRIPT.get_file(path)?.contents_utf8()
-}
-
-/// As [`python_files`], for `javascript/`.
-pub fn javascript_files(folder: &str, extension: &str) -> Vec<(&'static str, &'static str)> {
-    files(JAVASCRIPT.get_dir(folder), extension)
-}
-
-/// The shell's Python modules, by names such as `shell.commands.ls`.
-pub fn shell_modules() -> Vec<(String, &'static str)> {
-    let packages = [("shell", Some(&SHELL)), ("shell.commands", SHELL.get_dir("commands"))];
-    let modules = packages.into_iter().flat_map(|(package, folder)| {
-        files(folder, "py").into_iter().map(move |(stem, text)| (format!("{package}.{stem}"), text))
-    });
-    modules.collect()
-}
-
-fn files(folder: Option<&'static Dir<'static>>, extension: &str) -> Vec<(&'static str, &'static str)> {
-    let mut found: Vec<_> = folder
-        .into_iter()
-        .flat_map(Dir::files)
-        .filter(|file| file.path().extension().is_some_and(|found| found == extension))
-        .filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.contents_utf8()?)))
-        .collect();
+/// The files with this extension in a folder and below it, sorted. Each is its path from that folder, and its text.
+///
+/// # Panics
+/// If no such folder is built in.
+pub fn files_in(folder: &str, extension: &str) -> Vec<(&'static str, &'static str)> {
+    let (root, rest) = split(folder);
+    let top = if rest.is_empty() { Some(root) } else { root.get_dir(rest) };
+    let mut pending = vec![top.unwrap_or_else(|| panic!("{folder} is built in"))];
+    let mut found = Vec::new();
+    while let Some(dir) = pending.pop() {
+        pending.extend(dir.dirs());
+        let wanted = dir.files().filter(|file| file.path().extension().is_some_and(|own| own == extension));
+        found.extend(wanted.filter_map(|file| {
+            let path = file.path().to_str()?.strip_prefix(rest)?.trim_start_matches('/');
+            Some((path, file.contents_utf8()?))
+        }));
+    }
     found.sort_unstable();
     found
+}
+
+/// The top folder of a path, and the rest of the path.
+fn split(path: &str) -> (&'static Dir<'static>, &str) {
+    let (top, rest) = path.split_once('/').unwrap_or((path, ""));
+    let (_, root) = FOLDERS.iter().find(|(name, _)| *name == top).unwrap_or_else(|| panic!("{top} is built in"));
+    (root, rest)
 }

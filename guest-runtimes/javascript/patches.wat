@@ -1,12 +1,12 @@
 ;; How the host enters QuickJS, and what the runner needs of it that JavaScript cannot reach.
 ;;
 ;; A JSValue is 64 bits, with its tag in the upper half: 0 an integer, 1 a boolean, 3 undefined, 6 an exception.
-;; The import environ_get has become the door to the host, which `sandbox/door.rs` describes.
+;; The import environ_get has become `host.call`, which `protocol.rs` describes.
 
 (func $__wasi_environ_get (param i32 i32) (result i32)
   (i32.const 0))
 
-(func $fuelbox_door (param i32 i32 i32 i32) (result i32)
+(func $fuelbox_hostcall (param i32 i32 i32 i32) (result i32)
   (call $__imported_wasi_snapshot_preview1_environ_get (local.get 0) (local.get 1) (local.get 2) (local.get 3)))
 
 ;; Starts QuickJS as `qjs -m /fuelbox/main.js`, with a larger C stack than its own.
@@ -109,12 +109,12 @@
 (func $fuelbox_send (param $context i32) (param $kind i32) (param $message i64) (result i64)
   (local $text i32) (local $length i32)
   (local.set $text (call $fuelbox_text (local.get $context) (local.get $message)))
-  (local.set $length (call $fuelbox_door (i32.const 1) (local.get $kind) (local.get $text) (i32.load (i32.const @scratch))))
+  (local.set $length (call $fuelbox_hostcall (i32.const @SEND) (local.get $kind) (local.get $text) (i32.load (i32.const @scratch))))
   (call $JS_FreeCString (local.get $context) (local.get $text))
   (if (i32.eqz (local.get $length)) (then (return (i64.const 0x300000000))))
   (local.set $text (call $malloc (local.get $length)))
   (if (i32.eqz (local.get $text)) (then (return (call $JS_ThrowOutOfMemory (local.get $context)))))
-  (drop (call $fuelbox_door (i32.const 2) (local.get $text) (i32.const 0) (i32.const 0)))
+  (drop (call $fuelbox_hostcall (i32.const @TAKE_REPLY) (local.get $text) (i32.const 0) (i32.const 0)))
   (call $JS_NewStringLen (local.get $context) (local.get $text) (local.get $length))
   (call $free (local.get $text)))
 

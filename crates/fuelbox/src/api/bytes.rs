@@ -11,7 +11,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-/// Bytes that are cheap to clone. JSON gives them as text or as `{"base64": "…"}`, and gets the latter back.
+/// Bytes that are cheap to clone. In JSON they are read from text or from `{"base64": "…"}`, and written as the latter.
 #[derive(Clone, Default)]
 pub struct Bytes(Option<Arc<dyn AsRef<[u8]> + Send + Sync>>);
 
@@ -53,6 +53,12 @@ impl From<&str> for Bytes {
     }
 }
 
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        bytes.to_vec().into()
+    }
+}
+
 impl PartialEq for Bytes {
     fn eq(&self, other: &Self) -> bool {
         **self == **other
@@ -66,7 +72,7 @@ impl fmt::Debug for Bytes {
     }
 }
 
-/// It is an enum because serde would read a struct from a list too.
+/// `{"base64": "…"}`. This is an enum because serde would accept a list for a struct.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Encoded {
@@ -117,7 +123,7 @@ pub(crate) mod base64 {
     }
 }
 
-/// The same, for bytes that may be absent.
+/// For `#[serde(with)]`: optional bytes as a bare string of base64.
 pub(crate) mod maybe_base64 {
     use super::{Bytes, Deserialize, Deserializer, Serialize, Serializer, decode};
 
@@ -149,8 +155,8 @@ impl JsonSchema for Bytes {
     }
 }
 
-/// Puts base64 in place of each reference to a buffer. A buffer is used up by the first, or a short result could
-/// ask for it a million times.
+/// Replaces each reference to a buffer with its base64. Only the first reference to a buffer gets its bytes; otherwise
+/// a short result could expand to a million copies.
 pub(crate) fn inline_buffers(value: &mut Value, buffers: &mut [Bytes]) {
     match value {
         Value::Object(keys) if keys.get("$fuelbox").is_some_and(|kind| kind == "bytes") => {

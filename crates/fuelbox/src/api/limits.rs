@@ -1,33 +1,14 @@
 //! The five limits, as callers give them and as the engine enforces them.
 
-use std::borrow::Cow;
-use std::fmt;
-use std::str::FromStr;
 use std::time::Duration;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
 
-use crate::error::Flaw;
-use crate::{Error, Result};
+use super::{Fuel, UNLIMITED_FUEL};
+use crate::util::{FieldError, MB};
 
-/// Centuries of work, with room left for sums that do not overflow.
-pub(crate) const UNLIMITED_FUEL: u64 = 1 << 62;
-/// No image is larger than this.
-pub(crate) const MAX_IMAGE_BYTES: usize = 384 << 20;
-pub(crate) const MB: f64 = (1 << 20) as f64;
-
-/// An amount of fuel. One unit is about one WebAssembly instruction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fuel {
-    /// At most this much.
-    Limited(u64),
-    /// Counted, but not capped.
-    Unlimited,
-}
-
-/// Limits for a request. One that is `None` is the policy's.
+/// Limits for a request. The policy supplies each one that is not set.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table of limits")]
 #[non_exhaustive]
@@ -53,30 +34,55 @@ pub struct Limits {
     pub disk_mb: Option<f64>,
 }
 
-/// A limit that is a number: its key, whether it may be zero, and the most that the engine can enforce.
-const NUMBERS: [(&str, bool, f64); 4] = [
-    ("timeout_s", false, 1e7),
-    ("memory_mb", false, 3584.0),
-    ("output_kb", true, 2e6),
-    ("disk_mb", true, 1e9),
+/// The values that the engine can enforce for a limit that is a plain number.
+struct Range {
+    key: &'static str,
+    allows_zero: bool,
+    max: f64,
+}
+
+/// In the order of [`Limits::numbers`].
+const RANGES: [Range; 4] = [
+    Range { key: "timeout_s", allows_zero: false, max: 1e7 },
+    Range { key: "memory_mb", allows_zero: false, max: 3584.0 },
+    Range { key: "output_kb", allows_zero: true, max: 2e6 },
+    Range { key: "disk_mb", allows_zero: true, max: 1e9 },
 ];
 
 impl Limits {
-    fn numbers(&self) -> [Option<f64>; 4] {
-        [self.timeout_s, self.memory_mb, self.output_kb, self.disk_mb]
+    /// Limits with none set. The methods below set one each.
+    pub fn new() -> Self {
+        Self::default()
     }
 
-    fn combine(self, other: Self, number: fn(f64, f64) -> f64, fuel: fn(Fuel, Fuel) -> Fuel) -> Self {
-        fn either<T: Copy>(a: Option<T>, b: Option<T>, both: fn(T, T) -> T) -> Option<T> {
-            a.zip(b).map(|(a, b)| both(a, b)).or(a).or(b)
-        }
-        Self {
-            timeout_s: either(self.timeout_s, other.timeout_s, number),
-            fuel: either(self.fuel, other.fuel, fuel),
-            memory_mb: either(self.memory_mb, other.memory_mb, number),
-            output_kb: either(self.output_kb, other.output_kb, number),
-            disk_mb: either(self.disk_mb, other.disk_mb, number),
-        }
+    /// Sets the wall time, in seconds.
+    #[must_use]
+    pub fn timeout_s(self, seconds: f64) -> Self {
+        Self { timeout_s: Some(seconds), ..self }
+    }
+
+    /// Sets the CPU work, as a number or a [`Fuel`].
+    #[must_use]
+    pub fn fuel(self, fuel: impl Into<Fuel>) -> Self {
+        Self { fuel: Some(fuel.into()), ..self }
+    }
+
+    /// Sets the growth of the guest's memory, in MB.
+    #[must_use]
+    pub fn memory_mb(self, megabytes: f64) -> Self {
+        Self { memory_mb: Some(megabytes), ..self }
+    }
+
+    /// Sets the size of all output together, in kB.
+    #[must_use]
+    pub fn output_kb(self, kilobytes: f64) -> Self {
+        Self { output_kb: Some(kilobytes), ..self }
+    }
+
+    /// Sets the size of all files together, in MB.
+    #[must_use]
+    pub fn disk_mb(self, megabytes: f64) -> Self {
+        Self { disk_mb: Some(megabytes), ..self }
     }
 
     /// These limits, with `fallback`'s where one is not set.
@@ -93,70 +99,122 @@ impl Limits {
         self.combine(other, f64::max, Fuel::max)
     }
 
-    /// Checks that each limit that is set can be enforced. `table` is their place, for the message.
-    pub(crate) fn check(&self, table: &str) -> Result<(), Flaw> {
-        for (value, (key, zero, most)) in self.numbers().into_iter().zip(NUMBERS) {
-            if let Some(value) =
-                value.filter(|&value| !(value <= most && (value > 0.0 || zero && value == 0.0)))
-            {
-                let least = if zero { "at least 0" } else { "above 0" };
-                let key = format!("{table}.{key}");
-                return Err(Flaw::at(
-                    &key,
-                    format!("`{key}` is {value}; it must be {least} and at most {most}"),
-                ));
+    /// Takes each limit from whichever sets it. If both do, `number` or `fuel` chooses.
+    fn combine(self, other: Self, number: fn(f64, f64) -> f64, fuel: fn(Fuel, Fuel) -> Fuel) -> Self {
+        fn either<T>(a: Option<T>, b: Option<T>, choose: fn(T, T) -> T) -> Option<T> {
+            match (a, b) {
+                (Some(a), Some(b)) => Some(choose(a, b)),
+                (a, b) => a.or(b),
+            }
+        }
+        Self {
+            timeout_s: either(self.timeout_s, other.timeout_s, number),
+            fuel: either(self.fuel, other.fuel, fuel),
+            memory_mb: either(self.memory_mb, other.memory_mb, number),
+            output_kb: either(self.output_kb, other.output_kb, number),
+            disk_mb: either(self.disk_mb, other.disk_mb, number),
+        }
+    }
+
+    fn numbers(&self) -> [Option<f64>; 4] {
+        [self.timeout_s, self.memory_mb, self.output_kb, self.disk_mb]
+    }
+
+    /// Checks that the engine can enforce each limit that is set. `table` is the key that holds them, for the message.
+    pub(crate) fn check(&self, table: &str) -> Result<(), FieldError> {
+        for (value, Range { key, allows_zero, max }) in self.numbers().into_iter().zip(RANGES) {
+            let Some(value) = value else { continue };
+            let in_range = value <= max && (value > 0.0 || allows_zero && value == 0.0);
+            if !in_range {
+                let min = if allows_zero { "at least 0" } else { "above 0" };
+                let message = format!("`{table}.{key}` is {value}; it must be {min} and at most {max}");
+                return Err(FieldError::new(format!("{table}.{key}"), message));
             }
         }
         Ok(())
     }
 
     /// Checks that no limit is above its ceiling in the policy with this name.
-    pub(crate) fn check_under(&self, ceilings: &Self, policy: &str) -> Result<(), Flaw> {
-        let numbers = self.numbers().into_iter().zip(ceilings.numbers()).zip(NUMBERS);
-        let above = numbers.filter_map(|((value, most), (key, ..))| {
-            value
-                .zip(most)
-                .filter(|(value, most)| value > most)
-                .map(|(a, b)| (key, a.to_string(), b.to_string()))
-        });
-        let fuel = self.fuel.zip(ceilings.fuel).filter(|(value, most)| value > most);
-        match above.chain(fuel.map(|(a, b)| ("fuel", a.to_string(), b.to_string()))).next() {
-            None => Ok(()),
-            Some((key, value, most)) => Err(Flaw::at(
-                format!("limits.{key}"),
-                format!(
-                    "`limits.{key}` is {value}, but the policy `{policy}` allows at most {most}; ask for less, or use \
-                 a policy with higher `max_limits`"
-                ),
-            )),
+    pub(crate) fn check_under(&self, ceilings: &Self, policy: &str) -> Result<(), FieldError> {
+        for ((value, ceiling), range) in self.numbers().into_iter().zip(ceilings.numbers()).zip(RANGES) {
+            check_ceiling(range.key, value, ceiling, policy)?;
+        }
+        check_ceiling("fuel", self.fuel, ceilings.fuel, policy)
+    }
+
+    /// Converts limits that include a policy's, and so are all set.
+    pub(crate) fn resolve(self) -> ResolvedLimits {
+        ResolvedLimits {
+            timeout_s: self.timeout_s.unwrap_or_default(),
+            fuel: self.fuel.unwrap_or(Fuel::Unlimited),
+            memory_mb: self.memory_mb.unwrap_or_default(),
+            output_kb: self.output_kb.unwrap_or_default(),
+            disk_mb: self.disk_mb.unwrap_or_default(),
         }
     }
+}
 
+fn check_ceiling<T: PartialOrd + std::fmt::Display>(
+    key: &str,
+    value: Option<T>,
+    ceiling: Option<T>,
+    policy: &str,
+) -> Result<(), FieldError> {
+    match value.zip(ceiling) {
+        Some((value, ceiling)) if value > ceiling => Err(FieldError::new(
+            format!("limits.{key}"),
+            format!(
+                "`limits.{key}` is {value}, but the policy `{policy}` allows at most {ceiling}; ask for less, or use \
+                 a policy with higher `max_limits`"
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The limits that a run is held to. Unlike in [`Limits`], every one is set.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ResolvedLimits {
+    pub(crate) timeout_s: f64,
+    pub(crate) fuel: Fuel,
+    pub(crate) memory_mb: f64,
+    pub(crate) output_kb: f64,
+    pub(crate) disk_mb: f64,
+}
+
+impl ResolvedLimits {
     pub(crate) fn timeout(&self) -> Duration {
-        Duration::from_secs_f64(self.timeout_s.unwrap_or_default())
+        Duration::from_secs_f64(self.timeout_s)
     }
 
+    /// The most fuel, unless it is unlimited.
     pub(crate) fn fuel_cap(&self) -> Option<u64> {
         match self.fuel {
-            Some(Fuel::Limited(amount)) => Some(amount.min(UNLIMITED_FUEL)),
-            _ => None,
+            Fuel::Limited(amount) => Some(amount.min(UNLIMITED_FUEL)),
+            Fuel::Unlimited => None,
         }
     }
 
     pub(crate) fn memory_bytes(&self) -> usize {
-        (self.memory_mb.unwrap_or_default() * MB) as usize
+        (self.memory_mb * MB) as usize
     }
 
     pub(crate) fn output_bytes(&self) -> u64 {
-        (self.output_kb.unwrap_or_default() * 1024.0) as u64
+        (self.output_kb * 1024.0) as u64
     }
 
     pub(crate) fn disk_bytes(&self) -> u64 {
-        (self.disk_mb.unwrap_or_default() * MB) as u64
+        (self.disk_mb * MB) as u64
     }
 }
 
-/// Writes 5 and not 5.0.
+impl From<ResolvedLimits> for Limits {
+    fn from(ResolvedLimits { timeout_s, fuel, memory_mb, output_kb, disk_mb }: ResolvedLimits) -> Self {
+        Self::new().timeout_s(timeout_s).fuel(fuel).memory_mb(memory_mb).output_kb(output_kb).disk_mb(disk_mb)
+    }
+}
+
+/// Writes a whole number without a fraction: 5, and not 5.0.
 fn plain_number<S: Serializer>(number: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
     match *number {
         Some(whole) if whole == whole as u64 as f64 => serializer.serialize_u64(whole as u64),
@@ -164,61 +222,3 @@ fn plain_number<S: Serializer>(number: &Option<f64>, serializer: S) -> Result<S:
     }
 }
 
-impl FromStr for Fuel {
-    type Err = Error;
-
-    /// Reads `5000`, `2.5M`, `10G` or `unlimited`. The suffixes K, M, G and T are decimal.
-    fn from_str(text: &str) -> Result<Self> {
-        let plain = text.trim().replace('_', "").to_ascii_uppercase();
-        let suffix =
-            ['K', 'M', 'G', 'T'].iter().zip(1..).find_map(|(unit, n)| Some((plain.strip_suffix(*unit)?, n)));
-        let (number, thousands) = suffix.unwrap_or((&plain, 0));
-        let scaled = number.trim().parse::<f64>().map(|number| (number * 1000f64.powi(thousands)).round());
-        match (plain.parse::<u64>(), scaled) {
-            _ if plain == "UNLIMITED" => Ok(Self::Unlimited),
-            (Ok(exact @ 1..), _) => Ok(Self::Limited(exact)),
-            (_, Ok(amount)) if amount >= 1.0 && amount.is_finite() => Ok(Self::Limited(amount as u64)),
-            _ => Err(Error::request(format!(
-                "{text:?} is not an amount of fuel; give a positive number such as 500M or 10G, or \"unlimited\""
-            ))),
-        }
-    }
-}
-
-impl fmt::Display for Fuel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Limited(amount) => amount.fmt(f),
-            Self::Unlimited => f.write_str("unlimited"),
-        }
-    }
-}
-
-impl Serialize for Fuel {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Limited(amount) => serializer.serialize_u64(*amount),
-            Self::Unlimited => serializer.collect_str(self),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Fuel {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(deserializer)?;
-        value.as_str().map_or_else(|| value.to_string().parse(), str::parse).map_err(serde::de::Error::custom)
-    }
-}
-
-impl JsonSchema for Fuel {
-    fn schema_name() -> Cow<'static, str> {
-        "Fuel".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"anyOf": [
-            {"type": "number", "minimum": 1},
-            {"type": "string", "pattern": "^(unlimited|[1-9][0-9]*(\\.[0-9]+)?[KMGT]?)$"}
-        ]})
-    }
-}

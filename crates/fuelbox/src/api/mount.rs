@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use crate::{Error, Result};
+use crate::util::{Error, Result};
 
 /// A folder or a regular file of the host, shown at a path in the guest.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,13 +1,14 @@
 //! What the host grants a program.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::functions::Function;
-use crate::{FunctionCall, FunctionError, Limits, Mount, Package, Policy};
+use super::{
+    FunctionCall, FunctionError, HostFunction, HostFunctions, Limits, Mount, Package, Policy, PolicyData,
+};
 
-/// What the host decides about an execution or a session, and no request can.
+/// The host's settings and grants for an execution or a session. A request cannot change them.
 #[derive(Clone, Default)]
 pub struct Options {
     pub(crate) policy: Policy,
@@ -17,7 +18,7 @@ pub struct Options {
     pub(crate) packages: Vec<Package>,
     /// A plugin's files, which take the place of `/workspace`.
     pub(crate) workspace: Option<Package>,
-    pub(crate) functions: BTreeMap<String, Function>,
+    pub(crate) functions: HostFunctions,
     pub(crate) unrecorded: bool,
     pub(crate) raw_buffers: bool,
 }
@@ -66,7 +67,7 @@ impl Options {
         name: impl Into<String>,
         function: impl Fn(FunctionCall) -> Result<Value, FunctionError> + Send + Sync + 'static,
     ) -> Self {
-        self.functions.insert(name.into(), Function::blocking(function));
+        self.functions.insert(name.into(), HostFunction::on_thread(function));
         self
     }
 
@@ -78,7 +79,7 @@ impl Options {
         runtime: tokio::runtime::Handle,
         function: impl Fn(FunctionCall) -> F + Send + Sync + 'static,
     ) -> Self {
-        self.functions.insert(name.into(), Function::spawning(runtime, function));
+        self.functions.insert(name.into(), HostFunction::on_tokio(runtime, function));
         self
     }
 
@@ -93,5 +94,16 @@ impl Options {
     pub fn raw_buffers(mut self, raw: bool) -> Self {
         self.raw_buffers = raw;
         self
+    }
+
+    /// The policy, with these options' limits in place of its own.
+    pub fn effective_policy(&self) -> Policy {
+        let data = &*self.policy.0;
+        Policy(Arc::new(PolicyData { limits: self.limits.or(data.limits), ..data.clone() }))
+    }
+
+    /// Every mount that a program gets: the policy's, then these options' own.
+    pub fn mounts(&self) -> impl Iterator<Item = &Mount> {
+        self.policy.0.mounts.iter().chain(&self.mounts)
     }
 }

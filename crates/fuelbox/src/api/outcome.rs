@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use fuelbox_metrics::Status;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::bytes::{base64, maybe_base64};
-use crate::{Bytes, Error, Limits, Result, Status};
+use super::bytes::{base64, maybe_base64};
+use super::{Bytes, Limits};
+use crate::util::{Error, Result};
 
 /// What a program did, and what it ran under. Only `status` is authoritative: a program can raise its own
 /// `TimeoutError`, or exit with any code.
@@ -65,13 +67,16 @@ pub struct Outcome {
     pub profile: Option<Vec<LineProfile>>,
     /// Whether it came from the result cache, and the program did not run again.
     pub cached: bool,
+    /// Whether it was a turn of a session, or a call to a plugin that keeps state, and was undone.
+    #[serde(default)]
+    pub undone: bool,
     /// The name of the policy.
     pub policy: String,
-    /// The limits that held. All five are set.
+    /// The limits that it ran under. All five are set.
     pub limits: Limits,
     /// The seed of its randomness.
     pub seed: u64,
-    /// Where its clock started.
+    /// The time that its clock started at.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub start_time: Timestamp,
     /// The language.
@@ -80,7 +85,7 @@ pub struct Outcome {
     pub image: String,
     /// SHA-256 of the source, in hex.
     pub code_hash: String,
-    /// A hash of guest, patches, runner and fuel prices. Fuel is comparable between equal ids.
+    /// A hash of all the code that fuel depends on. Fuel is comparable between outcomes with equal ids.
     pub runtime_id: String,
     /// With [`Options::raw_buffers`](crate::Options::raw_buffers), the data that `result` refers to.
     #[serde(skip)]
@@ -161,7 +166,7 @@ impl Outcome {
         let figures: Vec<_> = self.displays.iter().zip(free).collect();
         let figures = figures.iter().map(|(figure, name)| (name.as_str(), &*figure.data));
         let files = self.files.iter().map(|(name, content)| (name.as_str(), &**content));
-        fuelbox_wasi::save_files(dir.as_ref(), files.chain(figures)).map_err(Error::host)
+        fuelbox_wasi::save_files(dir.as_ref(), files.chain(figures)).map_err(Error::host_fault)
     }
 }
 

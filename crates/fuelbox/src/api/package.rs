@@ -7,8 +7,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fuelbox_wasi::{Pack, PackBuilder};
+use walkdir::{DirEntry, WalkDir};
 
-use crate::{Error, Result};
+use crate::util::{Error, ErrorKind, Result, relative_name, sha256};
 
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_FILES: usize = 50_000;
@@ -22,7 +23,7 @@ pub struct Package {
     pub(crate) digest: Arc<str>,
     /// The names at its top level.
     pub(crate) names: Arc<[String]>,
-    /// The lines of its code that import something, for the choice of an image.
+    /// The lines of its code that import something. They help to choose the image.
     pub(crate) imports: Arc<str>,
 }
 
@@ -43,8 +44,9 @@ impl Package {
     /// packages, as `pip install --target` makes.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::read(path)
-            .map_err(|why| Error::request(format!("cannot use the package {}: {why}", path.display())))
+        Self::read(path).map_err(|error| {
+            Error::wrap(ErrorKind::InvalidRequest, format!("cannot use the package {}: ", path.display()), error)
+        })
     }
 
     fn read(path: &Path) -> io::Result<Self> {
@@ -60,7 +62,7 @@ impl Package {
         Self::pack(files)
     }
 
-    /// A folder as it is, whatever it holds.
+    /// Reads a folder as it is, without looking for a package in it.
     pub(crate) fn of_folder(path: &Path) -> io::Result<Self> {
         let mut files = Files::default();
         files.add_folder(path, "")?;
@@ -69,11 +71,12 @@ impl Package {
 
     fn pack(files: Files) -> io::Result<Self> {
         let mut names: Vec<String> = Vec::new();
-        let (mut pack, mut imports) = (PackBuilder::new(), String::new());
+        let mut pack = PackBuilder::new();
+        let mut imports = String::new();
         for (name, bytes) in files.by_name {
             names.extend(name.split('/').next().map(str::to_owned));
             if name.ends_with(".py") {
-                // Only what runs on import: libraries mention many others that they can do without.
+                // Only top-level imports count. Inside functions, libraries import many that they can do without.
                 let text = String::from_utf8_lossy(&bytes);
                 let lines =
                     text.lines().filter(|line| line.starts_with("import ") || line.starts_with("from "));
@@ -84,7 +87,7 @@ impl Package {
         names.dedup();
         let mut bytes = Vec::new();
         pack.write(&mut bytes)?;
-        let digest = crate::install::sha256(&bytes).into();
+        let digest = sha256(&bytes).into();
         let pack = Pack::new(Arc::new(bytes)).map_err(io::Error::other)?;
         Ok(Self { pack, digest, names: names.into(), imports: imports.into() })
     }
@@ -126,20 +129,21 @@ impl Files {
         Ok(())
     }
 
+    /// Adds the regular files below `folder`, with `prefix` before their names.
     fn add_folder(&mut self, folder: &Path, prefix: &str) -> io::Result<()> {
-        if prefix.matches('/').count() > MAX_DEPTH {
-            return Err(io::Error::other(format!("its folders are nested more than {MAX_DEPTH} deep")));
-        }
-        for entry in fs::read_dir(folder)? {
+        // Hidden files may hold secrets. Links are not followed, since they may lead anywhere on the host.
+        let is_wanted = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            !name.starts_with('.') && name != "__pycache__"
+        };
+        for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(is_wanted) {
             let entry = entry?;
-            let (name, kind) = (entry.file_name().to_string_lossy().into_owned(), entry.file_type()?);
-            // Hidden files hold secrets, and a link may lead anywhere on the host.
-            if name.starts_with('.') || name == "__pycache__" {
-                continue;
-            } else if kind.is_dir() {
-                self.add_folder(&entry.path(), &format!("{prefix}{name}/"))?;
-            } else if kind.is_file() {
-                self.add(format!("{prefix}{name}"), File::open(entry.path())?)?;
+            let name = format!("{prefix}{}", relative_name(folder, entry.path()));
+            if entry.file_type().is_dir() && name.matches('/').count() >= MAX_DEPTH {
+                return Err(io::Error::other(format!("its folders are nested more than {MAX_DEPTH} deep")));
+            }
+            if entry.file_type().is_file() {
+                self.add(name, File::open(entry.path())?)?;
             }
         }
         Ok(())

@@ -9,9 +9,8 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::cache::Entry;
-use crate::replace::replace_file;
-use crate::{Error, Result};
+use super::Entry;
+use crate::util::{Error, ErrorKind, Result, write_atomically};
 
 /// The zip's comment, which names the format's version.
 const MARK: &str = "fuelbox cache 1";
@@ -27,12 +26,13 @@ pub(crate) fn export(path: &Path, entries: &BTreeSet<PathBuf>) -> Result<()> {
         }
         Ok(bundle.finish().map(drop)?)
     };
-    replace_file(path, write)
-        .map_err(|error| Error::install(format!("cannot export to {}: {error}", path.display())))
+    write_atomically(path, write).map_err(|error| {
+        Error::wrap(ErrorKind::InstallFailed, format!("cannot export to {}: ", path.display()), error)
+    })
 }
 
-fn unusable(path: &Path, why: impl std::fmt::Display) -> Error {
-    Error::install(format!("cannot import {}: {why}", path.display()))
+fn unusable(path: &Path, why: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::wrap(ErrorKind::InstallFailed, format!("cannot import {}: ", path.display()), why)
 }
 
 fn open(path: &Path) -> Result<ZipArchive<File>> {

@@ -8,8 +8,8 @@ use std::process::{Command, Stdio};
 use serde::Deserialize;
 use zip::ZipArchive;
 
-use super::{Cache, sha256};
-use crate::{Error, Result};
+use super::Cache;
+use crate::util::{Error, ErrorKind, Result, sha256};
 
 /// The ways to start pip, in the order that they are tried.
 const PIPS: [&[&str]; 6] = [
@@ -21,6 +21,7 @@ const PIPS: [&[&str]; 6] = [
     &["uv", "tool", "run", "pip"],
 ];
 
+/// A wheel on PyPI, pinned by its digest.
 #[derive(Deserialize)]
 pub(crate) struct Wheel {
     package: String,
@@ -35,14 +36,40 @@ impl Wheel {
     }
 
     /// Whether a file is named as pip names this wheel.
-    pub(crate) fn names(&self, path: &Path) -> bool {
+    pub(crate) fn is_named_by(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         name.starts_with(&self.package.replace('-', "_"))
     }
 
+    /// The wheel's path in the cache. Unless it is there already, it is copied from `from`, or else downloaded.
+    pub(crate) fn fetch(&self, cache: &Cache, from: Option<&Path>) -> Result<PathBuf> {
+        let given = from.map(|path| self.read(path)).transpose()?;
+        cache.get_or_build(&format!("{}-{}.whl", self.package, &self.sha256[..16]), |entry| {
+            let step = format!("Downloading {} ({} MB)", self.requirement(), self.megabytes);
+            let bytes = match given {
+                Some(bytes) => bytes,
+                None => cache.reporter.step(&step, None, || download(cache, self))?,
+            };
+            entry.write(|mut file| file.write_all(&bytes))
+        })
+    }
+
+    /// The bytes of one file in the wheel.
+    pub(crate) fn extract(&self, cache: &Cache, name: &str) -> Result<Vec<u8>> {
+        let path = self.fetch(cache, None)?;
+        let read = || -> io::Result<Vec<u8>> {
+            let mut bytes = Vec::new();
+            ZipArchive::new(File::open(&path)?)?.by_name(name)?.read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        read().map_err(|error| {
+            Error::install(format!("cannot unpack {}: {error}. Run `fuelbox setup`", path.display())).caused_by(error)
+        })
+    }
+
     /// The file's bytes, if they are the pinned ones.
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        let unreadable = |error| Error::install(format!("cannot read {}: {error}", path.display()));
+        let unreadable = |error| Error::wrap(ErrorKind::InstallFailed, format!("cannot read {}: ", path.display()), error);
         let too_long = fs::metadata(path).map_err(unreadable)?.len() >> 20 > u64::from(self.megabytes) * 2;
         let bytes = if too_long { Vec::new() } else { fs::read(path).map_err(unreadable)? };
         if sha256(&bytes) != self.sha256 {
@@ -57,34 +84,11 @@ impl Wheel {
     }
 }
 
-/// The wheel's path in the cache. It is taken from `from`, or else downloaded, unless it is there already.
-pub(crate) fn fetch_wheel(cache: &Cache, wheel: &Wheel, from: Option<&Path>) -> Result<PathBuf> {
-    let given = from.map(|path| wheel.read(path)).transpose()?;
-    cache.ensure(&format!("{}-{}.whl", wheel.package, &wheel.sha256[..16]), |entry| {
-        let step = format!("Downloading {} ({} MB)", wheel.requirement(), wheel.megabytes);
-        let bytes = given.map_or_else(|| cache.reporter.step(&step, None, || download(cache, wheel)), Ok)?;
-        entry.write(|mut file| file.write_all(&bytes))
-    })
-}
-
-/// One file out of the wheel.
-pub(crate) fn wheel_member(cache: &Cache, wheel: &Wheel, name: &str) -> Result<Vec<u8>> {
-    let path = fetch_wheel(cache, wheel, None)?;
-    let read = || -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        ZipArchive::new(File::open(&path)?)?.by_name(name)?.read_to_end(&mut bytes)?;
-        Ok(bytes)
-    };
-    read().map_err(|error| {
-        Error::install(format!("cannot unpack {}: {error}. Run `fuelbox setup`", path.display()))
-    })
-}
-
 fn download(cache: &Cache, wheel: &Wheel) -> Result<Vec<u8>> {
-    // A fixed name, so that what a killed download left is cleared by the next. The entry's lock covers it.
+    // The name is fixed, so that the next download clears what a killed one left. The entry's lock protects it.
     let folder = cache.dir()?.join(format!("{}.download", wheel.package));
     let _ = fs::remove_dir_all(&folder);
-    fs::create_dir(&folder).map_err(|error| cache.fault(&error))?;
+    fs::create_dir(&folder).map_err(|error| cache.error(error))?;
     let bytes = run_pip(wheel, &folder).and_then(|()| {
         let found = fs::read_dir(&folder).ok().and_then(|mut entries| entries.next()?.ok());
         wheel.read(&found.ok_or_else(|| Error::install("pip reported success but saved no wheel"))?.path())

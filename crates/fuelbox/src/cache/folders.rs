@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use crate::{Error, Result};
+use crate::util::{Error, Result};
 
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
@@ -15,14 +15,14 @@ fn platform(folder: Option<PathBuf>) -> Result<PathBuf> {
     Ok(folder.ok_or_else(missing)?.join("fuelbox"))
 }
 
-/// For what can be built again: runtimes, compiled code and images.
+/// The folder for what can be built again: runtimes, compiled code and images.
 pub(crate) fn cache_dir() -> Result<PathBuf> {
     let chosen = variable("FUELBOX_CACHE").or_else(|| Some(variable("FUELBOX_HOME")?.join("cache")));
     // On Windows the cache and data folders are one, so the cache always takes a folder of its own.
     chosen.map_or_else(|| Ok(platform(dirs::cache_dir())?.join("cache")), Ok)
 }
 
-/// For what cannot: the metrics.
+/// The folder for the metrics, which cannot be built again.
 pub(crate) fn data_dir() -> Result<PathBuf> {
     variable("FUELBOX_HOME").map_or_else(|| platform(dirs::data_local_dir()), Ok)
 }

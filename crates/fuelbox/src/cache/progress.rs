@@ -15,7 +15,7 @@ pub enum Progress {
         /// About how long it takes, where that can be told.
         estimate: Option<Duration>,
     },
-    /// The step has ended, well or not.
+    /// The step has ended, whether or not it succeeded.
     #[non_exhaustive]
     Finished {
         /// The phrase that it started with.
@@ -25,6 +25,7 @@ pub enum Progress {
 
 type Callback = Arc<dyn Fn(&Progress) + Send + Sync>;
 
+/// Passes each step to the caller's callback, if there is one.
 #[derive(Clone, Default)]
 pub(crate) struct Reporter(pub(crate) Option<Callback>);
 

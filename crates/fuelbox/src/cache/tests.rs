@@ -23,7 +23,7 @@ impl Fixture {
             std::thread::sleep(Duration::from_millis(20));
             entry.write(|mut file| file.write_all(b"sound"))
         };
-        assert_eq!(fs::read(self.cache.ensure("entry", build).unwrap()).unwrap(), b"sound");
+        assert_eq!(fs::read(self.cache.get_or_build("entry", build).unwrap()).unwrap(), b"sound");
         self.builds.load(Ordering::SeqCst)
     }
 
@@ -69,7 +69,7 @@ fn a_thorough_check_finds_damage_that_kept_the_time() {
     let time = file.metadata().unwrap().modified().unwrap();
     file.write_all(b"S").and_then(|()| file.set_modified(time)).unwrap();
     drop(file);
-    fixture.cache.thorough = true;
+    fixture.cache.verify = true;
     assert_eq!(fixture.get(), 2);
 }
 
@@ -84,7 +84,7 @@ fn what_a_killed_build_left_is_not_used() {
 #[test]
 fn a_full_disk_is_named_and_leaves_nothing_behind() {
     let fixture = Fixture::new();
-    let full = fixture.cache.ensure("entry", |entry| entry.write(|_| Err(io::ErrorKind::StorageFull.into())));
+    let full = fixture.cache.get_or_build("entry", |entry| entry.write(|_| Err(io::ErrorKind::StorageFull.into())));
     assert!(full.unwrap_err().to_string().contains("Free about 2 GB"));
     assert!(!fixture.path("entry.part").exists() && !fixture.path("entry").exists());
 }

@@ -7,17 +7,18 @@ use std::{fs, io};
 pub(crate) const BLOCK: u64 = 4 << 10;
 
 /// Removes the files that were changed longest ago, until the rest take at most this many bytes.
-pub(crate) fn trim(folder: &Path, most: u64) -> io::Result<()> {
+pub(crate) fn trim(folder: &Path, max_bytes: u64) -> io::Result<()> {
     let describe = |entry: io::Result<fs::DirEntry>| {
-        let (path, found) = entry.and_then(|entry| Ok((entry.path(), entry.metadata()?))).ok()?;
-        Some((found.modified().ok()?, found.len().next_multiple_of(BLOCK), path))
+        let entry = entry.ok()?;
+        let metadata = entry.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len().next_multiple_of(BLOCK), entry.path()))
     };
     let mut entries: Vec<_> = fs::read_dir(folder)?.filter_map(describe).collect();
     entries.sort_unstable();
     let mut bytes = 0;
     for (_, size, path) in entries.into_iter().rev() {
         bytes += size;
-        if bytes > most {
+        if bytes > max_bytes {
             // Another process may have been quicker.
             let _ = fs::remove_file(path);
         }

@@ -1,21 +1,40 @@
-//! The entry point: one engine for a process, shared by all of its threads.
+//! The engine: it turns a request into a plan, runs that, and records the outcome.
 
-use std::path::PathBuf;
+pub(crate) mod audit;
+mod blocking;
+mod builder;
+mod forwarder;
+mod outcome;
+mod plan;
+pub(crate) mod record;
+mod result_cache;
+#[cfg(test)]
+mod reuse_tests;
+pub(crate) mod run;
+mod running;
+mod setup;
+mod stdin_log;
+mod transaction;
+
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use blocking::spawn_run;
+pub use builder::EngineBuilder;
 use fuelbox_metrics::{Location, Recorder};
-use fuelbox_wasi::Cancel;
+pub(crate) use outcome::outcome;
+pub(crate) use plan::{Plan, SessionScope};
+use result_cache::CachedResult;
+pub(crate) use run::{InstanceState, RunContext, RunReport, Target, run};
+use running::Registry;
+pub use running::Running;
+pub(crate) use stdin_log::{Playback, StdinLog};
+pub(crate) use transaction::TransactionalSandbox;
 
-use crate::install::{Cache, Reporter};
-use crate::javascript::JavaScript;
-use crate::plan::Plan;
-use crate::python::Python;
-use crate::results::Place;
-use crate::running::Board;
-use crate::runtime::{Adapter, Part, Runtime, get_or_make};
-use crate::sandbox::{Finished, Pool};
-use crate::wasm::Commands;
-use crate::{Control, Error, Options, Outcome, Progress, Request, Result, Running, home, record, verdict};
+use crate::api::{Control, Options, Outcome, Request, Runtime};
+use crate::cache::Cache;
+use crate::guests::{Languages, Template, runtime_id};
+use crate::util::Result;
+use crate::vm::{Pool, Snapshot};
 
 /// Runs programs. Clones share everything, and any number of threads may use one at once.
 ///
@@ -26,90 +45,11 @@ pub struct Engine(Arc<Inner>);
 
 struct Inner {
     cache: Cache,
+    languages: Languages,
+    pool: Pool,
+    running: Registry,
     database: Result<Location>,
     recorder: OnceLock<Option<Recorder>>,
-    guests: Guests,
-    board: Board,
-}
-
-/// Each is loaded when it is first needed.
-#[derive(Default)]
-struct Guests {
-    python: OnceLock<Arc<Python>>,
-    javascript: OnceLock<Arc<JavaScript>>,
-    commands: Commands,
-    pool: Pool,
-}
-
-/// Settings for an [`Engine`], in place of those from the environment.
-#[derive(Default)]
-pub struct EngineBuilder {
-    cache_dir: Option<PathBuf>,
-    data_dir: Option<PathBuf>,
-    database_url: Option<String>,
-    reporter: Reporter,
-}
-
-impl EngineBuilder {
-    /// The folder for guests, compiled code and images, which only this user may be able to write.
-    pub fn cache_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.cache_dir = Some(dir.into());
-        self
-    }
-
-    /// The folder for the default metrics database, and for rows that wait for another.
-    pub fn data_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.data_dir = Some(dir.into());
-        self
-    }
-
-    /// Where metrics go, in place of `FUELBOX_DATABASE_URL`.
-    pub fn database_url(mut self, url: impl Into<String>) -> Self {
-        self.database_url = Some(url.into());
-        self
-    }
-
-    /// Calls `callback` around each slow step of installing, on the thread that does it.
-    pub fn on_progress(mut self, callback: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
-        self.reporter = Reporter(Some(Arc::new(callback)));
-        self
-    }
-
-    /// Makes the engine. Nothing is loaded or opened until it is needed.
-    pub fn build(self) -> Result<Engine> {
-        let cache = Cache::new(&self.cache_dir.map_or_else(home::cache_dir, Ok)?, self.reporter);
-        let database = self.data_dir.map_or_else(home::data_dir, Ok).and_then(|dir| {
-            let url = self.database_url.as_deref();
-            url.map_or_else(|| Location::from_env(&dir), |url| Location::parse(url, &dir))
-                .map_err(Error::host)
-        });
-        let (recorder, guests, board) = Default::default();
-        Ok(Engine(Arc::new(Inner { cache, database, recorder, guests, board })))
-    }
-}
-
-/// Cancels a run whose future is dropped.
-pub(crate) struct CancelOnDrop(Cancel);
-
-impl CancelOnDrop {
-    pub(crate) fn new(control: &mut Control) -> Self {
-        control.cancel = control.cancel.child();
-        Self(control.cancel.clone())
-    }
-}
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
-
-/// Does `work` on one of tokio's blocking threads, in the caller's span.
-pub(crate) async fn unblock<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let span = tracing::Span::current();
-    tokio::task::spawn_blocking(move || span.in_scope(work)).await.map_err(Error::host)?
 }
 
 impl Engine {
@@ -118,9 +58,20 @@ impl Engine {
         Self::builder().build()
     }
 
-    /// For an engine with settings of its own.
+    /// Starts building an engine with settings of its own.
     pub fn builder() -> EngineBuilder {
         EngineBuilder::default()
+    }
+
+    fn from_parts(cache: Cache, database: Result<Location>) -> Self {
+        Self(Arc::new(Inner {
+            cache,
+            languages: Languages::default(),
+            pool: Pool::default(),
+            running: Registry::default(),
+            database,
+            recorder: OnceLock::new(),
+        }))
     }
 
     /// Runs a program in a fresh sandbox, on this thread.
@@ -129,47 +80,54 @@ impl Engine {
     }
 
     /// Runs a program in a fresh sandbox, on this thread, with what `options` grant it.
-    pub fn run_with(&self, request: &Request, options: &Options, mut control: Control) -> Result<Outcome> {
-        let plan = Plan::new(request, options)?;
-        self.execute(&plan, || {
-            let place = Place::of(&plan, &control, &self.0.cache);
-            if let Some(cached) = place.as_ref().and_then(|place| place.take(&plan, &mut control)) {
-                return Ok(cached);
+    pub fn run_with(&self, request: &Request, options: &Options, control: Control) -> Result<Outcome> {
+        let plan = Plan::for_script(self.languages(), request, options)?;
+        self.execute(&plan, control, |mut context| {
+            let Some(cached) = CachedResult::for_plan(&plan, &context) else {
+                return self.run_fresh(&plan, context);
+            };
+            if let Some(outcome) = cached.load(&plan, &mut context.control) {
+                return Ok(outcome);
             }
-            let outcome = verdict::outcome(&plan, self.run_fresh(&plan, control)?);
-            place.inspect(|place| place.keep(&plan, &outcome));
+            let stdin_log = context.stdin_log.clone();
+            let outcome = self.run_fresh(&plan, context)?;
+            cached.store(&outcome, &stdin_log);
             Ok(outcome)
         })
     }
 
-    fn run_fresh(&self, plan: &Plan, control: Control) -> Result<Finished> {
-        if plan.runtime == Runtime::Wasm {
-            return self.commands().run(&self.0.cache, plan, control);
-        }
-        let adapter = self.adapter(plan.runtime)?;
-        self.0.guests.pool.run(&*adapter, adapter.start(plan)?, plan, control, Part::Script)
-    }
-
     /// Runs a program on one of tokio's blocking threads. Dropping the future cancels it.
-    pub async fn run_async(
-        &self,
-        request: Request,
-        options: Options,
-        mut control: Control,
-    ) -> Result<Outcome> {
-        let (engine, _guard) = (self.clone(), CancelOnDrop::new(&mut control));
-        unblock(move || engine.run_with(&request, &options, control)).await
+    pub async fn run_async(&self, request: Request, options: Options, control: Control) -> Result<Outcome> {
+        let engine = self.clone();
+        spawn_run(control, move |control| engine.run_with(&request, &options, control)).await
     }
 
-    /// Every execution and every turn passes through here, so none goes unrecorded.
-    pub(crate) fn execute(&self, plan: &Plan, run: impl FnOnce() -> Result<Outcome>) -> Result<Outcome> {
-        let _span =
-            tracing::info_span!("execution", policy = plan.policy.name(), session = plan.session).entered();
-        // Started first, so that it opens its store while the program runs.
-        let recorder = if plan.options.unrecorded { None } else { self.recorder() };
+    /// Runs a plan in a sandbox that keeps nothing of it.
+    pub(crate) fn run_fresh(&self, plan: &Plan, context: RunContext) -> Result<Outcome> {
+        let report = match InstanceState::for_plan(self.cache(), plan)? {
+            (Template::Snapshot(snapshot), state) => run_pooled(&self.0.pool, &snapshot, plan, context, state)?,
+            (Template::Command(module), state) => run(plan, context, Target::Command(&module), state)?.0,
+        };
+        Ok(outcome(plan, report))
+    }
+
+    /// Calls `run`, lists the execution as running meanwhile, and records its outcome. Every execution, turn and
+    /// plugin call passes through here, so none goes unrecorded.
+    pub(crate) fn execute(
+        &self,
+        plan: &Plan,
+        control: Control,
+        run: impl FnOnce(RunContext) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        let policy = plan.job.policy.name();
+        let _span = tracing::info_span!("execution", policy, session = plan.session_id).entered();
+        // The recorder is started first, so that it opens its store while the program runs.
+        let recorder = if plan.job.options.unrecorded { None } else { self.recorder() };
+        let stdin_log = StdinLog::default();
+        let context = RunContext { cache: self.cache(), control, stdin_log: stdin_log.clone(), gauge: Arc::default() };
         let outcome = {
-            let _listed = self.0.board.list(plan);
-            run()?
+            let _registration = self.0.running.register(plan, &context.gauge);
+            run(context)?
         };
         let metrics = &outcome.metrics;
         tracing::info!(
@@ -181,35 +139,24 @@ impl Engine {
             memory_used_mb = metrics.memory_used_mb,
             "executed"
         );
-        recorder.inspect(|recorder| recorder.record(record::record(plan, &outcome)));
+        if let Some(recorder) = recorder {
+            recorder.record(record::record(plan, &outcome, &stdin_log));
+        }
         Ok(outcome)
     }
 
-    pub(crate) fn python(&self) -> Result<&Arc<Python>> {
-        get_or_make(&self.0.guests.python, || Python::load(self.0.cache.clone()).map(Arc::new))
-    }
-
-    /// The adapter of a runtime whose guest is ours.
-    pub(crate) fn adapter(&self, runtime: Runtime) -> Result<Arc<dyn Adapter>> {
-        let javascript = || JavaScript::load(&self.0.cache).map(Arc::new);
-        Ok(match runtime {
-            Runtime::Python | Runtime::Shell => self.python()?.clone(),
-            Runtime::JavaScript => get_or_make(&self.0.guests.javascript, javascript)?.clone(),
-            Runtime::Wasm => return Err(Error::request("a WASI command runs only in a fresh sandbox")),
-        })
-    }
-
-    pub(crate) fn commands(&self) -> &Commands {
-        &self.0.guests.commands
-    }
-
     fn recorder(&self) -> Option<&Recorder> {
-        let start =
-            || self.database().inspect_err(|error| tracing::warn!("metrics are not being recorded: {error}"));
-        self.0.recorder.get_or_init(|| start().ok().map(Recorder::new)).as_ref()
+        let start = || match self.database() {
+            Ok(location) => Some(Recorder::new(location)),
+            Err(error) => {
+                tracing::warn!("metrics are not being recorded: {error}");
+                None
+            }
+        };
+        self.0.recorder.get_or_init(start).as_ref()
     }
 
-    /// Where this engine's metrics go, for opening with `fuelbox_metrics::Store`.
+    /// Where this engine's metrics go, for opening with [`Store`](fuelbox_metrics::Store).
     pub fn database(&self) -> Result<Location> {
         self.0.database.clone()
     }
@@ -217,31 +164,57 @@ impl Engine {
     /// Waits until the metrics of the executions so far are stored. Call it before the process exits, unless the
     /// engine is dropped by then.
     pub fn flush(&self) {
-        self.0.recorder.get().into_iter().flatten().for_each(Recorder::flush);
+        if let Some(Some(recorder)) = self.0.recorder.get() {
+            recorder.flush();
+        }
     }
 
     /// The `runtime_id` of this build's Python.
     pub fn runtime_id(&self) -> String {
-        Runtime::Python.id().to_owned()
+        self.runtime_id_of(Runtime::default())
+    }
+
+    /// The `runtime_id` that a fresh run in this runtime has.
+    pub fn runtime_id_of(&self, runtime: Runtime) -> String {
+        runtime_id(&**self.languages().get(runtime), None)
+    }
+
+    /// Installs and loads whatever `request` needs, without running it, so that its run starts at once.
+    pub fn prepare(&self, request: &Request, options: &Options) -> Result<()> {
+        InstanceState::for_plan(self.cache(), &Plan::for_script(self.languages(), request, options)?)?;
+        Ok(())
     }
 
     /// Whether this request is likely to start at once. If not, it may first have to install the guest or build an
     /// image, which cancelling does not cut short. Files, mounts, packages and the policy are not considered.
     pub fn is_ready(&self, request: &Request) -> bool {
-        let guests = &self.0.guests;
-        match request.runtime() {
-            Ok(Runtime::JavaScript) => guests.javascript.get().is_some(),
-            Ok(Runtime::Wasm) => false,
-            _ => guests.python.get().is_some_and(|python| python.has_image_for(request)),
-        }
+        self.languages().for_request(request).is_ok_and(|language| language.is_ready(request))
     }
 
     /// The executions that are under way, the oldest first.
     pub fn running(&self) -> Vec<Running> {
-        self.0.board.running()
+        self.0.running.list()
     }
 
     pub(crate) fn cache(&self) -> &Cache {
         &self.0.cache
     }
+
+    pub(crate) fn languages(&self) -> &Languages {
+        &self.0.languages
+    }
+}
+
+/// Runs a job in one of a pool's sandboxes, which is reset afterwards.
+pub(crate) fn run_pooled(
+    pool: &Pool,
+    snapshot: &Snapshot,
+    plan: &Plan,
+    context: RunContext,
+    state: InstanceState,
+) -> Result<RunReport> {
+    let mut sandbox = pool.take(snapshot)?;
+    let (report, _) = run(plan, context, Target::Sandbox(&mut sandbox), state)?;
+    pool.put(sandbox);
+    Ok(report)
 }

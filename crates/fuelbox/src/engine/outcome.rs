@@ -1,18 +1,18 @@
 //! Turns the way that a run ended into its outcome.
 
+use fuelbox_metrics::Status;
 use fuelbox_wasi::Stop;
 use serde_json::Value;
 
-use crate::bytes::inline_buffers;
-use crate::limits::MB;
-use crate::plan::Plan;
-use crate::sandbox::{Ending, Finished, Halt};
-use crate::{Bytes, Figure, Limits, Metrics, Outcome, ProgramError, Status};
+use super::{Plan, RunReport};
+use crate::api::{Bytes, Figure, Metrics, Outcome, ProgramError, ResolvedLimits, inline_buffers};
+use crate::util::{MB, milliseconds};
+use crate::vm::{Abort, Ending};
 
-pub(crate) fn outcome(plan: &Plan, run: Finished) -> Outcome {
-    let Finished { ending, mut findings, report, .. } = run;
+pub(crate) fn outcome(plan: &Plan, run: RunReport) -> Outcome {
+    let RunReport { ending, mut guest, world, .. } = run;
     let exit_code = match ending {
-        Ending::Returned => findings.exit_code,
+        Ending::Returned => guest.exit_code,
         Ending::Stopped(Stop::Exit(code)) => Some((code & 0xff) as i32),
         _ => None,
     };
@@ -21,20 +21,21 @@ pub(crate) fn outcome(plan: &Plan, run: Finished) -> Outcome {
         Some(code) => {
             let exit =
                 || ProgramError::new("SystemExit", format!("the program exited with code {code}"), run.line);
-            (Status::Failure, Some(findings.error.unwrap_or_else(exit)))
+            (Status::Failure, Some(guest.error.unwrap_or_else(exit)))
         }
         None => {
-            findings.result = Value::Null;
-            let (status, kind, message, line) = stopped(ending, &plan.limits);
-            (status, Some(ProgramError::new(kind, message, line.or(run.line))))
+            guest.result = Value::Null;
+            let (status, error) = stopped(ending, &plan.limits, run.line);
+            (status, Some(error))
         }
     };
-    if !plan.options.raw_buffers {
-        inline_buffers(&mut findings.result, &mut std::mem::take(&mut findings.buffers));
+    if !plan.job.options.raw_buffers {
+        inline_buffers(&mut guest.result, &mut std::mem::take(&mut guest.buffers));
     }
-    let ((stdout, raw_stdout), (stderr, raw_stderr)) = (text(report.stdout), text(report.stderr));
+    let (stdout, raw_stdout) = text(world.stdout);
+    let (stderr, raw_stderr) = text(world.stderr);
     Outcome {
-        id: plan.request.id.clone(),
+        id: plan.job.request.id.clone(),
         execution_id: plan.execution_id.clone(),
         status,
         success: status == Status::Success,
@@ -43,74 +44,64 @@ pub(crate) fn outcome(plan: &Plan, run: Finished) -> Outcome {
         stderr,
         raw_stdout,
         raw_stderr,
-        result: findings.result,
+        result: guest.result,
         error,
-        files: report.files.into_iter().map(|(name, content)| (name, content.into())).collect(),
-        deleted: report.deleted,
-        displays: findings
+        files: world.files.into_iter().map(|(name, content)| (name, content.into())).collect(),
+        deleted: world.deleted,
+        displays: guest
             .figures
             .into_iter()
             .map(|data| Figure { mime: "image/png".to_owned(), data })
             .collect(),
         metrics: Metrics {
             fuel: run.fuel,
-            wall_ms: run.wall.as_micros() as f64 / 1000.0,
+            wall_ms: milliseconds(run.wall),
             memory_used_mb: run.memory.growth() as f64 / MB,
             memory_peak_mb: run.memory.size as f64 / MB,
-            disk_used_mb: report.disk_peak as f64 / MB,
+            disk_used_mb: world.disk_peak as f64 / MB,
         },
         profile: run.profile,
         cached: false,
-        policy: plan.policy.name().to_owned(),
-        limits: plan.limits,
+        undone: run.undone,
+        policy: plan.job.policy.name().to_owned(),
+        limits: plan.limits.into(),
         seed: plan.seed,
         start_time: plan.start_time,
-        runtime: plan.runtime.name().to_owned(),
-        image: run.origin.image,
-        code_hash: plan.code_hash.clone(),
-        runtime_id: run.origin.runtime_id,
-        buffers: findings.buffers,
+        runtime: plan.runtime().name().to_owned(),
+        image: run.image,
+        code_hash: plan.job.code_hash.clone(),
+        runtime_id: plan.runtime_id.clone(),
+        buffers: guest.buffers,
     }
 }
 
-/// The status, error type and message of a program that did not exit, and its line if the guest named one.
-fn stopped(ending: Ending, limits: &Limits) -> (Status, &'static str, String, Option<u32>) {
-    let passed = |what: &str, limit: Option<f64>, unit: &str| {
-        format!("the program passed its {what} limit of {} {unit}", limit.unwrap_or_default())
-    };
+/// The status and the error of a program that did not exit. `line` is where it was stopped.
+fn stopped(ending: Ending, limits: &ResolvedLimits, mut line: Option<u32>) -> (Status, ProgramError) {
+    let passed = |what: &str, limit: f64, unit: &str| format!("the program passed its {what} limit of {limit} {unit}");
     let (status, kind, message) = match ending {
-        Ending::Stopped(Stop::Timeout) => {
-            (Status::Timeout, "TimeoutError", passed("time", limits.timeout_s, "s"))
+        Ending::Stopped(Stop::Timeout) => (Status::Timeout, "TimeoutError", passed("time", limits.timeout_s, "s")),
+        Ending::Stopped(Stop::Fuel) => {
+            (Status::CpuLimit, "CpuLimitError", passed("CPU", limits.fuel_cap().unwrap_or_default() as f64, "fuel"))
         }
-        Ending::Stopped(Stop::Fuel) => (
-            Status::CpuLimit,
-            "CpuLimitError",
-            passed("CPU", limits.fuel_cap().map(|cap| cap as f64), "fuel"),
-        ),
-        Ending::Halted(Halt::Memory) => {
+        Ending::Aborted(Abort::MemoryLimit) => {
             (Status::MemoryLimit, "MemoryLimitError", passed("memory", limits.memory_mb, "MB"))
         }
         Ending::Stopped(Stop::Output) => {
             (Status::OutputLimit, "OutputLimitError", passed("output", limits.output_kb, "kB"))
         }
-        Ending::Stopped(Stop::Disk) => {
-            (Status::DiskLimit, "DiskLimitError", passed("disk", limits.disk_mb, "MB"))
+        Ending::Stopped(Stop::Disk) => (Status::DiskLimit, "DiskLimitError", passed("disk", limits.disk_mb, "MB")),
+        Ending::Stopped(Stop::Cancelled) => (Status::Cancelled, "Cancelled", "the caller cancelled".to_owned()),
+        Ending::Aborted(Abort::PolicyViolation { message, line: named }) => {
+            line = named.or(line);
+            (Status::PolicyViolation, "PolicyViolation", message)
         }
-        Ending::Stopped(Stop::Cancelled) => {
-            (Status::Cancelled, "Cancelled", "the caller cancelled".to_owned())
-        }
-        Ending::Halted(Halt::Violation { message, line }) => {
-            return (Status::PolicyViolation, "PolicyViolation", message, line);
-        }
-        Ending::Halted(Halt::Misuse(what)) => {
-            (Status::Crash, "Crash", format!("the program crashed: {what}"))
-        }
+        Ending::Aborted(Abort::ProtocolError(what)) => (Status::Crash, "Crash", format!("the program crashed: {what}")),
         Ending::Trapped(message) => (Status::Crash, "Crash", message),
         Ending::Returned | Ending::Stopped(Stop::Exit(_)) => {
             (Status::Crash, "Crash", "the program left the interpreter unable to finish".to_owned())
         }
     };
-    (status, kind, message, None)
+    (status, ProgramError::new(kind, message, line))
 }
 
 /// The text of a stream, and its bytes too if they are not UTF-8.

@@ -1,193 +1,193 @@
-//! A request and its policy, with every choice made.
+//! A request and its policy, with every choice made. A plan never changes once it is made.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use fuelbox_wasi::{Stdin, Turn, Watch, World};
+use fuelbox_wasi::World;
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::audit::Tape;
-use crate::bytes::inline_buffers;
-use crate::control::Courier;
-use crate::error::Flaw;
-use crate::install::sha256;
-use crate::request::MAX_SEED;
-use crate::running::Gauge;
-use crate::runtime::Runtime;
-use crate::{Control, Error, Limits, Mount, Options, Package, Policy, Request, Result};
+use crate::api::{Limits, MAX_SEED, Options, Policy, Request, ResolvedLimits, Runtime, SessionDefaults};
+use crate::cache::Cache;
+use crate::guests::{Job, JobKind, Language, Languages, OptionalKey, Runner, runtime_id};
+use crate::util::{Error, ErrorKind, FieldError, Result, sha256};
 
-/// 2025-01-01
+/// Where the clock of a profiled run starts, unless it is told otherwise: 2025-01-01.
 const PROFILE_TIME: Timestamp = Timestamp::constant(1_735_689_600, 0);
 
 pub(crate) struct Plan<'a> {
-    pub(crate) request: &'a Request,
-    pub(crate) options: &'a Options,
-    pub(crate) runtime: Runtime,
+    pub(crate) job: Job<'a>,
+    pub(crate) language: &'a dyn Language,
+    pub(crate) runtime_id: String,
     pub(crate) execution_id: String,
-    pub(crate) code_hash: String,
-    /// For the runtime `wasm`, the request's `code` decoded.
-    pub(crate) module: Vec<u8>,
     /// The id of the session that this is a turn of.
-    pub(crate) session: Option<&'a str>,
-    pub(crate) policy: Policy,
-    /// All five are set.
-    pub(crate) limits: Limits,
+    pub(crate) session_id: Option<&'a str>,
+    pub(crate) limits: ResolvedLimits,
     pub(crate) seed: u64,
     pub(crate) start_time: Timestamp,
-    /// What the program reads from a streamed stdin, if the policy audits or caches.
-    pub(crate) tape: Tape,
-    pub(crate) gauge: Arc<Gauge>,
+    pub(crate) metadata: &'a Map<String, Value>,
 }
 
-/// Checks a request, and finds the policy and the limits that it runs under.
-pub(crate) fn settle(request: &Request, options: &Options) -> Result<(Policy, Limits)> {
-    request.check()?;
-    if options.ceiling && request.runtime() == Ok(Runtime::Wasm) {
-        let why = "the runtime `wasm` is not for sessions or servers, since no limit covers compiling a module; use \
-             `fuelbox run` or `batch`, or load it as a plugin";
-        return Err(Flaw::at("runtime", why).into());
-    }
-    let policy = match request.policy.as_deref().filter(|name| *name != options.policy.name()) {
-        None => options.policy.clone(),
-        Some(name) if options.ceiling => Policy::named(name)?.under(&options.policy),
-        Some(name) => Policy::named(name)?,
-    };
-    let terms = &policy.0;
-    let limits = request.limits.or(options.limits).or(terms.limits);
-    limits.check_under(&terms.max_limits, &terms.name)?;
-    limits.check("limits")?;
-    Ok((policy, limits))
+/// What a session adds to the plan of each of its turns.
+#[derive(Clone, Copy)]
+pub(crate) struct SessionScope<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) defaults: &'a SessionDefaults,
+    pub(crate) saved_runner: Option<&'a Runner>,
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(request: &'a Request, options: &'a Options) -> Result<Self> {
-        let (policy, limits) = settle(request, options)?;
-        let terms = &policy.0;
-        let drawn = || getrandom::u64().map(|bits| bits & MAX_SEED).map_err(Error::host);
-        let seed = request.seed.or(terms.seed).or(request.profile.then_some(0)).map_or_else(drawn, Ok)?;
-        // Whole microseconds, which every store and JSON reader gives back unchanged.
-        let now =
-            || Timestamp::from_microsecond(Timestamp::now().as_microsecond().max(0)).unwrap_or_default();
-        let start_time = request
-            .start_time
-            .or(terms.start_time)
-            .or(request.profile.then_some(PROFILE_TIME))
-            .unwrap_or_else(now);
-        let runtime = request.runtime()?;
-        let module = (runtime == Runtime::Wasm).then(|| request.module()).transpose()?;
+    /// The plan for a whole program in a fresh sandbox.
+    pub(crate) fn for_script(languages: &'a Languages, request: &'a Request, options: &'a Options) -> Result<Self> {
+        Self::new(languages.for_request(request)?, JobKind::Script, request, options, None)
+    }
+
+    /// Checks a request, and makes every choice that it leaves open.
+    pub(crate) fn new(
+        language: &'a Arc<dyn Language>,
+        kind: JobKind<'a>,
+        request: &'a Request,
+        options: &'a Options,
+        session: Option<SessionScope<'a>>,
+    ) -> Result<Self> {
+        let language = &**language;
+        let defaults = session.map(|session| session.defaults);
+        let (policy, limits) = resolve(language, kind, request, options, defaults)?;
+        let program = language.program(&request.code, kind)?;
+
+        // So that a profile repeats, its seed and start time default to fixed values.
+        let fixed_seed = request.seed.or(defaults.and_then(|own| own.seed)).or(policy.0.seed);
+        let seed = fixed_seed.or(request.profile.then_some(0)).map_or_else(random_seed, Ok)?;
+        let fixed_time = request.start_time.or(defaults.and_then(|own| own.start_time)).or(policy.0.start_time);
+        let start_time = fixed_time.or(request.profile.then_some(PROFILE_TIME)).unwrap_or_else(now);
+
+        let mut preload = request.preload.clone();
+        if language.traits().takes(OptionalKey::Preload) {
+            preload.extend(defaults.iter().flat_map(|own| &own.preload).chain(&policy.0.preload).cloned());
+        }
+        let metadata = match defaults {
+            Some(defaults) if request.metadata.is_empty() => &defaults.metadata,
+            _ => &request.metadata,
+        };
+        let saved_runner = session.and_then(|session| session.saved_runner);
         Ok(Self {
-            request,
-            options,
-            runtime,
+            job: Job { kind, request, options, policy, code_hash: sha256(&program), program, preload, saved_runner },
+            language,
+            runtime_id: runtime_id(language, saved_runner),
             execution_id: uuid::Uuid::now_v7().to_string(),
-            code_hash: sha256(module.as_deref().unwrap_or(request.code.as_bytes())),
-            module: module.unwrap_or_default(),
-            session: None,
-            policy,
-            limits,
+            session_id: session.map(|session| session.id),
+            limits: limits.resolve(),
             seed,
             start_time,
-            tape: Tape::default(),
-            gauge: Arc::default(),
+            metadata,
         })
+    }
+
+    pub(crate) fn runtime(&self) -> Runtime {
+        self.language.traits().runtime
     }
 
     /// The request's `id`, as text.
     pub(crate) fn label(&self) -> Option<String> {
-        match &self.request.id {
+        match &self.job.request.id {
             Value::Null => None,
             Value::String(label) => Some(label.clone()),
             other => Some(other.to_string()),
         }
     }
 
-    /// The request, with all that the policy or chance chose for it written in.
-    pub(crate) fn settled_request(&self) -> Request {
+    /// The request with all of this plan's choices written into it, so that it needs no policy to run the same.
+    pub(crate) fn resolved_request(&self) -> Request {
         Request {
             policy: None,
-            limits: self.limits,
+            limits: self.limits.into(),
             seed: Some(self.seed),
             start_time: Some(self.start_time),
-            preload: match self.runtime {
-                Runtime::Python | Runtime::Shell => {
-                    [&self.request.preload[..], &self.policy.0.preload].concat()
-                }
-                _ => Vec::new(),
-            },
-            ..self.request.clone()
+            preload: self.job.preload.clone(),
+            ..self.job.request.clone()
         }
     }
 
-    /// The request's `globals`, for a guest that cannot ask for buffers.
-    pub(crate) fn inlined_globals(&self) -> Value {
-        let mut globals = self.request.globals.clone().into();
-        inline_buffers(&mut globals, &mut self.request.buffers.clone());
-        globals
+    pub(crate) fn start_time_ns(&self) -> u64 {
+        self.start_time.as_nanosecond() as u64
     }
 
-    pub(crate) fn mounts(&self) -> impl Iterator<Item = &Mount> {
-        self.policy.0.mounts.iter().chain(&self.options.mounts)
-    }
-
-    /// Each package, with its folder in the guest.
-    pub(crate) fn packages(&self) -> impl Iterator<Item = (String, &Package)> {
-        let packages = self.policy.0.packages.iter().chain(&self.options.packages);
-        packages.enumerate().map(|(index, package)| (format!("/packages/{index}"), package))
-    }
-
-    pub(crate) fn new_world(&self) -> World {
-        World::new(self.seed, self.start_time.as_nanosecond() as u64)
-    }
-
-    /// Puts the packages and mounts into a world.
-    pub(crate) fn grant(&self, world: &mut World) -> Result<()> {
-        let workspace = self.options.workspace.iter().map(|files| ("/workspace".to_owned(), files));
-        for (folder, package) in workspace.chain(self.packages()) {
-            world.attach(&folder, package.pack.clone()).map_err(Error::request)?;
+    /// Puts the guest's own files into a world that is new or newly loaded, and the packages and mounts that it is granted.
+    pub(crate) fn mount_all(&self, cache: &Cache, world: &mut World) -> Result<()> {
+        self.language.mount_stdlib(cache, world)?;
+        let invalid = |prefix: &str, error| Error::wrap(ErrorKind::InvalidRequest, prefix, error);
+        let workspace = self.job.options.workspace.iter().map(|files| ("/workspace".to_owned(), files));
+        for (folder, package) in workspace.chain(self.job.packages()) {
+            world.attach(&folder, package.pack.clone()).map_err(|error| invalid("", error))?;
         }
-        for mount in self.mounts() {
+        for mount in self.job.mounts() {
             let mounted = world.mount(&mount.guest, &mount.host, mount.writable);
-            mounted.map_err(|error| Error::request(format!("cannot mount at {}: {error}", mount.guest)))?;
+            mounted.map_err(|error| invalid(&format!("cannot mount at {}: ", mount.guest), error))?;
         }
         Ok(())
     }
+}
 
-    /// Starts the clock, and gives the world its streams, limits and the request's files.
-    pub(crate) fn begin(&self, world: &mut World, control: Control) -> Result<(Instant, Option<Courier>)> {
-        let courier = control.on_output.map(Courier::start).transpose()?;
-        let started = *self.gauge.started.get_or_init(Instant::now);
-        // The runners take both from their job: libc reads them only once, when the image is built.
-        let (mut args, mut env) = (Vec::new(), Vec::new());
-        if self.runtime == Runtime::Wasm {
-            args = [&["main.wasm".to_owned()], &self.request.args[..]].concat();
-            env.extend(self.request.env.clone());
-        }
-        world.begin(Turn {
-            args,
-            env,
-            stdin: match control.stdin {
-                Some(reader) if self.policy.0.audit || self.policy.0.cache => {
-                    Stdin::Reader(self.tape.record(reader))
-                }
-                Some(reader) => Stdin::Reader(reader),
-                None => Stdin::Bytes(Arc::from(&*self.request.stdin)),
-            },
-            sink: courier.as_ref().map(Courier::sink),
-            watch: Watch { deadline: started + self.limits.timeout(), cancel: control.cancel },
-            output_limit: self.limits.output_bytes(),
-            disk_limit: self.limits.disk_bytes(),
-            real_sleep: !self.policy.0.instant_sleep,
-        });
-        for (name, content) in &self.request.files {
-            world.put_file(name, content).map_err(|error| {
-                let flaw = Flaw::at("files", format!("`files`: {error}"));
-                match error {
-                    fuelbox_wasi::Error::InTheWay { .. } | fuelbox_wasi::Error::DiskFull => flaw.conflict(),
-                    _ => flaw.into(),
-                }
-            })?;
-        }
-        Ok((started, courier))
+/// Checks a request, and finds the policy and the limits that it runs under.
+pub(crate) fn resolve(
+    language: &dyn Language,
+    kind: JobKind,
+    request: &Request,
+    options: &Options,
+    defaults: Option<&SessionDefaults>,
+) -> Result<(Policy, Limits)> {
+    let traits = language.traits();
+    let runtime = traits.runtime;
+    traits.check_keys(request)?;
+    request.check()?;
+    let is_plugin = matches!(kind, JobKind::Load { .. } | JobKind::Call { .. });
+    if traits.compiles_requests && options.ceiling && !is_plugin {
+        let message = format!(
+            "the runtime `{runtime}` is not for sessions or servers, since no limit covers compiling a module; use \
+             `fuelbox run` or `batch`, or load it as a plugin"
+        );
+        return Err(FieldError::new("runtime", message).into());
+    }
+
+    let named = request.policy.as_deref().or(defaults.and_then(|own| own.policy.as_deref()));
+    let policy = match named.filter(|name| *name != options.policy.name()) {
+        None => options.policy.clone(),
+        Some(name) if options.ceiling => Policy::named(name)?.under(&options.policy),
+        Some(name) => Policy::named(name)?,
+    };
+    if !policy.allows(runtime) {
+        let allowed: Vec<_> = Runtime::all().filter(|&other| policy.allows(other)).map(Runtime::name).collect();
+        let message = format!("the policy does not allow the runtime `{runtime}`; it allows {}", allowed.join(", "));
+        return Err(FieldError::new("runtime", message).into());
+    }
+
+    let session_limits = defaults.map(|own| own.limits).unwrap_or_default();
+    let limits = request.limits.or(session_limits).or(options.limits).or(policy.limits());
+    limits.check_under(&policy.max_limits(), policy.name())?;
+    limits.check("limits")?;
+    Ok((policy, limits))
+}
+
+fn random_seed() -> Result<u64> {
+    getrandom::u64().map(|bits| bits & MAX_SEED).map_err(Error::host)
+}
+
+/// The present in whole microseconds, which every store and JSON reader gives back unchanged.
+fn now() -> Timestamp {
+    Timestamp::from_microsecond(Timestamp::now().as_microsecond().max(0)).unwrap_or_default()
+}
+
+impl Options {
+    /// The limits that `request` would run under, all five set, or the error that it would be refused with.
+    pub fn limits_for(&self, request: &Request) -> Result<Limits> {
+        SessionDefaults::default().limits_for(request, self)
+    }
+}
+
+impl SessionDefaults {
+    /// The limits that `turn` would run under in a session with these defaults and options, all five set; or the error
+    /// that it would be refused with.
+    pub fn limits_for(&self, turn: &Request, options: &Options) -> Result<Limits> {
+        let language = Languages::unloaded().get(turn.named_runtime()?.or(self.runtime).unwrap_or_default());
+        resolve(&**language, JobKind::Script, turn, options, Some(self)).map(|(_, limits)| limits)
     }
 }

@@ -8,74 +8,77 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
+use fuelbox_metrics::Status;
+use fuelbox_wasi::Stream;
 use serde_json::json;
 
-use crate::install::{BLOCK, Cache, digest, sha256, trim};
-use crate::plan::Plan;
-use crate::{Control, Outcome, Request, Status, Stream};
+use super::{Plan, RunContext, StdinLog};
+use crate::api::{Control, Outcome, Request};
+use crate::cache::{BLOCK, trim};
+use crate::util::{digest, milliseconds, sha256};
 
 /// The version of an entry, which is part of its key.
 const VERSION: u32 = 1;
-/// 256 MB in all.
+/// There are 256 buckets, so the cache takes at most 256 MB.
 const BUCKET_BYTES: u64 = 1 << 20;
 
-/// The place of one execution's outcome.
-pub(crate) struct Place(PathBuf);
+/// The file for one execution's outcome, which may not exist yet.
+pub(super) struct CachedResult(PathBuf);
 
-impl Place {
-    /// Nothing unless the policy asks for the cache and the outcome follows from the plan alone.
-    pub(crate) fn of(plan: &Plan, control: &Control, cache: &Cache) -> Option<Self> {
-        let (request, terms) = (plan.request, &plan.policy.0);
-        let fixed =
-            request.seed.or(terms.seed).is_some() && request.start_time.or(terms.start_time).is_some();
-        if !terms.cache || !fixed || plan.mounts().next().is_some() || !plan.options.functions.is_empty() {
+impl CachedResult {
+    /// There is none unless the policy asks for the cache, and the outcome follows from the plan alone.
+    pub(super) fn for_plan(plan: &Plan, context: &RunContext) -> Option<Self> {
+        let job = &plan.job;
+        let policy = &job.policy.0;
+        let has_fixed_start =
+            job.request.seed.or(policy.seed).is_some() && job.request.start_time.or(policy.start_time).is_some();
+        if !policy.cache || !has_fixed_start || job.mounts().next().is_some() || !job.options.functions.is_empty() {
             return None;
         }
-        let settled =
-            Request { id: Default::default(), metadata: Default::default(), ..plan.settled_request() };
-        let packages: Vec<_> = plan.packages().map(|(_, package)| &*package.digest).collect();
-        let modes = [terms.instant_sleep, plan.options.raw_buffers, control.stdin.is_some()];
-        let key = json!([VERSION, plan.runtime.id(), settled, terms.name, terms.rules, packages, modes])
-            .to_string();
-        let key = digest([key.as_bytes()].into_iter().chain(request.buffers.iter().map(|buffer| &**buffer)));
-        Some(Self(cache.dir().ok()?.join("results").join(&key[..2]).join(key)))
+        let request = Request { id: Default::default(), metadata: Default::default(), ..plan.resolved_request() };
+        let packages: Vec<_> = job.packages().map(|(_, package)| &*package.digest).collect();
+        let modes = [policy.instant_sleep, job.options.raw_buffers, context.control.stdin.is_some()];
+        let inputs = json!([VERSION, plan.runtime_id, request, policy.name, policy.rules, packages, modes]).to_string();
+        let buffers = job.request.buffers.iter().map(|buffer| &**buffer);
+        let key = digest([inputs.as_bytes()].into_iter().chain(buffers));
+        Some(Self(context.cache.dir().ok()?.join("results").join(&key[..2]).join(key)))
     }
 
-    /// The outcome that is stored here, made this plan's own. Its output goes to the caller's callback.
-    pub(crate) fn take(&self, plan: &Plan, control: &mut Control) -> Option<Outcome> {
+    /// The stored outcome, with this plan's ids. Its output goes to the caller's callback.
+    pub(super) fn load(&self, plan: &Plan, control: &mut Control) -> Option<Outcome> {
         let started = Instant::now();
         let text = fs::read_to_string(&self.0).ok().filter(|_| !control.cancel.is_cancelled())?;
         let (_, stored) = text.split_once('\n').filter(|(sum, stored)| *sum == sha256(stored.as_bytes()))?;
         let stored: Outcome = serde_json::from_str(stored).ok()?;
-        let _ =
-            File::options().append(true).open(&self.0).and_then(|file| file.set_modified(SystemTime::now()));
+        // A bucket drops its oldest files first, so a hit renews the file's time.
+        let _ = File::options().append(true).open(&self.0).and_then(|file| file.set_modified(SystemTime::now()));
         let mut outcome = Outcome {
-            id: plan.request.id.clone(),
+            id: plan.job.request.id.clone(),
             execution_id: plan.execution_id.clone(),
             cached: true,
             ..stored
         };
-        outcome.metrics.wall_ms = started.elapsed().as_micros() as f64 / 1000.0;
+        outcome.metrics.wall_ms = milliseconds(started.elapsed());
         if let Some(callback) = &mut control.on_output {
-            let streams =
-                [(Stream::Stdout, outcome.stdout_bytes()), (Stream::Stderr, outcome.stderr_bytes())];
-            streams
-                .into_iter()
-                .filter(|(_, bytes)| !bytes.is_empty())
-                .for_each(|(to, bytes)| callback(to, bytes));
+            for (stream, bytes) in [(Stream::Stdout, outcome.stdout_bytes()), (Stream::Stderr, outcome.stderr_bytes())] {
+                if !bytes.is_empty() {
+                    callback(stream, bytes);
+                }
+            }
         }
         Some(outcome)
     }
 
-    /// Stores the outcome, if another run would give the same. A cache that cannot be written only warns.
-    pub(crate) fn keep(&self, plan: &Plan, outcome: &Outcome) {
-        let by_chance = matches!(outcome.status, Status::Timeout | Status::Cancelled) || plan.tape.was_read();
-        if by_chance || !outcome.buffers.is_empty() {
+    /// Stores the outcome, if another run would give the same. A cache that cannot be written only gives a warning.
+    pub(super) fn store(&self, outcome: &Outcome, stdin_log: &StdinLog) {
+        let may_differ = matches!(outcome.status, Status::Timeout | Status::Cancelled) || stdin_log.was_read();
+        if may_differ || !outcome.buffers.is_empty() {
             return;
         }
-        let stored =
-            serde_json::to_string(outcome).ok().filter(|text| text.len() as u64 + BLOCK <= BUCKET_BYTES);
-        if let Some(Err(error)) = stored.map(|stored| self.write(&stored)) {
+        if let Ok(text) = serde_json::to_string(outcome)
+            && text.len() as u64 + BLOCK <= BUCKET_BYTES
+            && let Err(error) = self.write(&text)
+        {
             tracing::warn!("cannot add to the result cache at {}: {error}", self.0.display());
         }
     }

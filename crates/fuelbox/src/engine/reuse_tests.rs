@@ -3,11 +3,10 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::memory::Slot;
-use crate::plan::Plan;
-use crate::runtime::{Adapter, Part};
-use crate::sandbox::Sandbox;
-use crate::{Cancel, Control, Engine, Options, Request, Status, verdict};
+use super::{InstanceState, Plan, Target, outcome};
+use crate::vm::Sandbox;
+use crate::vm::memory::{Slot, ZEROS};
+use crate::{Cancel, Control, Engine, Options, Policy, Request, Status};
 
 /// Each writes in another part of the memory. `N` is a random size.
 const MESS: [&str; 7] = [
@@ -38,38 +37,40 @@ fn run(engine: &Engine, sandbox: &mut Sandbox, code: &str, wanted: Status) {
     request.limits.timeout_s = Some(if wanted == Status::Timeout { 0.05 } else { 90.0 });
     request.limits.fuel = (wanted == Status::CpuLimit).then(|| "40M".parse().unwrap());
     (request.limits.memory_mb, request.limits.output_kb) = (Some(40.0), Some(9.0));
-    let mut options = Options::new();
+    let mut options = Options::new().record(false);
     if wanted == Status::PolicyViolation {
-        let mut terms = (*options.policy.0).clone();
-        terms.rules.deny_imports = vec!["shutil".to_owned()];
-        options.policy = crate::Policy(terms.into());
+        options = options.policy(Policy::from_toml("strict", "imports.deny = ['shutil']").unwrap());
     }
     let cancel = Cancel::new();
     let mut control = Control::new().cancel(&cancel);
     if wanted == Status::Cancelled {
         control = control.on_output(move |_, _| cancel.cancel());
     }
-    let (python, plan) = (engine.python().unwrap(), Plan::new(&request, &options).unwrap());
-    let (_, scene) = python.start(&plan).unwrap();
-    let (finished, _) = python.run(sandbox, scene, &plan, control, Part::Script).unwrap();
-    let outcome = verdict::outcome(&plan, finished);
+    let plan = Plan::for_script(engine.languages(), &request, &options).unwrap();
+    let (_, state) = InstanceState::for_plan(engine.cache(), &plan).unwrap();
+    let in_sandbox = |context: super::RunContext| {
+        Ok(outcome(&plan, super::run(&plan, context, Target::Sandbox(sandbox), state)?.0))
+    };
+    let outcome = engine.execute(&plan, control, in_sandbox).unwrap();
     assert_eq!(outcome.status, wanted, "{code}\n{:?}", outcome.error);
 }
 
-/// Also what lies beyond the image, as far as a run could have grown: the next one must find zeros there.
+/// This also checks what lies beyond the image, as far as a run could have grown. The next run must find zeros there.
 fn is_as_new(slot: &mut Slot) -> bool {
     let image = slot.image().clone();
     let same = slot.bytes() == image.bytes();
     slot.grow(image.bytes().len() + (40 << 20)).unwrap();
-    let zeroed = slot.bytes()[image.bytes().len()..].chunks(1 << 16).all(|page| page == crate::memory::ZEROS);
+    let zeroed = slot.bytes()[image.bytes().len()..].chunks(1 << 16).all(|page| page == ZEROS);
     slot.shrink_to_image().unwrap();
     same && zeroed
 }
 
 fn check(reset: fn(&mut Slot) -> std::io::Result<()>) {
     let engine = Engine::new().unwrap();
-    let python = engine.python().unwrap();
-    let sandbox = std::cell::RefCell::new(python.sandbox(python.image(0).unwrap().clone()).unwrap());
+    let (request, options) = (Request::default(), Options::new());
+    let plan = Plan::for_script(engine.languages(), &request, &options).unwrap();
+    let bare = InstanceState::for_plan(engine.cache(), &plan).unwrap().0.into_snapshot().unwrap();
+    let sandbox = std::cell::RefCell::new(Sandbox::new(&bare).unwrap());
     let mess = prop::collection::vec((prop::sample::select(&MESS[..]), 1..3_000_000u32), 0..4);
     for (number, (ending, status)) in (0..).zip(ENDINGS) {
         let config = Config {
@@ -97,7 +98,7 @@ fn restoring_the_written_pages_gives_the_image() {
     check(Slot::reset);
 }
 
-/// The way of every system that cannot say which pages were written.
+/// This is how a slot is reset on a system that cannot say which pages were written.
 #[test]
 fn mapping_anew_gives_the_image() {
     check(|slot| slot.reset_from(None));

@@ -1,125 +1,193 @@
-//! The beginning and the end of a run, which are the same for every guest.
+//! The one sequence of a run: begin, drive, finish. Every execution, turn and plugin call goes through [`run`].
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use fuelbox_wasi::{Fuel, Report, World};
-use serde::{Deserialize, Serialize};
+use fuelbox_wasi::{Fuel, Report, Stdin, Turn, Watch, World};
 use wasmtime::Val;
 
-use super::{Conversation, Ending, Findings, Guest, MemoryBudget, Run, Shared, lock};
-use crate::control::Courier;
-use crate::functions::Calls;
-use crate::limits::UNLIMITED_FUEL;
-use crate::memory::Image;
-use crate::plan::Plan;
-use crate::{Control, LineProfile, Result};
+use super::Plan;
+use super::forwarder::OutputForwarder;
+use super::stdin_log::StdinLog;
+use crate::api::{Control, LineProfile, UNLIMITED_FUEL};
+use crate::cache::Cache;
+use crate::guests::{BaseImage, Template};
+use crate::util::{FieldError, Result, lock};
+use crate::vm::{Channel, Ending, FunctionCalls, Gauge, GuestModule, GuestReport, MemoryBudget, Run, Sandbox};
 
-/// What a sandbox started from.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Origin {
-    pub(crate) runtime_id: String,
-    pub(crate) image: String,
-    /// The image's length in bytes, over which the memory limit counts.
-    pub(crate) baseline: usize,
+/// The live parts of a run, which a plan does not hold.
+pub(crate) struct RunContext<'a> {
+    pub(crate) cache: &'a Cache,
+    pub(crate) control: Control,
+    pub(crate) stdin_log: StdinLog,
+    pub(crate) gauge: Arc<Gauge>,
 }
 
-impl Origin {
-    pub(crate) fn new(plan: &Plan, name: &str, image: &Image) -> Self {
-        Self {
-            runtime_id: plan.runtime.id().to_owned(),
-            image: name.to_owned(),
-            baseline: image.bytes().len(),
-        }
-    }
+/// Where a job runs.
+pub(crate) enum Target<'a> {
+    Sandbox(&'a mut Sandbox),
+    /// A new instance of a WASI command.
+    Command(&'a GuestModule),
 }
 
-/// All of a guest's state between runs but its memory.
-pub(crate) struct Scene {
+/// All of a guest's state between runs, apart from its memory.
+pub(crate) struct InstanceState {
     pub(crate) world: World,
-    pub(crate) origin: Origin,
+    pub(crate) base: BaseImage,
     /// The values of a wasm plugin's mutable globals.
-    pub(crate) globals: Vec<Val>,
+    globals: Vec<Val>,
 }
 
-impl Scene {
-    pub(crate) fn new(world: World, origin: Origin) -> Self {
-        Self { world, origin, globals: Vec::new() }
+impl InstanceState {
+    pub(crate) fn new(world: World, base: BaseImage) -> Self {
+        Self { world, base, globals: Vec::new() }
+    }
+
+    /// The state that a plan's first run starts from, and the template for its sandbox.
+    pub(crate) fn for_plan(cache: &Cache, plan: &Plan) -> Result<(Template, Self)> {
+        let mut world = World::new(plan.seed, plan.start_time_ns());
+        plan.mount_all(cache, &mut world)?;
+        let (template, base) = plan.language.template(cache, &plan.job, &world)?;
+        Ok((template, Self::new(world, base)))
     }
 
     pub(crate) fn fork(&self) -> Self {
-        Self { world: self.world.fork(), origin: self.origin.clone(), globals: self.globals.clone() }
+        Self { world: self.world.fork(), base: self.base.clone(), globals: self.globals.clone() }
     }
 }
 
 /// Everything that is known about a run when it has ended.
-pub(crate) struct Finished {
+pub(crate) struct RunReport {
     pub(crate) ending: Ending,
-    pub(crate) findings: Findings,
-    pub(crate) report: Report,
+    pub(crate) guest: GuestReport,
+    pub(crate) world: Report,
     /// Where the program was, if it was stopped.
     pub(crate) line: Option<u32>,
     pub(crate) profile: Option<Vec<LineProfile>>,
     pub(crate) fuel: u64,
     pub(crate) wall: Duration,
     pub(crate) memory: MemoryBudget,
-    pub(crate) origin: Origin,
-    /// Whether the guest is at rest, with its whole state in its memory and its scene.
-    pub(crate) at_rest: bool,
+    pub(crate) image: String,
+    /// Whether the guest's whole state is in its memory and its [`InstanceState`], so that another run can go on from it.
+    pub(crate) resumable: bool,
+    /// Whether its sandbox has been put back as it was before the run.
+    pub(crate) undone: bool,
 }
 
-/// A run that is under way.
-pub(crate) struct Execution<G> {
-    pub(crate) run: Shared<G>,
-    origin: Origin,
-    started: Instant,
-    _courier: Option<Courier>,
-}
-
-impl<G: Guest> Execution<G> {
-    /// Starts the clock. `memory` is how many bytes the guest has now.
-    pub(crate) fn begin(
-        plan: &Plan,
-        control: Control,
-        scene: Scene,
-        memory: usize,
-        guest: G,
-    ) -> Result<Self> {
-        let Scene { mut world, origin, .. } = scene;
-        let (started, _courier) = plan.begin(&mut world, control)?;
-        let (baseline, limit) = (origin.baseline, plan.limits.memory_bytes());
-        let run = Run {
-            world,
-            fuel: Fuel { used: 0, limit: plan.limits.fuel_cap().unwrap_or(UNLIMITED_FUEL) },
-            memory: MemoryBudget { size: memory, baseline, limit, soft: false },
-            conversation: Conversation {
-                buffers: plan.request.buffers.clone(),
-                calls: Calls::new(plan.options.functions.clone()),
-                ..Conversation::default()
-            },
-            guest,
-            gauge: Arc::clone(&plan.gauge),
-        };
-        Ok(Self { run: Arc::new(Mutex::new(run)), origin, started, _courier })
+/// Runs a plan's job, and returns the guest's state as it is afterwards.
+pub(crate) fn run(
+    plan: &Plan,
+    mut context: RunContext,
+    mut target: Target,
+    state: InstanceState,
+) -> Result<(RunReport, InstanceState)> {
+    let InstanceState { world, base, globals } = state;
+    let cache = context.cache;
+    if let Target::Sandbox(sandbox) = &mut target {
+        sandbox.set_globals(&globals)?;
     }
+    // Dropping the forwarder waits until the caller has had all of the output.
+    let forwarder = context.control.on_output.take().map(OutputForwarder::start).transpose()?;
+    let started = *context.gauge.started.get_or_init(Instant::now);
 
-    /// The adapter adds the line and the profile.
-    pub(crate) fn finish(self, ending: Ending) -> (Finished, Scene) {
-        let wall = self.started.elapsed();
-        let Run { world, fuel, memory, conversation, .. } = &mut *lock(&self.run);
-        let findings = std::mem::take(&mut conversation.findings);
-        let finished = Finished {
-            at_rest: matches!(ending, Ending::Returned) && findings.exit_code.is_some(),
-            line: None,
-            profile: None,
-            report: world.finish(fuel.used),
-            fuel: fuel.used,
-            memory: *memory,
-            origin: self.origin.clone(),
-            ending,
-            findings,
-            wall,
-        };
-        (finished, Scene::new(world.fork(), self.origin))
+    let run = begin(plan, context, forwarder.as_ref(), world, &base, target.sandbox())?;
+    let run = Arc::new(Mutex::new(run));
+    let ending = match &mut target {
+        Target::Sandbox(sandbox) => plan.language.drive(cache, &plan.job, &run, sandbox)?,
+        Target::Command(module) => module.run_command(&run)?,
+    };
+    let run = &mut *lock(&run);
+    let memory = target.sandbox().map_or(&[][..], |sandbox| sandbox.slot.bytes());
+    let report = finish(plan, run, ending, started.elapsed(), &base, memory);
+
+    let mut state = InstanceState::new(run.world.fork(), base);
+    if let Target::Sandbox(sandbox) = target {
+        state.globals = sandbox.globals();
+        sandbox.release_stack(report.fuel)?;
+    }
+    Ok((report, state))
+}
+
+impl Target<'_> {
+    fn sandbox(&self) -> Option<&Sandbox> {
+        match self {
+            Self::Sandbox(sandbox) => Some(sandbox),
+            Self::Command(_) => None,
+        }
+    }
+}
+
+/// Gives the world its streams, its limits and the request's files, and has the language write the job.
+pub(crate) fn begin(
+    plan: &Plan,
+    context: RunContext,
+    forwarder: Option<&OutputForwarder>,
+    mut world: World,
+    base: &BaseImage,
+    sandbox: Option<&Sandbox>,
+) -> Result<Run> {
+    let Plan { job, limits, .. } = plan;
+    let policy = &job.policy.0;
+    let started = *context.gauge.started.get_or_init(Instant::now);
+    let (args, env) = plan.language.command_line(job);
+    world.begin(Turn {
+        args,
+        env,
+        stdin: match context.control.stdin {
+            Some(reader) if policy.audit || policy.cache => Stdin::Reader(context.stdin_log.record(reader)),
+            Some(reader) => Stdin::Reader(reader),
+            None => Stdin::Bytes(Arc::from(&*job.request.stdin)),
+        },
+        sink: forwarder.map(OutputForwarder::sink),
+        watch: Watch { deadline: started + limits.timeout(), cancel: context.control.cancel },
+        output_limit: limits.output_bytes(),
+        disk_limit: limits.disk_bytes(),
+        real_sleep: !policy.instant_sleep,
+    });
+    for (name, content) in &job.request.files {
+        world.put_file(name, content).map_err(|error| {
+            let refusal = FieldError::new("files", format!("`files`: {error}"));
+            match error {
+                fuelbox_wasi::Error::InTheWay { .. } | fuelbox_wasi::Error::DiskFull => refusal.into_conflict(),
+                _ => refusal.into(),
+            }
+        })?;
+    }
+    let size = sandbox.map_or(0, |sandbox| sandbox.slot.len()) + base.table_bytes;
+    let mut run = Run {
+        world,
+        fuel: Fuel { used: 0, limit: limits.fuel_cap().unwrap_or(UNLIMITED_FUEL) },
+        memory: MemoryBudget::new(size, base.baseline, limits.memory_bytes()),
+        channel: Channel::new(job.request.buffers.clone(), FunctionCalls::new(job.options.functions.clone())),
+        hooks: Box::new(()),
+        gauge: context.gauge,
+    };
+    plan.language.begin(context.cache, job, &mut run, sandbox)?;
+    Ok(run)
+}
+
+/// Collects what a run has left. No more guest code runs.
+pub(crate) fn finish(
+    plan: &Plan,
+    run: &mut Run,
+    ending: Ending,
+    wall: Duration,
+    base: &BaseImage,
+    memory: &[u8],
+) -> RunReport {
+    let guest = std::mem::take(&mut run.channel.report);
+    let returned = matches!(ending, Ending::Returned);
+    RunReport {
+        resumable: returned && guest.exit_code.is_some() && !run.hooks.has_threads(),
+        undone: false,
+        line: if returned { None } else { plan.language.stopped_line(run, memory) },
+        profile: run.hooks.take_profile(memory, run.fuel.used),
+        world: run.world.finish(run.fuel.used),
+        fuel: run.fuel.used,
+        memory: run.memory,
+        image: base.name.clone(),
+        ending,
+        guest,
+        wall,
     }
 }

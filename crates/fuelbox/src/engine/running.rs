@@ -1,17 +1,17 @@
 //! The executions that are under way.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Instant;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::Limits;
-use crate::limits::MB;
-use crate::memory::fork::lock_unless_orphaned;
-use crate::plan::Plan;
+use super::Plan;
+use crate::api::Limits;
+use crate::util::fork::lock_unless_orphaned;
+use crate::util::{MB, milliseconds};
+use crate::vm::Gauge;
 
 /// An execution that is under way, and what it has used so far.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -37,70 +37,59 @@ pub struct Running {
     pub limits: Limits,
 }
 
-/// Where a run shows what it has used, for other threads to read.
+/// The executions that are under way, by their ids, which sort by time.
 #[derive(Default)]
-pub(crate) struct Gauge {
-    /// Not set while it waits for its guest or image.
-    pub(crate) started: OnceLock<Instant>,
-    fuel: AtomicU64,
-    memory: AtomicUsize,
-}
-
-impl Gauge {
-    pub(crate) fn set(&self, fuel: u64, memory: usize) {
-        self.fuel.store(fuel, Relaxed);
-        self.memory.store(memory, Relaxed);
-    }
-}
+pub(super) struct Registry(Mutex<BTreeMap<String, Entry>>);
 
 struct Entry {
     running: Running,
     gauge: Arc<Gauge>,
 }
 
-#[derive(Default)]
-pub(crate) struct Board(Mutex<BTreeMap<String, Entry>>);
-
-/// Takes an execution off the board when it is dropped.
-pub(crate) struct Listed<'a> {
-    board: &'a Board,
+/// Takes an execution out of the registry when it is dropped.
+pub(super) struct Registration<'a> {
+    registry: &'a Registry,
     id: &'a str,
 }
 
-impl Board {
-    pub(crate) fn list<'a>(&'a self, plan: &'a Plan) -> Listed<'a> {
+impl Registry {
+    pub(super) fn register<'a>(&'a self, plan: &'a Plan, gauge: &Arc<Gauge>) -> Registration<'a> {
         let running = Running {
             execution_id: plan.execution_id.clone(),
             label: plan.label(),
-            code_hash: plan.code_hash.clone(),
-            policy: plan.policy.name().to_owned(),
-            session_id: plan.session.map(str::to_owned),
+            code_hash: plan.job.code_hash.clone(),
+            policy: plan.job.policy.name().to_owned(),
+            session_id: plan.session_id.map(str::to_owned),
             wall_ms: 0.0,
             fuel: 0,
             memory_used_mb: 0.0,
-            limits: plan.limits,
+            limits: plan.limits.into(),
         };
-        let entry = Entry { running, gauge: Arc::clone(&plan.gauge) };
-        lock_unless_orphaned(&self.0).map(|mut entries| entries.insert(plan.execution_id.clone(), entry));
-        Listed { board: self, id: &plan.execution_id }
+        if let Some(mut entries) = lock_unless_orphaned(&self.0) {
+            entries.insert(plan.execution_id.clone(), Entry { running, gauge: Arc::clone(gauge) });
+        }
+        Registration { registry: self, id: &plan.execution_id }
     }
 
-    pub(crate) fn running(&self) -> Vec<Running> {
-        let entries = lock_unless_orphaned(&self.0);
-        let now = |entry: &Entry| {
+    /// Those that have started, with what they have used by now.
+    pub(super) fn list(&self) -> Vec<Running> {
+        let Some(entries) = lock_unless_orphaned(&self.0) else { return Vec::new() };
+        let by_now = |Entry { running, gauge }: &Entry| {
             Some(Running {
-                wall_ms: entry.gauge.started.get()?.elapsed().as_micros() as f64 / 1000.0,
-                fuel: entry.gauge.fuel.load(Relaxed),
-                memory_used_mb: entry.gauge.memory.load(Relaxed) as f64 / MB,
-                ..entry.running.clone()
+                wall_ms: milliseconds(gauge.started.get()?.elapsed()),
+                fuel: gauge.fuel.load(Relaxed),
+                memory_used_mb: gauge.memory_growth.load(Relaxed) as f64 / MB,
+                ..running.clone()
             })
         };
-        entries.iter().flat_map(|entries| entries.values()).filter_map(now).collect()
+        entries.values().filter_map(by_now).collect()
     }
 }
 
-impl Drop for Listed<'_> {
+impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        lock_unless_orphaned(&self.board.0).map(|mut entries| entries.remove(self.id));
+        if let Some(mut entries) = lock_unless_orphaned(&self.registry.0) {
+            entries.remove(self.id);
+        }
     }
 }

@@ -1,43 +1,52 @@
-//! A sandbox whose runs are transactions: each is either kept or undone.
+//! A sandbox whose runs are transactions: each is either committed or undone. Sessions and plugins that keep state use it.
 
-use std::path::Path;
-use std::sync::Arc;
+use super::{InstanceState, Plan, RunContext, RunReport, Target, run};
+use crate::util::{Error, Result};
+use crate::vm::{Checkpoint, Ending, Sandbox, Snapshot};
 
-use super::checkpoint::Checkpoint;
-use crate::memory::Image;
-use crate::plan::Plan;
-use crate::runtime::{Adapter, Part};
-use crate::sandbox::{Ending, Finished, Sandbox, Scene};
-use crate::{Control, Error, Result};
-
-pub(crate) struct Kept {
-    pub(super) adapter: Arc<dyn Adapter>,
-    pub(super) sandbox: Sandbox,
-    pub(super) checkpoint: Checkpoint,
-    pub(crate) scene: Scene,
+pub(crate) struct TransactionalSandbox {
+    sandbox: Sandbox,
+    checkpoint: Checkpoint,
+    /// The state that goes with the checkpoint.
+    state: InstanceState,
     /// Whether the sandbox holds something other than the checkpoint.
     stale: bool,
 }
 
-impl Kept {
-    /// `own` is whether the image is a temporary file that nothing else uses.
-    pub(crate) fn new(adapter: Arc<dyn Adapter>, image: Arc<Image>, scene: Scene, own: bool) -> Result<Self> {
-        let sandbox = adapter.sandbox(image)?;
-        Ok(Self { checkpoint: Checkpoint::new(&sandbox.slot, own), adapter, sandbox, scene, stale: false })
+impl TransactionalSandbox {
+    /// `private` is whether the snapshot's image is a temporary file that nothing else uses.
+    pub(crate) fn new(snapshot: &Snapshot, state: InstanceState, private: bool) -> Result<Self> {
+        let sandbox = Sandbox::new(snapshot)?;
+        Ok(Self { checkpoint: Checkpoint::new(&sandbox.slot, private), sandbox, state, stale: false })
     }
 
-    pub(super) fn fork(&self) -> Result<Self> {
+    /// An independent copy. It shares the image until either side has to write that.
+    pub(crate) fn fork(&self) -> Result<Self> {
         Ok(Self {
-            adapter: Arc::clone(&self.adapter),
-            sandbox: self.adapter.sandbox(Arc::clone(self.sandbox.slot.image()))?,
+            sandbox: Sandbox::new(&self.sandbox.snapshot())?,
             checkpoint: self.checkpoint.clone(),
-            scene: self.scene.fork(),
+            state: self.state.fork(),
             stale: true,
         })
     }
 
-    /// Makes the sandbox hold what was kept last.
-    pub(super) fn refresh(&mut self) -> Result<()> {
+    /// The state at the last commit.
+    pub(crate) fn state(&self) -> &InstanceState {
+        &self.state
+    }
+
+    /// The memory and the state at the last commit.
+    pub(crate) fn committed(&mut self) -> Result<(&[u8], &InstanceState)> {
+        self.restore()?;
+        Ok((self.sandbox.slot.bytes(), &self.state))
+    }
+
+    /// How many bytes the memory had at the last commit, beyond those of its base image.
+    pub(crate) fn memory_growth(&self) -> usize {
+        self.checkpoint.len.saturating_sub(self.state.base.baseline)
+    }
+
+    fn restore(&mut self) -> Result<()> {
         if self.stale {
             self.checkpoint.restore(&mut self.sandbox.slot).map_err(Error::no_memory)?;
             self.stale = false;
@@ -45,30 +54,28 @@ impl Kept {
         Ok(())
     }
 
-    /// Runs a job in `scene`, which is a fork of this one's. It is kept if it leaves the guest at rest. `dir` is
-    /// for memory that is written out.
-    pub(crate) fn run(
-        &mut self,
-        scene: Scene,
-        plan: &Plan,
-        control: Control,
-        part: Part,
-        dir: &Path,
-    ) -> Result<Finished> {
-        self.refresh()?;
+    /// Runs a job in `state`, which is a fork of the committed one. The run is committed if the guest can resume from
+    /// it, and otherwise undone.
+    pub(crate) fn run(&mut self, plan: &Plan, context: RunContext, state: InstanceState) -> Result<RunReport> {
+        let spill_dir = context.cache.dir()?;
+        self.restore()?;
         self.stale = true;
-        let (mut finished, scene) = self.adapter.run(&mut self.sandbox, scene, plan, control, part)?;
-        if finished.at_rest {
-            let held = self.checkpoint.commit(&mut self.sandbox.slot, dir).map_err(Error::no_memory)?;
-            (self.scene, self.stale) = (scene, !held);
-        } else {
-            if matches!(finished.ending, Ending::Returned) && finished.findings.exit_code.is_some() {
-                finished.ending = Ending::Trapped("a daemon thread would not end with its turn".to_owned());
-            }
-            // The outcome must not list files that are not there. Undoing at once gives the memory back.
-            (finished.report.files, finished.report.deleted) = Default::default();
-            self.refresh()?;
+        let (mut report, state) = run(plan, context, Target::Sandbox(&mut self.sandbox), state)?;
+        if report.resumable {
+            let is_current = self.checkpoint.commit(&mut self.sandbox.slot, spill_dir).map_err(Error::no_memory)?;
+            self.stale = !is_current;
+            self.state = state;
+            return Ok(report);
         }
-        Ok(finished)
+        if matches!(report.ending, Ending::Returned) && report.guest.exit_code.is_some() {
+            report.ending = Ending::Trapped("a daemon thread would not end with its turn".to_owned());
+        }
+        // The outcome must not list files that are no longer there.
+        report.world.files.clear();
+        report.world.deleted.clear();
+        report.undone = true;
+        // Restoring now, and not before the next run, gives the memory back.
+        self.restore()?;
+        Ok(report)
     }
 }

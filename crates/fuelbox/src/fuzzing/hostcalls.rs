@@ -1,64 +1,90 @@
-//! See [`crate::fuzzing`].
+//! The target for all that a Python guest can ask of the host through `host.call`.
 
-use fuelbox_wasi::World;
+use std::time::Duration;
 
-use super::cpython::{current_line, set_thread_locals};
-use super::door::{Door, operate};
-use super::job::{self, choose_image};
-use crate::memory::words::word;
-use crate::plan::Plan;
-use crate::runtime::Part;
-use crate::sandbox::{Ending, Execution, Origin, Run, Scene, lock};
-use crate::{Control, Options, Outcome, Request, record, verdict};
+use fuelbox_guests::protocol::{message, operation};
+
+use crate::engine::{Plan, StdinLog, outcome, record, run};
+use crate::guests::python::GuestSpec;
+use crate::guests::python::hostcall::{PythonHooks, dispatch};
+use crate::guests::{BaseImage, Languages};
+use crate::vm::hostcall::Arguments;
+use crate::vm::memory::words::word;
+use crate::vm::{Ending, Run};
+use crate::{Options, Outcome, Request};
 
 /// As much as the guest starts with.
 const MEMORY: usize = 40 << 20;
 
-pub(crate) fn prepare(plan: &Plan, world: &mut World) {
-    choose_image(plan, world);
-    job::write(plan, world, Part::Script, false).unwrap();
+/// Takes the bytes as the start of a guest's memory, and each line of them as a host call. Returns whether the program
+/// succeeded. Its outcome must be one that can be recorded, written and read again.
+pub fn guest_messages(bytes: &[u8]) -> bool {
+    run_lines(bytes).0.success
 }
 
-/// Takes the bytes as the start of a guest's memory, and each line of them as a request to the host. Returns whether
-/// the program succeeded. Its outcome must be one that can be recorded, written and read again.
-pub fn guest_messages(bytes: &[u8]) -> bool {
-    let mut request = Request::default();
-    (request.policy, request.buffers) = (Some("judge".to_owned()), vec!["buffer".into()]);
+/// Returns the outcome, and the guest's memory.
+fn run_lines(bytes: &[u8]) -> (Outcome, Vec<u8>) {
+    let request = Request { buffers: vec!["buffer".into()], ..Request::default().policy("judge") };
     let options = Options::new().function("f", |call| Ok(call.args.into()));
-    let plan = Plan::new(&request, &options).unwrap();
-    let origin = Origin { runtime_id: String::new(), image: String::new(), baseline: MEMORY };
-    let scene = Scene::new(plan.new_world(), origin);
-    let execution = Execution::begin(&plan, Control::new(), scene, MEMORY, Door::default()).unwrap();
+    let plan = Plan::for_script(Languages::unloaded(), &request, &options).unwrap();
+    let mut run = super::begin(&plan).unwrap();
 
     let mut memory = vec![0; MEMORY];
     memory[..bytes.len()].copy_from_slice(bytes);
-    set_thread_locals(&mut memory, [0, 4, 0, 0]);
-    let mut start = 0;
-    let talk = bytes.split(|&byte| byte == b'\n').try_for_each(|line| {
-        let address = start;
-        start += line.len() as u32 + 1;
-        ask(&mut lock(&execution.run), &mut memory, line, address)
+    GuestSpec::newest().cpython().set_thread_locals(&mut memory, [0, 4, 0, 0]);
+    let mut next_line = 0;
+    let result = bytes.split(|&byte| byte == b'\n').try_for_each(|line| {
+        let address = next_line;
+        next_line += line.len() as u32 + 1;
+        arguments(line, address).map_or(Ok(()), |arguments| call(&mut run, &mut memory, arguments))
     });
 
-    let (mut finished, _) = execution.finish(Ending::of(talk).unwrap());
-    finished.line = current_line(&memory, "");
-    let outcome = verdict::outcome(&plan, finished);
-    record::record(&plan, &outcome);
+    plan.language.stopped_line(&run, &memory);
+    let report = run::finish(&plan, &mut run, Ending::of(result).unwrap(), Duration::ZERO, &BaseImage::new("", 0), &memory);
+    let outcome = outcome(&plan, report);
+    record::record(&plan, &outcome, &StdinLog::default());
     assert_eq!(serde_json::from_slice::<Outcome>(&serde_json::to_vec(&outcome).unwrap()).unwrap(), outcome);
-    outcome.success
+    (outcome, memory)
 }
 
-/// A line is a message behind the hex digit of its kind, or else an operation as a byte and three words.
-fn ask(run: &mut Run<Door>, memory: &mut [u8], line: &[u8], address: u32) -> wasmtime::Result<()> {
-    let Some(&first) = line.first() else { return Ok(()) };
-    let arguments = match char::from(first).to_digit(16) {
-        Some(kind) => (1, kind, address + 1, line.len() as u32 - 1),
-        None => ((first % 8).into(), word(line, 1), word(line, 5), word(line, 9)),
-    };
-    operate(run, memory, arguments)?;
+/// A line that starts with a hex digit is a message of that kind. Any other is an operation as a byte, and three words.
+fn arguments(line: &[u8], address: u32) -> Option<Arguments> {
+    let first = *line.first()?;
+    Some(match char::from(first).to_digit(16) {
+        Some(kind) => (operation::SEND, kind, address + 1, line.len() as u32 - 1),
+        None => (u32::from(first) % 16, word(line, 1), word(line, 5), word(line, 9)),
+    })
+}
+
+fn call(run: &mut Run, memory: &mut [u8], arguments: Arguments) -> wasmtime::Result<()> {
+    let blocks = dispatch(run, memory, arguments)?.is_pending();
     run.tick(memory);
-    if let wait @ Some(_) = run.guest.scheduler.asked.take() {
-        run.guest.scheduler.switch(wait, memory, &mut run.world, run.fuel.used)?;
+    if blocks {
+        let scheduler = &mut PythonHooks::of(&mut *run.hooks).scheduler;
+        let wait = scheduler.requested_wait.take();
+        scheduler.switch(wait, memory, &mut run.world, run.fuel.used)?;
     }
     Ok(())
+}
+
+// A number that `arguments` cannot produce would never be fuzzed.
+const _: () = assert!(operation::ALL[operation::ALL.len() - 1].1 < 16 && message::ALL[message::ALL.len() - 1].1 < 16);
+
+#[test]
+fn the_kernels_are_reached() {
+    let line = |operation: u32, words: [u32; 3]| [&[0x70 + operation as u8][..], words.map(u32::to_le_bytes).as_flattened()].concat();
+    // Two lines, then a line of data from address 28: a block of sizes and addresses, and two floats at 56.
+    let block = [1, 1, 1, 56, 64, 1000, 1].map(u32::to_le_bytes);
+    let alpha = (1f64.to_bits() >> 32) as u32;
+    let input = [
+        &line(operation::MULTIPLY, [28, 0, alpha])[..],
+        b"\n",
+        &line(operation::SORT, [56, 2, 1]),
+        b"\n",
+        block.as_flattened(),
+        [3f64, 2.0].map(f64::to_le_bytes).as_flattened(),
+    ];
+    let (_, memory) = run_lines(&input.concat());
+    let float = |address: usize| f64::from_le_bytes(memory[address..][..8].try_into().unwrap());
+    assert_eq!([float(1000), float(56), float(64)], [6.0, 2.0, 3.0]);
 }

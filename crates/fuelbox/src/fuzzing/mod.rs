@@ -1,13 +1,20 @@
-//! The ways in for the targets of `fuzz/`. Each takes any bytes, and panics only if it finds a fault.
+//! The entry points for the targets of `fuzz/`. Each takes any bytes, and panics only if it finds a fault.
+
+mod hostcalls;
+mod session_file;
 
 use std::path::Path;
 
-pub use crate::python::fuzzing::guest_messages;
-pub use crate::session::fuzzing::session_file;
+use fuelbox_wasi::World;
+pub use hostcalls::guest_messages;
+pub use session_file::session_file;
 
-use crate::batch::lines::Lines;
-use crate::plan::Plan;
-use crate::{Control, Error, Options, Policy, Request, decode_source, text};
+use crate::cache::{Cache, Reporter};
+use crate::engine::{Plan, RunContext, run};
+use crate::guests::{BaseImage, Languages, python};
+use crate::tools::batch::lines::Lines;
+use crate::vm::Run;
+use crate::{Control, Error, Options, Policy, Request, Runtime, decode_source};
 
 /// However long the input, an error that quotes it stays this short.
 const MAX_MESSAGE: usize = 2000;
@@ -18,35 +25,47 @@ pub fn request(bytes: &[u8]) -> bool {
     let lines = Lines::new(bytes).into_iter().flatten().take(20);
     let requests = lines.map(|line| line.json().map_err(Error::request).and_then(Request::from_json));
     let explained = |error: &Error| assert!(error.to_string().len() <= MAX_MESSAGE, "{error}");
-    requests.filter_map(|request| request.and_then(begin).inspect_err(explained).ok()).count() > 0
+    requests.filter_map(|request| request.and_then(check_request).inspect_err(explained).ok()).count() > 0
 }
 
-/// All that is done for a request before its guest starts. Once settled, it must be the same after an audit.
-fn begin(request: Request) -> crate::Result<()> {
+/// Does all that is done for a request before its guest starts. Once resolved, it must be the same after an audit.
+fn check_request(request: Request) -> crate::Result<()> {
     let options = Options::new();
-    let plan = Plan::new(&request, &options)?;
-    let mut world = plan.new_world();
-    plan.begin(&mut world, Control::new())?;
-    crate::python::fuzzing::prepare(&plan, &mut world);
-    let settled = plan.settled_request();
-    assert_eq!(serde_json::from_slice::<Request>(&serde_json::to_vec(&settled).unwrap()).unwrap(), settled);
+    let plan = Plan::for_script(Languages::unloaded(), &request, &options)?;
+    python::choose_image(&plan.job, &World::new(0, 0), || true);
+    // Beginning a shell command would install the shell.
+    if plan.runtime() != Runtime::Shell {
+        begin(&plan)?;
+    }
+    let resolved = plan.resolved_request();
+    assert_eq!(serde_json::from_slice::<Request>(&serde_json::to_vec(&resolved).unwrap()).unwrap(), resolved);
     Ok(())
+}
+
+/// Begins a run that has no sandbox, and installs nothing.
+fn begin(plan: &Plan) -> crate::Result<Run> {
+    let cache = Cache::new(Path::new(""), Reporter::default());
+    let context = RunContext { cache: &cache, control: Control::new(), stdin_log: Default::default(), gauge: Default::default() };
+    run::begin(plan, context, None, World::new(plan.seed, plan.start_time_ns()), &BaseImage::new("", 0), None)
 }
 
 /// Returns whether the bytes are a policy. If so, a request can run under it, and no other policy lifts it.
 pub fn policy_file(bytes: &[u8]) -> bool {
-    let Ok(text) = text::decode_unicode(bytes) else { return false };
+    let Ok(text) = fuelbox_text::decode(bytes) else { return false };
     // Those would be read from this machine.
     if text.parse::<toml::Table>().is_ok_and(|table| table.contains_key("packages")) {
         return false;
     }
-    let Ok(policy) = Policy::from_text("fuzzed", &text, Path::new("")) else { return false };
+    let Ok(policy) = Policy::from_toml("fuzzed", &text) else { return false };
     let options = Options::new().policy(policy.clone()).ceiling(true);
     for name in Policy::names().map(Some).chain([None]) {
         let request = Request { policy: name.map(str::to_owned), ..Request::default() };
-        let plan = Plan::new(&request, &options).unwrap();
-        plan.limits.check_under(&policy.max_limits(), "fuzzed").unwrap();
-        plan.begin(&mut plan.new_world(), Control::new()).unwrap();
+        let plan = Plan::for_script(Languages::unloaded(), &request, &options);
+        assert_eq!(plan.is_ok(), policy.allows(Runtime::Python));
+        if let Ok(plan) = plan {
+            crate::Limits::from(plan.limits).check_under(&policy.max_limits(), "fuzzed").unwrap();
+            begin(&plan).unwrap();
+        }
     }
     true
 }

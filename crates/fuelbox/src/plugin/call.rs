@@ -1,12 +1,9 @@
 //! One call to a plugin.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use crate::functions::Function;
-use crate::{Bytes, FunctionCall, FunctionError, Limits, Request};
+use crate::api::{Bytes, FunctionCall, FunctionError, HostFunction, HostFunctions, Limits, Request};
 
 /// A function of a [`Plugin`](crate::Plugin), and what it is called with.
 #[derive(Clone, Default)]
@@ -28,7 +25,7 @@ pub struct PluginCall {
     pub start_time: Option<Timestamp>,
     /// Stored with the metrics. The plugin does not see it.
     pub metadata: Map<String, Value>,
-    pub(super) functions: BTreeMap<String, Function>,
+    pub(super) functions: HostFunctions,
 }
 
 impl PluginCall {
@@ -37,19 +34,19 @@ impl PluginCall {
         Self { function: function.into(), args: args.into_iter().collect(), ..Self::default() }
     }
 
-    /// During this call, `function` takes the place of the plugin's host function of this name, if it has one. So it
-    /// can know on whose behalf the plugin is asking.
+    /// During this call, `function` takes the place of the plugin's host function of this name, if it has one. That
+    /// lets a host function know which user the call is for.
     pub fn answered_by(
         mut self,
         name: impl Into<String>,
         function: impl Fn(FunctionCall) -> Result<Value, FunctionError> + Send + Sync + 'static,
     ) -> Self {
-        self.functions.insert(name.into(), Function::blocking(function));
+        self.functions.insert(name.into(), HostFunction::on_thread(function));
         self
     }
 
-    /// The request that stands for it in the outcome and the metrics. Its `code_hash` is one for each function of
-    /// each version of a plugin.
+    /// The function's name, and the request that stands for the call in the outcome and the metrics. Each function of
+    /// each version of a plugin gets a `code_hash` of its own.
     pub(super) fn into_request(self, plugin: &str, digest: &str) -> (String, Request) {
         let Self { function, args, kwargs, buffers, limits, seed, start_time, metadata, .. } = self;
         let globals = [("args", Value::from(args)), ("kwargs", Value::from(kwargs))];

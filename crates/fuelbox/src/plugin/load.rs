@@ -3,16 +3,15 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use super::Plugin;
+use fuelbox_wasi::World;
+
 use super::manifest::Manifest;
-use crate::plan::Plan;
-use crate::runtime::{Adapter, Part, Runtime};
-use crate::sandbox::{Pool, image_of};
-use crate::strict::shorten;
-use crate::wasm::WasmPlugin;
-use crate::{
-    Control, Engine, Error, ErrorKind, Options, Outcome, Package, Request, Result, decode_source, verdict,
-};
+use super::{Loaded, Plugin};
+use crate::api::{Control, Options, Outcome, Package, Request};
+use crate::engine::{Engine, InstanceState, Plan, Target, outcome, run};
+use crate::guests::JobKind;
+use crate::util::{Error, ErrorKind, Result, shorten};
+use crate::vm::{Pool, Sandbox, Snapshot, temporary_image};
 
 impl Engine {
     /// Loads the plugin in a folder, and runs its top-level code under the limits of `options`.
@@ -20,70 +19,68 @@ impl Engine {
     /// `options` must grant every mount and host function that the plugin's `plugin.toml` asks for. It gets no others.
     pub fn plugin(&self, folder: impl AsRef<Path>, options: Options) -> Result<Plugin> {
         let folder = folder.as_ref();
-        self.load_plugin(folder, &options).map_err(|error| match error.kind() {
-            ErrorKind::InvalidRequest => Error::new(
-                ErrorKind::InvalidPlugin,
-                format!("cannot load the plugin {}: {error}", folder.display()),
-            ),
-            _ => error,
-        })
+        match self.load_plugin(folder, &options) {
+            Ok(loaded) => Ok(Plugin { loaded: Arc::new(loaded), kept: None }),
+            Err(error) if error.kind() == ErrorKind::InvalidRequest => {
+                Err(error.context(ErrorKind::InvalidPlugin, format!("cannot load the plugin {}: ", folder.display())))
+            }
+            Err(error) => Err(error),
+        }
     }
 
-    fn load_plugin(&self, folder: &Path, offered: &Options) -> Result<Plugin> {
+    fn load_plugin(&self, folder: &Path, offered: &Options) -> Result<Loaded> {
         let manifest = Manifest::read(folder).map_err(Error::request)?;
-        let runtime = manifest.runtime().map_err(Error::request)?;
-        let files = Package::of_folder(folder).map_err(Error::request)?;
-        let (digest, entry) = (Arc::clone(&files.digest), manifest.entry.clone());
-        let options = Options { workspace: Some(files), ..manifest.grants(offered).map_err(Error::request)? };
-        let own_name = || folder.canonicalize().ok()?.file_name()?.to_str().map(str::to_owned);
-        let name = manifest.name.or_else(own_name).unwrap_or_default();
+        let language = manifest.language(self.languages()).map_err(Error::request)?;
+        let files = Package::of_folder(folder).map_err(|error| Error::wrap(ErrorKind::InvalidRequest, "", error))?;
+        let grants = manifest.grants(offered).map_err(Error::request)?;
+        let Manifest { name, entry, .. } = manifest;
+        let folder_name = || folder.canonicalize().ok()?.file_name()?.to_str().map(str::to_owned);
+        let name = name.or_else(folder_name).unwrap_or_default();
 
-        let code = read_entry(&options, &entry)?;
-        let source = if runtime == Runtime::Wasm { digest.to_string() } else { decode_source(&code)? };
-        let request = Request { id: name.clone().into(), ..Request::new(source) };
-        let plan = Plan { runtime, ..Plan::new(&request, &options)? };
-        let adapter: Arc<dyn Adapter> = match runtime {
-            Runtime::Wasm => Arc::new(WasmPlugin::load(self.cache(), &code, &plan.limits)?),
-            _ => self.adapter(runtime)?,
-        };
+        let bytes = read_entry(&files, &entry)?;
+        let digest = Arc::clone(&files.digest);
+        let options = Options { workspace: Some(files), ..grants };
+        // A module is not text, so the digest of the plugin's files stands for it in the metrics.
+        let code = if language.traits().magic.is_some() { digest.to_string() } else { language.decode_file(&bytes)? };
+        let request = Request::new(code).id(name.clone());
+        let max_memory = options.effective_policy().limits().resolve().memory_bytes();
+        let kind = JobKind::Load { file: &entry, bytes: &bytes, max_memory };
+        let plan = Plan::new(language, kind, &request, &options, None)?;
 
-        let (image, scene) = adapter.start(&plan)?;
-        let (mut sandbox, mut loaded) = (adapter.sandbox(image)?, None);
-        let loading = self.execute(&plan, || {
-            let (finished, scene) =
-                adapter.run(&mut sandbox, scene, &plan, Control::new(), Part::Load { file: &entry })?;
-            loaded = finished.at_rest.then_some(scene);
-            Ok(verdict::outcome(&plan, finished))
+        let (template, state) = InstanceState::for_plan(self.cache(), &plan)?;
+        let initial = template.into_snapshot()?;
+        let mut sandbox = Sandbox::new(&initial)?;
+        let mut state_after = None;
+        let loading = self.execute(&plan, Control::new(), |context| {
+            let (report, state) = run(&plan, context, Target::Sandbox(&mut sandbox), state)?;
+            state_after = report.resumable.then_some(state);
+            Ok(outcome(&plan, report))
         })?;
-        let scene = loaded.filter(|_| loading.success).ok_or_else(|| failure(&loading))?;
-        let mut saved_world = plan.mounts().next().map(|_| Vec::new());
-        saved_world.iter_mut().try_for_each(|saved| scene.world.save(saved)).map_err(Error::host)?;
-        let (engine, image) = (self.clone(), image_of(self.cache(), sandbox.slot.bytes())?);
-        let (scene, pool, kept) = (Mutex::new(scene), Pool::default(), None);
-        drop(plan);
-        Ok(Plugin {
-            engine,
+        let state = state_after.filter(|_| loading.success).ok_or_else(|| failure(&loading))?;
+        let mut saved_world = None;
+        if plan.job.mounts().next().is_some() {
+            state.world.save(saved_world.insert(Vec::new())).map_err(Error::host_fault)?;
+        }
+        Ok(Loaded {
+            engine: self.clone(),
+            snapshot: Snapshot { module: initial.module, image: temporary_image(self.cache(), sandbox.slot.bytes())? },
+            language: Arc::clone(language),
+            state: Mutex::new(state),
+            pool: Pool::default(),
             options,
             name,
             entry,
             digest,
-            runtime,
-            adapter,
-            image,
-            scene,
             saved_world,
             loading,
-            pool,
-            kept,
         })
     }
 }
 
-/// The entry as the guest sees it, so that it cannot be a link or a path out of the folder.
-fn read_entry(options: &Options, entry: &str) -> Result<Vec<u8>> {
-    let (request, mut world) = (Request::default(), fuelbox_wasi::World::new(0, 0));
-    Plan::new(&request, options)?.grant(&mut world)?;
-    world.read_file(entry).map_err(|_| {
+/// Reads the entry as the guest would, so that it cannot be a link or a path out of the folder.
+fn read_entry(files: &Package, entry: &str) -> Result<Vec<u8>> {
+    let mut world = World::new(0, 0);
+    world.attach("/workspace", files.pack.clone()).and_then(|()| world.read_file(entry)).map_err(|_| {
         let entry = shorten(entry);
         Error::request(format!("its entry {entry:?} is not a file in its folder; mind the letter case"))
     })
@@ -94,6 +91,7 @@ fn failure(loading: &Outcome) -> Error {
         return Error::request("its top-level code exited, or left a thread running");
     };
     let line = error.line.map(|line| format!(" at line {line}")).unwrap_or_default();
-    let (status, message) = (loading.status, shorten(&error.message));
+    let status = loading.status;
+    let message = shorten(&error.message);
     Error::request(format!("its top-level code ended in {status}{line}: {}: {message}", shorten(&error.kind)))
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::policy::Terms;
-use crate::runtime::Runtime;
-use crate::strict::{self, shorten};
-use crate::{Mount, Options, Policy, text};
+use crate::api::{Mount, Options, Policy, PolicyData};
+use crate::guests::{Language, Languages};
+use crate::util::{de, shorten};
 
+const MAX_FILE_BYTES: u64 = 1 << 20;
 pub(super) const FILE: &str = "plugin.toml";
 /// The newest version of the format. A file that names none is of format 1.
 const FORMAT: i64 = 1;
@@ -35,21 +35,22 @@ pub(super) struct Manifest {
 impl Manifest {
     pub(super) fn read(folder: &Path) -> Result<Self, String> {
         let parse = || {
-            let keys: serde_json::Value = toml::from_str(&text::read_settings(&folder.join(FILE))?)
-                .map_err(|error| error.to_string())?;
+            let text = fuelbox_text::read_settings(&folder.join(FILE), MAX_FILE_BYTES).map_err(|error| error.to_string())?;
+            let keys: serde_json::Value = toml::from_str(&text).map_err(|error| error.to_string())?;
             if let Some(format) = keys["format"].as_i64().filter(|format| *format > FORMAT) {
                 return Err(format!("it is of format {format}, which needs a newer Fuelbox"));
             }
-            Ok(strict::from_value(keys)?)
+            Ok(de::from_value(keys)?)
         };
         let mut manifest: Self = parse().map_err(|why| format!("{FILE}: {}", shorten(&why)))?;
         manifest.entry = manifest.entry.replace('\\', "/").trim_start_matches("./").to_owned();
         Ok(manifest)
     }
 
-    pub(super) fn runtime(&self) -> Result<Runtime, String> {
-        Runtime::of_file(Path::new(&self.entry))
-            .filter(|runtime| *runtime != Runtime::Shell)
+    pub(super) fn language<'a>(&self, languages: &'a Languages) -> Result<&'a Arc<dyn Language>, String> {
+        languages
+            .for_file(Path::new(&self.entry))
+            .filter(|language| language.traits().has_plugins)
             .ok_or_else(|| format!("its entry {:?} is not a .py, .js or .wasm file", shorten(&self.entry)))
     }
 
@@ -61,11 +62,12 @@ impl Manifest {
         }
         options.functions.retain(|name, _| self.functions.contains(name));
         options.mounts = self.mounts.iter().map(|asked| mount(asked, offered)).collect::<Result<_, _>>()?;
-        options.policy = Policy(Arc::new(Terms { mounts: Vec::new(), ..(*offered.policy.0).clone() }));
+        options.policy = Policy(Arc::new(PolicyData { mounts: Vec::new(), ..(*offered.policy.0).clone() }));
         Ok(options)
     }
 }
 
+/// The offered mount that fits one that the manifest asks for.
 fn mount(asked: &str, offered: &Options) -> Result<Mount, String> {
     let writable = asked.ends_with("::rw");
     let guest = asked.trim_end_matches("::rw").trim_end_matches("::ro").trim_end_matches('/');

@@ -11,12 +11,13 @@ pub use call::PluginCall;
 use fuelbox_wasi::World;
 use serde_json::Value;
 
-use crate::memory::Image;
-use crate::plan::Plan;
-use crate::runtime::{Adapter, Part, Runtime};
-use crate::sandbox::{Finished, Pool, Scene, lock};
-use crate::session::Kept;
-use crate::{Control, Engine, Error, Options, Outcome, Result, verdict};
+use crate::api::{Control, Options, Outcome};
+use crate::engine::{
+    Engine, InstanceState, Plan, RunContext, RunReport, TransactionalSandbox, outcome, run_pooled, spawn_run,
+};
+use crate::guests::{JobKind, Language};
+use crate::util::{Error, Result, lock};
+use crate::vm::{Pool, Snapshot};
 
 /// A folder of Python, JavaScript or WebAssembly whose top-level code has run, and whose functions can be called.
 ///
@@ -31,46 +32,47 @@ use crate::{Control, Engine, Error, Options, Outcome, Result, verdict};
 /// # Ok::<(), fuelbox::Error>(())
 /// ```
 pub struct Plugin {
+    loaded: Arc<Loaded>,
+    /// The sandbox that every call uses, if the plugin keeps its state.
+    kept: Option<Arc<Mutex<TransactionalSandbox>>>,
+}
+
+/// A plugin as its top-level code left it.
+struct Loaded {
     engine: Engine,
-    /// With only the grants that the manifest asks for.
+    /// The host's options, with only the grants that the manifest asks for.
     options: Options,
     name: String,
     entry: String,
-    /// Of all of its files.
+    /// The digest of all of its files.
     digest: Arc<str>,
-    runtime: Runtime,
-    adapter: Arc<dyn Adapter>,
-    image: Arc<Image>,
-    scene: Mutex<Scene>,
-    /// If there are mounts, the world in saved form. A fork of it would share their count against the disk limit.
+    language: Arc<dyn Language>,
+    snapshot: Snapshot,
+    state: Mutex<InstanceState>,
+    /// If there are mounts, the world in saved form. Forks of a world would share what they have written to mounts, and
+    /// each call has its own disk limit.
     saved_world: Option<Vec<u8>>,
     loading: Outcome,
     pool: Pool,
-    kept: Option<Mutex<Kept>>,
 }
 
 impl Plugin {
     /// The manifest's `name`, or else the folder's.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.loaded.name
     }
 
     /// The outcome of its top-level code.
     pub fn loading(&self) -> &Outcome {
-        &self.loading
+        &self.loaded.loading
     }
 
     /// Makes each call start where the one before ended. Calls then take turns, and one that ends in anything but
     /// `SUCCESS` or `FAILURE` is undone, as in a [`Session`](crate::Session).
     pub fn keep_state(mut self) -> Result<Self> {
         if self.kept.is_none() {
-            let kept = Kept::new(
-                Arc::clone(&self.adapter),
-                Arc::clone(&self.image),
-                lock(&self.scene).fork(),
-                false,
-            )?;
-            self.kept = Some(Mutex::new(kept));
+            let state = lock(&self.loaded.state).fork();
+            self.kept = Some(Arc::new(Mutex::new(TransactionalSandbox::new(&self.loaded.snapshot, state, false)?)));
         }
         Ok(self)
     }
@@ -82,44 +84,52 @@ impl Plugin {
 
     /// Calls a function, on this thread.
     pub fn call_with(&self, mut call: PluginCall, control: Control) -> Result<Outcome> {
-        let mut options = Cow::Borrowed(&self.options);
+        let loaded = &*self.loaded;
+        let mut options = Cow::Borrowed(&loaded.options);
         for (name, function) in std::mem::take(&mut call.functions) {
             options.to_mut().functions.entry(name).and_modify(|granted| *granted = function);
         }
-        let (function, request) = call.into_request(&self.name, &self.digest);
-        let plan = Plan { runtime: self.runtime, ..Plan::new(&request, &options)? };
-        self.engine.execute(&plan, || Ok(verdict::outcome(&plan, self.run(&plan, &function, control)?)))
+        let (function, request) = call.into_request(&loaded.name, &loaded.digest);
+        let reseed = self.kept.is_none() || request.seed.is_some();
+        let kind = JobKind::Call { file: &loaded.entry, function: &function, reseed };
+        let plan = Plan::new(&loaded.language, kind, &request, &options, None)?;
+        loaded.engine.execute(&plan, control, |context| Ok(outcome(&plan, self.run(&plan, context, reseed)?)))
     }
 
-    fn run(&self, plan: &Plan, function: &str, control: Control) -> Result<Finished> {
-        let reseed = self.kept.is_none() || plan.request.seed.is_some();
-        let part = Part::Call { file: &self.entry, function, reseed };
-        let set = |mut scene: Scene| {
-            scene.world.set_time(plan.start_time.as_nanosecond() as u64);
+    /// Calls a function on one of tokio's blocking threads. Dropping the future cancels the call.
+    pub async fn call_async(&self, call: PluginCall, control: Control) -> Result<Outcome> {
+        let same = Self { loaded: Arc::clone(&self.loaded), kept: self.kept.clone() };
+        spawn_run(control, move |control| same.call_with(call, control)).await
+    }
+
+    fn run(&self, plan: &Plan, context: RunContext, reseed: bool) -> Result<RunReport> {
+        let for_this_call = |mut state: InstanceState| {
+            state.world.set_time(plan.start_time_ns());
             if reseed {
-                scene.world.reseed(plan.seed);
+                state.world.reseed(plan.seed);
             }
-            scene
+            state
         };
-        match self.kept.as_ref().map(lock) {
-            Some(mut kept) => {
-                let scene = set(kept.scene.fork());
-                kept.run(scene, plan, control, part, self.engine.cache().dir()?)
+        match self.kept.as_deref().map(lock) {
+            Some(mut sandbox) => {
+                let state = for_this_call(sandbox.state().fork());
+                sandbox.run(plan, context, state)
             }
             None => {
-                let start = (Arc::clone(&self.image), set(self.fresh_scene(plan)?));
-                self.pool.run(&*self.adapter, start, plan, control, part)
+                let state = for_this_call(self.loaded.fresh_state(plan)?);
+                run_pooled(&self.loaded.pool, &self.loaded.snapshot, plan, context, state)
             }
         }
     }
+}
 
-    fn fresh_scene(&self, plan: &Plan) -> Result<Scene> {
-        let mut scene = lock(&self.scene).fork();
+impl Loaded {
+    fn fresh_state(&self, plan: &Plan) -> Result<InstanceState> {
+        let mut state = lock(&self.state).fork();
         if let Some(saved) = &self.saved_world {
-            scene.world = World::load(&mut &saved[..], u64::MAX).map_err(Error::host)?;
-            self.adapter.furnish(&mut scene.world)?;
-            plan.grant(&mut scene.world)?;
+            state.world = World::load(&mut &saved[..], u64::MAX).map_err(Error::host_fault)?;
+            plan.mount_all(self.engine.cache(), &mut state.world)?;
         }
-        Ok(scene)
+        Ok(state)
     }
 }

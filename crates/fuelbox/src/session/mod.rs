@@ -1,29 +1,23 @@
 //! A sandbox that is kept from one turn to the next.
 
-mod checkpoint;
-mod file;
-#[cfg(any(fuzzing, test))]
-pub(crate) mod fuzzing;
-mod kept;
+pub(crate) mod file;
+mod state;
 
-use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use fuelbox_wasi::World;
-use jiff::Timestamp;
-pub(crate) use kept::Kept;
-use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use state::State;
 
-use crate::error::Flaw;
-use crate::plan::Plan;
-use crate::runtime::{Part, Runtime};
-use crate::sandbox::{Finished, Origin};
-use crate::{Control, Engine, Error, Options, Outcome, Request, Result, verdict};
+use crate::api::{Control, FunctionCall, FunctionError, HostFunction, Options, Outcome, Request, SessionDefaults};
+use crate::engine::{Engine, Plan, SessionScope, spawn_run};
+use crate::guests::JobKind;
+use crate::util::{Error, ErrorKind, MB, Result, lock};
 
 /// An interpreter whose variables, files, clock and random stream last from one turn to the next.
 ///
 /// Time, fuel and output are limited for each turn, memory and disk for the whole session. A turn that ends in
-/// anything but `SUCCESS` or `FAILURE`, or by `os._exit`, is undone, and the session goes on from the turn before.
+/// anything but `SUCCESS` or `FAILURE`, or by `os._exit`, is [undone](Outcome::undone), and the session goes on from the turn before.
 /// What it wrote to a mount, and its calls to host functions, stay done.
 ///
 /// ```no_run
@@ -37,34 +31,34 @@ use crate::{Control, Engine, Error, Options, Outcome, Request, Result, verdict};
 /// ```
 pub struct Session {
     engine: Engine,
-    options: Options,
-    id: String,
-    /// Nothing until the first turn, which chooses the image.
-    state: Option<State>,
-}
-
-struct State {
-    kept: Kept,
-    /// The language of the guest, and of a turn that names none.
-    runtime: Runtime,
-    history: History,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct History {
-    origin: Origin,
-    /// The turns that were not undone.
-    turns: u32,
-    seed: u64,
-    start_time: Timestamp,
+    options: Arc<Options>,
+    defaults: Arc<SessionDefaults>,
+    id: Arc<str>,
+    /// It is empty until the first turn, which chooses the language and the image. An async turn holds it on another
+    /// thread.
+    state: Arc<Mutex<Option<State>>>,
 }
 
 impl Engine {
     /// A new session, with what `options` grant it. Its first turn chooses its language and its image.
     pub fn session(&self, options: Options) -> Session {
-        let id = uuid::Uuid::now_v7().to_string();
-        Session { engine: self.clone(), options: options.ceiling(true), id, state: None }
+        self.session_with(options, SessionDefaults::default())
     }
+
+    /// A new session whose turns take from `defaults` what they leave out.
+    pub fn session_with(&self, options: Options, defaults: SessionDefaults) -> Session {
+        Session {
+            engine: self.clone(),
+            options: Arc::new(options.ceiling(true)),
+            defaults: Arc::new(defaults),
+            id: new_id(),
+            state: Arc::default(),
+        }
+    }
+}
+
+fn new_id() -> Arc<str> {
+    uuid::Uuid::now_v7().to_string().into()
 }
 
 impl Session {
@@ -80,93 +74,70 @@ impl Session {
 
     /// Runs one turn, on this thread. A `seed` starts the session's randomness again from that seed.
     pub fn run_with(&mut self, request: &Request, control: Control) -> Result<Outcome> {
-        let mut plan = Plan::new(request, &self.options)?;
-        let state = match &mut self.state {
-            Some(state) => state,
-            empty => empty.insert(State::new(&self.engine, &plan)?),
-        };
-        if request.runtime.is_none() {
-            request.check_keys_for(state.runtime)?;
-            plan.runtime = state.runtime;
-        } else if !Arc::ptr_eq(&self.engine.adapter(plan.runtime)?, &state.kept.adapter) {
-            let (own, other) = (state.runtime.name(), plan.runtime.name());
-            let why = format!("this session runs {own}; start another for {other}");
-            return Err(Flaw::at("runtime", why).conflict());
+        let mut state = lock(&self.state);
+        if let Some(state) = &mut *state {
+            return state.run_turn(self, request, control);
         }
-        if request.start_time.is_some_and(|time| time != state.history.start_time) {
-            return Err(
-                Flaw::at("start_time", "`start_time` can be set only in a session's first turn").conflict()
-            );
-        }
-        (plan.seed, plan.start_time) = (request.seed.unwrap_or(state.history.seed), state.history.start_time);
-        plan.session = Some(&self.id);
-        let dir = self.engine.cache().dir()?;
-        self.engine.execute(&plan, || Ok(verdict::outcome(&plan, state.turn(&plan, control, dir)?)))
+        let runtime = request.named_runtime()?.or(self.defaults.runtime).unwrap_or_default();
+        let language = self.engine.languages().get(runtime);
+        let kind = JobKind::Turn { number: 1, reseed: true };
+        let plan = Plan::new(language, kind, request, &self.options, Some(self.scope()))?;
+        let mut first = State::new(&self.engine, &plan, &self.defaults)?;
+        // A first turn that is refused leaves the session empty, so that it has chosen nothing.
+        let outcome = first.run_turn(self, request, control)?;
+        *state = Some(first);
+        Ok(outcome)
+    }
+
+    /// Runs one turn on one of tokio's blocking threads. Dropping the future cancels the turn, which is then undone.
+    pub async fn run_async(&mut self, request: Request, control: Control) -> Result<Outcome> {
+        let mut same = self.handle();
+        spawn_run(control, move |control| same.run_with(&request, control)).await
     }
 
     /// Lets later turns call `function` by this name, in place of any other. See [`Options::function`].
     pub fn grant_function(
         &mut self,
         name: impl Into<String>,
-        function: impl Fn(crate::FunctionCall) -> Result<serde_json::Value, crate::FunctionError>
-        + Send
-        + Sync
-        + 'static,
+        function: impl Fn(FunctionCall) -> Result<Value, FunctionError> + Send + Sync + 'static,
     ) {
-        self.options.functions.insert(name.into(), crate::functions::Function::blocking(function));
+        Arc::make_mut(&mut self.options).functions.insert(name.into(), HostFunction::on_thread(function));
     }
 
-    /// An independent branch that starts where this session is now, with the same options.
+    /// An independent branch that starts where this session is now, with the same options and defaults.
     pub fn fork(&self) -> Result<Self> {
-        let state = self.state.as_ref().map(State::fork).transpose()?;
-        Ok(Self { state, ..self.engine.session(self.options.clone()) })
+        let state = lock(&self.state).as_ref().map(State::fork).transpose()?;
+        Ok(Self { id: new_id(), state: Arc::new(Mutex::new(state)), ..self.handle() })
     }
 
     /// What the session holds between turns, in MB: the growth of its memory over its image, and its files.
     pub fn memory_mb(&self) -> f64 {
-        let bytes = |state: &State| {
-            state.kept.checkpoint.len.saturating_sub(state.history.origin.baseline) as u64
-                + state.kept.scene.world.disk_used()
-        };
-        self.state.as_ref().map_or(0, bytes) as f64 / crate::limits::MB
+        let bytes = |State { sandbox, .. }: &State| sandbox.memory_growth() as u64 + sandbox.state().world.disk_used();
+        lock(&self.state).as_ref().map_or(0, bytes) as f64 / MB
     }
 
     /// The content of a file in the session's in-memory `/workspace`.
     pub fn read_file(&self, name: &str) -> Result<Vec<u8>> {
-        let empty = World::new(0, 0);
-        self.state
-            .as_ref()
-            .map_or(&empty, |state| &state.kept.scene.world)
-            .read_file(name)
-            .map_err(Error::request)
-    }
-}
-
-impl State {
-    fn new(engine: &Engine, plan: &Plan) -> Result<Self> {
-        let adapter = engine.adapter(plan.runtime)?;
-        let (image, scene) = adapter.start(plan)?;
-        let history =
-            History { origin: scene.origin.clone(), turns: 0, seed: plan.seed, start_time: plan.start_time };
-        let runtime = if plan.runtime == Runtime::Shell { Runtime::Python } else { plan.runtime };
-        Ok(Self { kept: Kept::new(adapter, image, scene, false)?, runtime, history })
+        let read = match &*lock(&self.state) {
+            Some(state) => state.sandbox.state().world.read_file(name),
+            None => World::new(0, 0).read_file(name),
+        };
+        read.map_err(|error| Error::wrap(ErrorKind::InvalidRequest, "", error))
     }
 
-    fn fork(&self) -> Result<Self> {
-        Ok(Self { kept: self.kept.fork()?, runtime: self.runtime, history: self.history.clone() })
-    }
-
-    fn turn(&mut self, plan: &Plan, control: Control, dir: &Path) -> Result<Finished> {
-        let mut scene = self.kept.scene.fork();
-        if plan.request.seed.is_some() {
-            scene.world.reseed(plan.seed);
+    /// Another handle to this same session.
+    fn handle(&self) -> Self {
+        Self {
+            engine: self.engine.clone(),
+            options: Arc::clone(&self.options),
+            defaults: Arc::clone(&self.defaults),
+            id: Arc::clone(&self.id),
+            state: Arc::clone(&self.state),
         }
-        let number = self.history.turns.saturating_add(1);
-        let part = Part::Turn { number, reseed: number == 1 || plan.request.seed.is_some() };
-        let finished = self.kept.run(scene, plan, control, part, dir)?;
-        if finished.at_rest {
-            (self.history.turns, self.history.seed) = (number, plan.seed);
-        }
-        Ok(finished)
+    }
+
+    /// The scope of a plan that is made before there is any state.
+    fn scope(&self) -> SessionScope<'_> {
+        SessionScope { id: &self.id, defaults: &self.defaults, saved_runner: None }
     }
 }

@@ -1,14 +1,15 @@
 //! The `execute_code` tool for language models, as the Python package and the MCP server offer it.
 
+use fuelbox_metrics::Status;
 use serde_json::{Value, json};
 
-use crate::python::manifest;
-use crate::{Outcome, Policy, Request, Status};
+use crate::api::{Outcome, Policy, Request, ResolvedLimits};
+use crate::guests::python::manifest;
 
 const MAX_CHARS: usize = 10_000;
-/// The room that is left for a marker.
+/// The room for the marker that stands in for text that was cut.
 const MARKER_CHARS: usize = 60;
-/// What stderr keeps, at least, when both streams are long.
+/// The least that stderr keeps when both streams are long.
 const STDERR_CHARS: usize = 4_000;
 
 /// The tool `execute_code(code, timeout)`: its definition, its request, and the text that a model gets back.
@@ -31,9 +32,8 @@ impl ExecuteCode {
 
     /// The tool's `name`, `description` and `input_schema`, which is a JSON Schema.
     pub fn definition(&self) -> Value {
-        let (limits, most) = (self.policy.limits(), self.policy.max_limits().timeout_s.unwrap_or_default());
-        let [timeout, memory, disk] =
-            [limits.timeout_s, limits.memory_mb, limits.disk_mb].map(Option::unwrap_or_default);
+        let ResolvedLimits { timeout_s: timeout, memory_mb: memory, disk_mb: disk, .. } = self.policy.limits().resolve();
+        let most = self.max_timeout_s();
         let modules = match self.policy.allowed_imports() {
             Some(allowed) => format!("Only these modules may be imported: {}.", allowed.join(", ")),
             None => format!(
@@ -41,11 +41,10 @@ impl ExecuteCode {
                 manifest().packages.join(", ")
             ),
         };
-        let state = match self.stateful {
-            true => {
-                "Variables, imports and files last from call to call; a call that hits a limit is undone."
-            }
-            false => "Each call starts afresh: no variable or file lasts to the next.",
+        let state = if self.stateful {
+            "Variables, imports and files last from call to call; a call that hits a limit is undone."
+        } else {
+            "Each call starts afresh: no variable or file lasts to the next."
         };
         let description = format!(
             "Run Python 3.15 in a sandbox and get back what it prints, so use print(). {modules} There is no network, \
@@ -68,10 +67,10 @@ impl ExecuteCode {
         })
     }
 
-    /// The request for a call. A timeout above the policy's most is lowered to that.
+    /// The request for a call. A timeout above the policy's maximum is lowered to that.
     pub fn request(&self, code: &str, timeout_s: Option<f64>) -> Request {
-        let (mut request, most) =
-            (Request::new(code), self.policy.max_limits().timeout_s.unwrap_or(f64::MAX));
+        let mut request = Request::new(code);
+        let most = self.max_timeout_s();
         request.limits.timeout_s = timeout_s.map(|asked| if asked > most { most } else { asked });
         request
     }
@@ -80,7 +79,7 @@ impl ExecuteCode {
     /// limit. A stream that is too long loses its middle, so an error at the end stays visible.
     pub fn text(&self, outcome: &Outcome) -> String {
         let advice = cut(&self.advice(outcome), 1_000);
-        let (stdout, stderr) = (outcome.stdout.as_str(), outcome.stderr.as_str());
+        let Outcome { stdout, stderr, .. } = outcome;
         let heading = if stderr.is_empty() { "" } else { "STDERR:\n" };
         let breaks = usize::from(!stderr.is_empty()) + usize::from(!advice.is_empty());
         let room = MAX_CHARS - advice.chars().count() - heading.len() - breaks;
@@ -101,9 +100,14 @@ impl ExecuteCode {
         }
     }
 
+    fn max_timeout_s(&self) -> f64 {
+        self.policy.max_limits().resolve().timeout_s
+    }
+
+    /// What went wrong and what to do about it, unless stderr already says so.
     fn advice(&self, outcome: &Outcome) -> String {
         let Some(error) = &outcome.error else { return String::new() };
-        let most = self.policy.max_limits().timeout_s.unwrap_or_default();
+        let most = self.max_timeout_s();
         let remedy = match outcome.status {
             Status::Failure if error.traceback.is_some() && outcome.stderr.contains(&error.kind) => {
                 return String::new();
@@ -132,11 +136,7 @@ fn cut(text: &str, most: usize) -> String {
         return text.to_owned();
     }
     let kept = most - MARKER_CHARS;
-    let (head, tail) = (text.chars().take(kept - kept / 3), text.chars().skip(length - kept / 3));
-    format!(
-        "{}\n[... output truncated: {} characters cut ...]\n{}",
-        String::from_iter(head),
-        length - kept,
-        String::from_iter(tail)
-    )
+    let head: String = text.chars().take(kept - kept / 3).collect();
+    let tail: String = text.chars().skip(length - kept / 3).collect();
+    format!("{head}\n[... output truncated: {} characters cut ...]\n{tail}", length - kept)
 }

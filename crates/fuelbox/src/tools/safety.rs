@@ -1,15 +1,12 @@
-//! The safety report. The guest makes it, with the parsers that would run the program: see `shell/safety.py`.
+//! The safety report. The guest makes it, with the parsers that would run the program: see the shell's `safety.py`.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::plan::Plan;
-use crate::runtime::Runtime;
-use crate::text::BOM;
-use crate::{Bytes, Control, Engine, Error, Options, Request, Result};
-
-const REPORT: &str = "import _fuelbox; _fuelbox.shell.safety.report(request)";
-const SECONDS: f64 = 60.0;
+use crate::api::{Bytes, Control, Limits, Options, Request, Runtime};
+use crate::engine::{Engine, Plan};
+use crate::guests::JobKind;
+use crate::util::{Error, Result};
 
 /// What a program's text shows before it runs. It is advice: the sandbox is the protection.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -37,37 +34,30 @@ impl Engine {
     /// The safety report for a Python or shell request under `options`. The program does not run, and nothing is
     /// recorded.
     pub fn check(&self, request: &Request, options: &Options) -> Result<SafetyReport> {
-        let plan = Plan::new(request, options)?;
-        let rules = &plan.policy.0.rules;
-        let shell = match plan.runtime {
+        let plan = Plan::for_script(self.languages(), request, options)?;
+        let rules = &plan.job.policy.0.rules;
+        let shell_rules = match plan.runtime() {
             Runtime::Python => None,
             Runtime::Shell => Some(&rules.shell),
-            other => {
-                let name = other.name();
-                return Err(Error::request(format!(
-                    "the safety report covers Python and shell, not `{name}`"
-                )));
-            }
+            other => return Err(Error::request(format!("the safety report covers Python and shell, not `{other}`"))),
         };
-        let mut reader = Request::new(REPORT);
-        let source = request.code.trim_start_matches(BOM);
-        let subject = json!({ "source": source, "shell": shell, "rules": rules.for_python() });
-        reader.globals.insert("request".to_owned(), subject);
-        reader.result = Some("_".to_owned());
-        (reader.limits.timeout_s, reader.limits.memory_mb) = (Some(SECONDS), Some(1024.0));
-        // The program's own modules need not be in an allowlist, so their names matter.
-        reader.files = request.files.keys().map(|name| (name.clone(), Bytes::default())).collect();
+        let subject = json!({ "source": plan.job.source(), "shell": shell_rules, "rules": rules.for_python() });
+
+        // The program's own modules need not be in an allowlist, so the report needs the names of its files.
+        let mut reporter = Request::default().limits(Limits::new().timeout_s(60.0).memory_mb(1024.0));
+        reporter.files = request.files.keys().map(|name| (name.clone(), Bytes::default())).collect();
         let mut granted = Options::new().record(false);
         if request.files.is_empty() {
-            granted.mounts = plan.mounts().cloned().collect();
+            granted.mounts = plan.job.mounts().cloned().collect();
         }
-
-        let outcome = self.run_with(&reader, &granted, Control::new())?;
+        let kind = JobKind::SafetyReport { subject: &subject };
+        let reporting = Plan::new(self.languages().get(Runtime::Shell), kind, &reporter, &granted, None)?;
+        let outcome = self.execute(&reporting, Control::new(), |context| self.run_fresh(&reporting, context))?;
         if let Some(error) = outcome.error {
             return Err(Error::request(format!("the program could not be checked: {}", error.message)));
         }
-        let findings: Vec<Finding> = serde_json::from_value(outcome.result).map_err(Error::host)?;
-        let refuses = shell.is_none_or(|shell| shell.refuse);
+        let findings: Vec<Finding> = serde_json::from_value(outcome.result).map_err(Error::host_fault)?;
+        let refuses = shell_rules.is_none_or(|shell| shell.refuse);
         Ok(SafetyReport { refused: refuses && findings.iter().any(|found| found.rule != "syntax"), findings })
     }
 }

@@ -1,25 +1,28 @@
 //! Assembles the WebAssembly text of patches against the guest that they are for.
 //!
-//! Beyond the standard text format, `call $NAME` may name any function of the guest, `@NAME` is a symbol from the
-//! manifest, and `@"TEXT"` is the address of that C string in the guest's data.
+//! Beyond the standard text format, `call $NAME` may name any function of the guest, `@NAME` is one of its symbols
+//! or an operation of the protocol, and `@"TEXT"` is the address of that C string in the guest's data.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use wasmparser::{BinaryReader, FunctionBody, Operator, Parser, Payload};
+use wasmparser::{BinaryReader, FuncType, FunctionBody, Operator, Parser, Payload};
 use wasmtime::{Result, bail, format_err};
 
-pub(super) struct Names<'a> {
-    /// Static functions of different source files can share a name.
-    pub(super) functions: HashMap<&'a str, Vec<u32>>,
-    pub(super) symbols: &'a BTreeMap<String, u32>,
-    pub(super) memory: &'a [u8],
+use super::module::FunctionNames;
+
+/// What the names in a patch refer to.
+#[derive(Default)]
+pub(super) struct Assembler<'a> {
+    pub(super) functions: FunctionNames<'a>,
+    pub(super) symbols: BTreeMap<String, u32>,
+    /// The guest's initial memory, where strings are looked up.
+    pub(super) memory: Vec<u8>,
 }
 
 /// A function that a `.wat` file defines.
 pub(super) struct Function {
     pub(super) name: String,
-    /// Its entry for the type section.
-    pub(super) signature: Vec<u8>,
+    pub(super) signature: FuncType,
     pub(super) exported: bool,
     pub(super) body: Vec<u8>,
 }
@@ -33,43 +36,48 @@ fn identifier(text: &str) -> &str {
     &text[..text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())]
 }
 
-impl Names<'_> {
-    pub(super) fn function(&self, name: &str) -> Result<u32> {
+impl Assembler<'_> {
+    pub(super) fn function_index(&self, name: &str) -> Result<u32> {
         match self.functions.get(name).map(Vec::as_slice) {
             Some(&[index]) => Ok(index),
             _ => bail!("the guest does not have exactly one function named {name}"),
         }
     }
 
-    fn string(&self, text: &str) -> Result<usize> {
+    fn string_address(&self, text: &str) -> Result<u32> {
         let wanted = [text.as_bytes(), b"\0"].concat();
-        memchr::memmem::find(self.memory, &wanted)
-            .ok_or_else(|| format_err!("the guest has no string {text:?}"))
+        let address = memchr::memmem::find(&self.memory, &wanted);
+        Ok(address.ok_or_else(|| format_err!("the guest has no string {text:?}"))? as u32)
     }
 
+    /// The number that the reference at the start of `text` stands for, and the text after the reference.
+    fn resolve_reference<'t>(&self, text: &'t str) -> Result<(u32, &'t str)> {
+        if let Some((string, rest)) = text.strip_prefix("@\"").and_then(|open| open.split_once('"')) {
+            return Ok((self.string_address(string)?, rest));
+        }
+        let name = identifier(&text[1..]);
+        let number = if text.starts_with('$') {
+            self.function_index(name)?
+        } else {
+            *self.symbols.get(name).ok_or_else(|| format_err!("no symbol {name}"))?
+        };
+        Ok((number, &text[1 + name.len()..]))
+    }
+
+    /// Standard WebAssembly text, with a number in place of each reference to the guest.
     fn resolve(&self, text: &str) -> Result<String> {
+        let next_reference = |code: &str| {
+            let call = code.find("call $").map(|at| at + "call ".len());
+            code.find('@').into_iter().chain(call).min()
+        };
         let mut resolved = String::new();
         for line in text.lines() {
             let mut rest = line.split(";;").next().unwrap_or_default();
-            while let Some(at) =
-                [rest.find('@'), rest.find("call $").map(|at| at + 5)].into_iter().flatten().min()
-            {
+            while let Some(at) = next_reference(rest) {
+                let (number, after) = self.resolve_reference(&rest[at..])?;
                 resolved += &rest[..at];
-                let after = &rest[at + 1..];
-                let name = identifier(after);
-                let (number, length) = if rest[at..].starts_with('$') {
-                    (self.function(name)? as usize, name.len())
-                } else if let Some((text, _)) = after.strip_prefix('"').and_then(|open| open.split_once('"'))
-                {
-                    (self.string(text)?, text.len() + 2)
-                } else {
-                    (
-                        *self.symbols.get(name).ok_or_else(|| format_err!("no symbol {name}"))? as usize,
-                        name.len(),
-                    )
-                };
                 resolved += &number.to_string();
-                rest = &after[length..];
+                rest = after;
             }
             resolved += rest;
             resolved.push('\n');
@@ -79,18 +87,17 @@ impl Names<'_> {
 
     pub(super) fn assemble_functions(&self, text: &str) -> Result<Vec<Function>> {
         let module = wat::parse_str(format!("(module {})", self.resolve(text)?))?;
-        let (mut types, mut signatures, mut exported, mut bodies) =
-            (vec![], Vec::<u32>::new(), vec![], vec![]);
+        let mut types: Vec<FuncType> = Vec::new();
+        let mut type_indices: Vec<u32> = Vec::new();
+        let mut exported = Vec::new();
+        let mut bodies = Vec::new();
         for payload in Parser::new(0).parse_all(&module) {
             match payload? {
                 Payload::TypeSection(section) => {
-                    let end = section.range().end;
-                    types =
-                        section.into_iter_with_offsets().map(|entry| Ok(entry?.0)).collect::<Result<_>>()?;
-                    types.push(end);
+                    types = section.into_iter_err_on_gc_types().collect::<Result<_, _>>()?;
                 }
                 Payload::FunctionSection(section) => {
-                    signatures = section.into_iter().collect::<Result<_, _>>()?
+                    type_indices = section.into_iter().collect::<Result<_, _>>()?;
                 }
                 Payload::ExportSection(section) => {
                     exported = section.into_iter().map(|export| Ok(export?.index)).collect::<Result<_>>()?;
@@ -99,15 +106,13 @@ impl Names<'_> {
                 _ => {}
             }
         }
-        let functions = function_names(text).zip(bodies).zip(signatures).zip(0..);
-        Ok(functions
-            .map(|(((name, body), signature), index)| Function {
-                name: name.to_owned(),
-                signature: module[types[signature as usize]..types[signature as usize + 1]].to_vec(),
-                exported: exported.contains(&index),
-                body,
-            })
-            .collect())
+        let functions = function_names(text).zip(bodies).enumerate().map(|(index, (name, body))| Function {
+            name: name.to_owned(),
+            signature: types[type_indices[index] as usize].clone(),
+            exported: exported.contains(&(index as u32)),
+            body,
+        });
+        Ok(functions.collect())
     }
 
     pub(super) fn assemble_snippet(&self, text: &str) -> Result<Snippet> {

@@ -1,35 +1,37 @@
-//! Getting a guest onto this machine, once: fetching, patching, compiling and keeping it.
+//! Rewrites WebAssembly modules before they are compiled. Every function here takes a module and returns one.
 
 mod assemble;
-pub(crate) mod bundle;
-mod cache;
-mod fetch;
+mod module;
 mod optimise;
 mod patch;
+pub(crate) mod plugin;
 mod prepare;
-mod progress;
-mod trim;
 
-pub(crate) use cache::Cache;
-pub(crate) use fetch::{Wheel, fetch_wheel, wheel_member};
-pub(crate) use prepare::{MAX_PAGES, Recipe, initial_memory, prepare};
-pub use progress::Progress;
-pub(crate) use progress::Reporter;
-pub(crate) use trim::{BLOCK, trim};
+use std::sync::LazyLock;
 
-use sha2::{Digest, Sha256};
+use include_dir::{Dir, include_dir};
+pub(crate) use module::{MAX_PAGES, initial_memory};
+pub(crate) use prepare::{Recipe, prepare};
 
-/// SHA-256, in hex, of a list of parts. No two different lists give the same input to the hash.
-pub(crate) fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update((part.as_ref().len() as u64).to_le_bytes());
-        hasher.update(part);
-    }
-    hex::encode(hasher.finalize())
-}
+use crate::util::digest;
 
-/// SHA-256, in hex.
-pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+/// The size of a WebAssembly page.
+pub(crate) const WASM_PAGE: usize = 64 << 10;
+
+/// The digest of this folder's code, without its comments and tests.
+///
+/// It is part of every `runtime_id` and of the key of compiled code. So a change to a pass takes effect, and shows in
+/// the id, without anyone having to raise a version.
+pub(crate) fn source_digest() -> &'static str {
+    static SOURCE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/transform");
+    static DIGEST: LazyLock<String> = LazyLock::new(|| {
+        let mut files: Vec<_> = SOURCE.files().chain(SOURCE.dirs().flat_map(Dir::files)).collect();
+        files.retain(|file| {
+            file.path().extension().is_some_and(|own| own == "rs") && !file.path().ends_with("tests.rs")
+        });
+        files.sort_by_key(|file| file.path());
+        let lines = files.iter().filter_map(|file| file.contents_utf8()).flat_map(str::lines);
+        digest(lines.filter(|line| !line.trim_start().starts_with("//")))
+    });
+    &DIGEST
 }

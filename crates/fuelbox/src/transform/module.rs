@@ -1,35 +1,57 @@
-//! A prepared module, taken apart so that its functions can be changed and numbered anew.
+//! A module taken apart, so that its functions can be changed, added and renumbered.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use wasm_encoder::reencode::{self, Reencode, utils};
 use wasm_encoder::{
-    BranchHint, BranchHints, CodeSection, ConstExpr, ElementSection, Elements, ExportKind, ExportSection,
-    FunctionSection, RawSection,
+    BranchHint, BranchHints, CodeSection, DataSection, EntityType, ExportKind, ExportSection, FunctionSection,
+    ImportSection, MemoryType, SectionId, TypeSection,
 };
-use wasmparser::{ElementItems, ElementKind, ExternalKind, FuncType, Operator, Parser, Payload, TypeRef};
+use wasmparser::{DataKind, FuncType, KnownCustom, Name, Operator, Parser, Payload, TypeRef, ValType};
 use wasmtime::{Result, bail};
 
-pub(super) struct Function {
-    pub(super) signature: u32,
-    pub(super) body: Vec<u8>,
+use super::WASM_PAGE;
+
+/// The maximum that a prepared module's memory declares. By it, the limiter tells that memory from the exception heap.
+pub(crate) const MAX_PAGES: usize = 65_535;
+
+/// The indices of the functions with each name. Static functions of different source files can share a name.
+pub(super) type FunctionNames<'a> = HashMap<&'a str, Vec<u32>>;
+
+pub(super) struct Function<'a> {
+    pub(super) type_index: u32,
+    pub(super) body: Cow<'a, [u8]>,
 }
 
 #[derive(Default)]
 pub(super) struct Module<'a> {
     original: &'a [u8],
     types: Vec<FuncType>,
-    /// How many functions it imports. Its own come after them.
+    /// How many of `types` the original has. The rest were added.
+    original_types: usize,
+    /// How many functions it imports. The indices of its own come after them.
     pub(super) imported: u32,
-    pub(super) functions: Vec<Function>,
-    /// The number that each function of the original has now.
-    pub(super) numbers: Vec<u32>,
+    pub(super) functions: Vec<Function<'a>>,
+    /// Once functions have been merged, the new index for each old one.
+    pub(super) new_indices: Option<Vec<u32>>,
+    /// The function with branch hints, and the offsets of its branches that are seldom taken.
+    pub(super) unlikely_branches: Option<(u32, Vec<u32>)>,
+    added_exports: Vec<(String, u32)>,
+    /// The import that becomes `host.call`, and the index of its new type.
+    hostcall: Option<(&'a str, u32)>,
 }
 
 impl<'a> Module<'a> {
-    pub(super) fn read(original: &'a [u8]) -> Result<Self> {
-        let (mut module, mut signatures) = (Self { original, ..Self::default() }, Vec::new());
+    pub(super) fn parse(original: &'a [u8]) -> Result<(Self, FunctionNames<'a>)> {
+        let mut module = Self { original, ..Self::default() };
+        let mut names = FunctionNames::new();
+        let mut type_indices = Vec::new();
         for payload in Parser::new(0).parse_all(original) {
             match payload? {
                 Payload::TypeSection(section) => {
                     module.types = section.into_iter_err_on_gc_types().collect::<Result<_, _>>()?;
+                    module.original_types = module.types.len();
                 }
                 Payload::ImportSection(section) => {
                     for import in section.into_imports() {
@@ -37,87 +59,198 @@ impl<'a> Module<'a> {
                     }
                 }
                 Payload::FunctionSection(section) => {
-                    signatures = section.into_iter().collect::<Result<_, _>>()?
+                    type_indices = section.into_iter().collect::<Result<_, _>>()?;
                 }
                 Payload::CodeSectionEntry(body) => {
-                    let signature = signatures[module.functions.len()];
-                    module.functions.push(Function { signature, body: body.as_bytes().to_vec() });
+                    let type_index = type_indices[module.functions.len()];
+                    module.functions.push(Function { type_index, body: body.as_bytes().into() });
+                }
+                Payload::CustomSection(section) => {
+                    let KnownCustom::Name(subsections) = section.as_known() else { continue };
+                    for subsection in subsections {
+                        let Name::Function(map) = subsection? else { continue };
+                        for naming in map {
+                            let naming = naming?;
+                            names.entry(naming.name).or_default().push(naming.index);
+                        }
+                    }
                 }
                 _ => {}
             }
         }
-        module.numbers = (0..module.imported + module.functions.len() as u32).collect();
-        Ok(module)
+        Ok((module, names))
     }
 
-    pub(super) fn function(&mut self, index: u32) -> &mut Function {
-        &mut self.functions[(index - self.imported) as usize]
+    /// The index that the next function to be added will have.
+    pub(super) fn function_count(&self) -> u32 {
+        self.imported + self.functions.len() as u32
+    }
+
+    pub(super) fn body(&mut self, index: u32) -> &mut Cow<'a, [u8]> {
+        &mut self.functions[(index - self.imported) as usize].body
     }
 
     pub(super) fn signature(&self, index: u32) -> &FuncType {
-        &self.types[self.functions[(index - self.imported) as usize].signature as usize]
+        &self.types[self.functions[(index - self.imported) as usize].type_index as usize]
     }
 
-    /// `rare` is the offsets of the branches that are seldom taken in the function `hinted`.
-    pub(super) fn encode(&self, hinted: u32, rare: &[u32]) -> Result<Vec<u8>> {
-        let mut module = wasm_encoder::Module::new();
-        for payload in Parser::new(0).parse_all(self.original) {
-            let payload = payload?;
-            let Some((id, range)) = payload.as_section() else { continue };
-            match payload {
-                Payload::FunctionSection(_) => {
-                    let mut signatures = FunctionSection::new();
-                    self.functions.iter().for_each(|function| _ = signatures.function(function.signature));
-                    module.section(&signatures)
-                }
-                Payload::ExportSection(section) => module.section(&self.exports(section)?),
-                Payload::ElementSection(section) => module.section(&self.elements(section)?),
-                Payload::CodeSectionStart { .. } => {
-                    let (mut hints, mut code) = (BranchHints::new(), CodeSection::new());
-                    let not_taken =
-                        |&branch_func_offset| BranchHint { branch_func_offset, branch_hint_value: 0 };
-                    hints.function_hints(hinted, rare.iter().map(not_taken));
-                    self.functions.iter().for_each(|function| _ = code.raw(&function.body));
-                    module.section(&hints).section(&code)
-                }
-                Payload::StartSection { .. } => bail!("a start function"),
-                _ => module.section(&RawSection { id, data: &self.original[range] }),
-            };
-        }
-        Ok(module.finish())
+    /// The index of a function after merging, from the one that it had before.
+    pub(super) fn new_index(&self, index: u32) -> u32 {
+        self.new_indices.as_ref().map_or(index, |indices| indices[index as usize])
     }
 
-    fn exports(&self, section: wasmparser::ExportSectionReader) -> Result<ExportSection> {
-        let mut exports = ExportSection::new();
-        for export in section {
-            let wasmparser::Export { name, kind, index } = export?;
-            match kind {
-                ExternalKind::Func => exports.export(name, ExportKind::Func, self.numbers[index as usize]),
-                ExternalKind::Memory => exports.export(name, ExportKind::Memory, index),
-                _ => bail!("an export that is neither a function nor a memory"),
-            };
+    pub(super) fn add_function(&mut self, signature: FuncType, body: Vec<u8>, export: Option<String>) {
+        if let Some(name) = export {
+            self.added_exports.push((name, self.function_count()));
         }
-        Ok(exports)
+        let type_index = self.add_type(signature);
+        self.functions.push(Function { type_index, body: body.into() });
     }
 
-    fn elements(&self, section: wasmparser::ElementSectionReader) -> Result<ElementSection> {
-        let mut elements = ElementSection::new();
-        for element in section {
-            let element = element?;
-            let (ElementKind::Active { table_index, offset_expr }, ElementItems::Functions(items)) =
-                (element.kind, element.items)
-            else {
-                bail!("elements that are not a table's functions")
-            };
-            let Operator::I32Const { value } = offset_expr.get_operators_reader().read()? else {
-                bail!("elements at a computed place")
-            };
-            let items = items
-                .into_iter()
-                .map(|index| Ok(self.numbers[index? as usize]))
-                .collect::<Result<Vec<_>>>()?;
-            elements.active(table_index, &ConstExpr::i32_const(value), Elements::Functions(items.into()));
-        }
-        Ok(elements)
+    /// Turns the import with this name into `host.call`.
+    pub(super) fn redirect_to_hostcall(&mut self, import: &'a str) {
+        let type_index = self.add_type(FuncType::new([ValType::I32; 4], [ValType::I32]));
+        self.hostcall = Some((import, type_index));
+    }
+
+    fn add_type(&mut self, signature: FuncType) -> u32 {
+        self.types.push(signature);
+        self.types.len() as u32 - 1
+    }
+
+    /// The module as it is now, without its data and its custom sections.
+    pub(super) fn encode(mut self) -> Result<Vec<u8>> {
+        let mut encoded = wasm_encoder::Module::new();
+        let original = self.original;
+        self.parse_core_module(&mut encoded, Parser::new(0), original)?;
+        Ok(encoded.finish())
     }
 }
+
+type Reencoded<T = ()> = Result<T, reencode::Error>;
+
+/// `wasm_encoder` copies each section of the original, except as these methods say.
+impl Reencode for Module<'_> {
+    type Error = std::convert::Infallible;
+
+    fn function_index(&mut self, index: u32) -> Reencoded<u32> {
+        Ok(self.new_index(index))
+    }
+
+    fn memory_type(&mut self, declared: wasmparser::MemoryType) -> Reencoded<MemoryType> {
+        Ok(MemoryType { maximum: Some(MAX_PAGES as u64), ..utils::memory_type(self, declared) })
+    }
+
+    fn parse_type_section(&mut self, types: &mut TypeSection, section: wasmparser::TypeSectionReader) -> Reencoded {
+        utils::parse_type_section(self, types, section)?;
+        for signature in self.types.split_off(self.original_types) {
+            types.ty().func_type(&self.func_type(signature)?);
+        }
+        Ok(())
+    }
+
+    fn parse_import_section(
+        &mut self,
+        imports: &mut ImportSection,
+        section: wasmparser::ImportSectionReader,
+    ) -> Reencoded {
+        for import in section.into_imports() {
+            let import = import?;
+            match self.hostcall.filter(|(name, _)| *name == import.name) {
+                Some((_, type_index)) => imports.import("host", "call", EntityType::Function(type_index)),
+                None => imports.import(import.module, import.name, self.entity_type(import.ty)?),
+            };
+        }
+        Ok(())
+    }
+
+    fn parse_function_section(
+        &mut self,
+        functions: &mut FunctionSection,
+        _: wasmparser::FunctionSectionReader,
+    ) -> Reencoded {
+        for function in &self.functions {
+            functions.function(function.type_index);
+        }
+        Ok(())
+    }
+
+    fn parse_export_section(
+        &mut self,
+        exports: &mut ExportSection,
+        section: wasmparser::ExportSectionReader,
+    ) -> Reencoded {
+        utils::parse_export_section(self, exports, section)?;
+        for (name, index) in &self.added_exports {
+            exports.export(name, ExportKind::Func, self.new_index(*index));
+        }
+        Ok(())
+    }
+
+    fn intersperse_section_hook(
+        &mut self,
+        module: &mut wasm_encoder::Module,
+        _after: Option<SectionId>,
+        before: Option<SectionId>,
+    ) -> Reencoded {
+        if let (Some(SectionId::Code), Some((function, offsets))) = (before, &self.unlikely_branches) {
+            let not_taken = |&branch_func_offset| BranchHint { branch_func_offset, branch_hint_value: 0 };
+            let mut hints = BranchHints::new();
+            hints.function_hints(*function, offsets.iter().map(not_taken));
+            module.section(&hints);
+        }
+        Ok(())
+    }
+
+    /// Copies the bodies as bytes. Decoding each instruction again would take seconds.
+    fn parse_code_section(&mut self, code: &mut CodeSection, _: wasmparser::CodeSectionReader) -> Reencoded {
+        for function in &self.functions {
+            code.raw(&function.body);
+        }
+        Ok(())
+    }
+
+    fn data_count(&mut self, _: u32) -> Reencoded<u32> {
+        Ok(0)
+    }
+
+    /// The data is in the image, and an instance must not write over that.
+    fn parse_data_section(&mut self, _: &mut DataSection, _: wasmparser::DataSectionReader) -> Reencoded {
+        Ok(())
+    }
+
+    fn parse_custom_section(&mut self, _: &mut wasm_encoder::Module, _: wasmparser::CustomSectionReader) -> Reencoded {
+        Ok(())
+    }
+}
+
+/// The memory that the module would start with.
+pub(crate) fn initial_memory(module: &[u8]) -> Result<Vec<u8>> {
+    let mut memory = Vec::new();
+    for payload in Parser::new(0).parse_all(module) {
+        match payload? {
+            Payload::MemorySection(section) => {
+                for declared in section {
+                    memory = vec![0; declared?.initial as usize * WASM_PAGE];
+                }
+            }
+            Payload::DataSection(section) => {
+                for segment in section {
+                    let segment = segment?;
+                    let DataKind::Active { offset_expr, .. } = segment.kind else { bail!("passive data") };
+                    let Operator::I32Const { value } = offset_expr.get_operators_reader().read()? else {
+                        bail!("data at a computed address")
+                    };
+                    let target = memory
+                        .get_mut(value as u32 as usize..)
+                        .and_then(|rest| rest.get_mut(..segment.data.len()));
+                    let Some(target) = target else { bail!("data outside the memory") };
+                    target.copy_from_slice(segment.data);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(memory)
+}
+

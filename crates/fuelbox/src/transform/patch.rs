@@ -5,7 +5,7 @@ use wasm_encoder::InstructionSink;
 use wasmparser::{BinaryReader, FunctionBody, Operator, OperatorsReader};
 use wasmtime::Result;
 
-use super::assemble::Names;
+use super::assemble::Assembler;
 
 /// Replaces the instructions `find` where they stand between `before` and `after`. With none of the three, it
 /// inserts `replace` at the start of the function.
@@ -30,11 +30,13 @@ fn operators(body: &[u8]) -> Result<OperatorsReader<'_>> {
 
 impl Patch {
     /// The patched body, and the number of places that changed.
-    pub(super) fn apply(&self, body: &[u8], names: &Names) -> Result<(Vec<u8>, usize)> {
-        let [before, find, after, replace] =
-            [&self.before, &self.find, &self.after, &self.replace].map(|text| names.assemble_snippet(text));
-        let (before, find, after, replace) = (before?, find?, after?, replace?);
-        let (before, find) = (before.operators()?, find.operators()?);
+    pub(super) fn apply(&self, body: &[u8], assembler: &Assembler) -> Result<(Vec<u8>, usize)> {
+        let before = assembler.assemble_snippet(&self.before)?;
+        let find = assembler.assemble_snippet(&self.find)?;
+        let after = assembler.assemble_snippet(&self.after)?;
+        let replace = assembler.assemble_snippet(&self.replace)?;
+        let before = before.operators()?;
+        let find = find.operators()?;
         let pattern = [&before[..], &find[..], &after.operators()?[..]].concat();
 
         let (found, offsets): (Vec<_>, Vec<_>) =
@@ -54,21 +56,23 @@ impl Patch {
 
 /// Turns each `memory.copy` and `memory.fill` whose length is not a constant into a call.
 pub(super) fn redirect_bulk_memory(body: &[u8], copy: u32, fill: u32) -> Result<Vec<u8>> {
-    let (mut reader, mut patched) = (operators(body)?, Vec::with_capacity(body.len()));
-    let (mut copied, mut constant) = (0, false);
+    let mut reader = operators(body)?;
+    let mut patched = Vec::with_capacity(body.len());
+    let mut copied = 0;
+    let mut after_constant = false;
     while !reader.eof() {
         let (operator, offset) = reader.read_with_offset()?;
-        let stand_in = match operator {
-            Operator::MemoryCopy { .. } if !constant => Some(copy),
-            Operator::MemoryFill { .. } if !constant => Some(fill),
+        let replacement = match operator {
+            Operator::MemoryCopy { .. } if !after_constant => Some(copy),
+            Operator::MemoryFill { .. } if !after_constant => Some(fill),
             _ => None,
         };
-        if let Some(function) = stand_in {
+        if let Some(function) = replacement {
             patched.extend_from_slice(&body[copied..offset]);
             InstructionSink::new(&mut patched).call(function);
             copied = reader.original_position();
         }
-        constant = matches!(operator, Operator::I32Const { .. });
+        after_constant = matches!(operator, Operator::I32Const { .. });
     }
     patched.extend_from_slice(&body[copied..]);
     Ok(patched)

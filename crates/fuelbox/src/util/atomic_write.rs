@@ -4,29 +4,34 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-/// Puts what `write` writes at `path`, in one step. On Unix only the owner can read it.
-pub(crate) fn replace_file(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+/// Replaces the file at `path` with what `write` writes, in one step. On Unix only the owner can read it.
+pub(crate) fn write_atomically(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
     let dir = path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut part = tempfile::Builder::new();
-    part.prefix(".fuelbox-").suffix(".part");
+    let mut temporary = tempfile::Builder::new();
+    temporary.prefix(".fuelbox-").suffix(".part");
     let fill = |file: &File| write(file).and_then(|()| file.sync_all());
-    let whole = match nameless(dir) {
-        Some((file, link)) => fill(&file).and_then(|()| part.make_in(dir, link))?.into_temp_path(),
+    let complete = match unnamed_file(dir) {
+        Some((file, link)) => {
+            fill(&file)?;
+            temporary.make_in(dir, link)?.into_temp_path()
+        }
         None => {
-            part.tempfile_in(dir).and_then(|file| fill(file.as_file()).map(|()| file.into_temp_path()))?
+            let file = temporary.tempfile_in(dir)?;
+            fill(file.as_file())?;
+            file.into_temp_path()
         }
     };
-    whole.persist(path)?;
-    // Makes the rename last, where a folder can be opened.
+    complete.persist(path)?;
+    // Syncing the folder makes the rename durable. Not every system can open one.
     let _ = File::open(dir).and_then(|dir| dir.sync_all());
     Ok(())
 }
 
 type Link = Box<dyn Fn(&Path) -> io::Result<()>>;
 
-/// A file that the system removes however the process ends, and the way to give it a name while it is open.
+/// An `O_TMPFILE`, which the system removes however the process ends, and a function that gives it a name.
 #[cfg(target_os = "linux")]
-fn nameless(dir: &Path) -> Option<(File, Link)> {
+fn unnamed_file(dir: &Path) -> Option<(File, Link)> {
     use std::os::fd::AsRawFd;
 
     use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
@@ -38,6 +43,6 @@ fn nameless(dir: &Path) -> Option<(File, Link)> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn nameless(_: &Path) -> Option<(File, Link)> {
+fn unnamed_file(_: &Path) -> Option<(File, Link)> {
     None
 }

@@ -1,7 +1,10 @@
 //! Notices when the host process forks.
+#![allow(unsafe_code)]
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+
+use super::lock;
 
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
@@ -25,7 +28,7 @@ pub(crate) fn generation() -> u64 {
 /// holder may be a thread that the child does not have.
 pub(crate) fn lock_unless_orphaned<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
     if generation() == 0 {
-        return Some(mutex.lock().unwrap_or_else(PoisonError::into_inner));
+        return Some(lock(mutex));
     }
     (0..1000).find_map(|_| mutex.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
 }

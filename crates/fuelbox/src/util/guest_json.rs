@@ -1,4 +1,4 @@
-//! Reads the JSON values that a guest sends. They take at most 40 times their size.
+//! Parses the JSON values that a guest sends, into trees that take at most 40 times the size of the text.
 //!
 //! serde_json's own reader leaves room to grow in every list, so that `[[[…]]]` takes 150 times its size.
 
@@ -7,10 +7,10 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-/// Deeper than the runners write, and shallow enough that an outcome around it can be read back.
+/// The runners never nest values this deep, and serde_json can still read an outcome that holds such a value.
 const MAX_DEPTH: u8 = 120;
 
-/// A value of a guest's.
+/// A JSON value from a guest.
 #[derive(serde::Deserialize)]
 #[serde(transparent)]
 pub(crate) struct GuestValue(#[serde(deserialize_with = "value")] pub(crate) Value);
@@ -96,7 +96,7 @@ impl<'de> Visitor<'de> for Reader {
     }
 }
 
-/// A list of one takes no more than it needs even for a moment: what shrinking gives back may be too small to use.
+/// Grows a short list one item at a time. Shrinking it later would free a block too small for the allocator to reuse.
 fn push<T>(items: &mut Vec<T>, item: T) {
     if items.len() < 4 {
         items.reserve_exact(1);

@@ -1,47 +1,50 @@
-//! A session's memory as it was after the last turn that counted.
+//! A sandbox's memory as it was at its last commit, so that a later run can be undone.
 //!
-//! That is the slot's image plus a copy of the pages that differ from it. When those get many, they are written
-//! into a file of the session's own, which becomes the image. So a turn costs what it touched.
+//! A checkpoint is the slot's image plus a copy of the pages that differ from it. When there are many, they are
+//! written into a private file, which becomes the image. So a commit costs only the pages that the run touched.
 
 use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::memory::{Image, Slot, ZEROS, fork, set_length};
+use super::memory::{Image, Slot, ZEROS, set_length};
+use crate::util::fork;
 
 const PAGE: usize = 4 << 10;
-/// How much may differ before it is written out: into a file that is the session's alone, and where the whole
-/// memory would have to be copied first.
-const MAX_OVER_OWN: usize = 1 << 20;
+/// How many bytes may differ from a private image before they are written into it.
+const MAX_OVER_PRIVATE: usize = 1 << 20;
+/// The same for a shared image. It is higher, since the whole memory has to be written to a new file.
 const MAX_OVER_SHARED: usize = 6 << 20;
 
 #[derive(Clone)]
-pub(super) struct Checkpoint {
-    pub(super) len: usize,
+pub(crate) struct Checkpoint {
+    pub(crate) len: usize,
     ranges: Vec<Range<usize>>,
     /// The bytes of the ranges, one after the other.
     bytes: Vec<u8>,
-    /// If the image is a session's file, the generation in which it was made. After a fork two processes have it.
-    own_since: Option<u64>,
+    /// If the image is a private file, the [`fork::generation`] that made it. After a fork, two processes share it.
+    private_since: Option<u64>,
 }
 
 impl Checkpoint {
-    /// For a slot that equals its image. `own` is whether that is a temporary file of the session's.
-    pub(super) fn new(slot: &Slot, own: bool) -> Self {
-        Self { len: slot.len(), ranges: Vec::new(), bytes: Vec::new(), own_since: own.then(fork::generation) }
+    /// The checkpoint of a slot that equals its image. `private` is whether that is a temporary file of its own.
+    pub(crate) fn new(slot: &Slot, private: bool) -> Self {
+        Self { len: slot.len(), ranges: Vec::new(), bytes: Vec::new(), private_since: private.then(fork::generation) }
     }
 
-    /// Takes in what the slot holds now, and returns whether the slot still holds it. After an error the checkpoint
-    /// is as it was.
-    pub(super) fn commit(&mut self, slot: &mut Slot, dir: &Path) -> io::Result<bool> {
-        let (len, ranges) = (slot.len(), slot.private_pages().unwrap_or_else(|| Self::compare(slot)));
+    /// Makes what the slot holds now the checkpoint. If this returns false, the slot must be restored before its next
+    /// run. After an error, the checkpoint is as it was.
+    pub(crate) fn commit(&mut self, slot: &mut Slot, dir: &Path) -> io::Result<bool> {
+        let len = slot.len();
+        let ranges = slot.private_pages().unwrap_or_else(|| Self::compare(slot));
         let differing = ranges.iter().map(Range::len).sum::<usize>();
-        let own = self.own_since == Some(fork::generation()) && Arc::strong_count(slot.image()) == 1;
+        let private = self.private_since == Some(fork::generation()) && Arc::strong_count(slot.image()) == 1;
         let mut make_room = || self.bytes.try_reserve_exact(differing.saturating_sub(self.bytes.len()));
-        if differing > if own { MAX_OVER_OWN } else { MAX_OVER_SHARED } {
-            // A write in place that fails halfway cannot be taken back, so the copy must then be sure to fit.
-            let written = if own && make_room().is_ok() {
+        let max_differing = if private { MAX_OVER_PRIVATE } else { MAX_OVER_SHARED };
+        if differing > max_differing {
+            // If a write in place fails halfway, the pages have to be kept in memory, so room for them comes first.
+            let written = if private && make_room().is_ok() {
                 write_in_place(slot, &ranges)
             } else {
                 Image::temporary(dir, slot.bytes(), len)
@@ -57,8 +60,11 @@ impl Checkpoint {
         }
         make_room()?;
         self.bytes.clear();
-        ranges.iter().for_each(|range| self.bytes.extend_from_slice(&slot.bytes()[range.clone()]));
-        (self.len, self.ranges) = (len, ranges);
+        for range in &ranges {
+            self.bytes.extend_from_slice(&slot.bytes()[range.clone()]);
+        }
+        self.len = len;
+        self.ranges = ranges;
         Ok(true)
     }
 
@@ -75,7 +81,7 @@ impl Checkpoint {
     }
 
     /// Makes a slot of the same image hold what was committed.
-    pub(super) fn restore(&self, slot: &mut Slot) -> io::Result<()> {
+    pub(crate) fn restore(&self, slot: &mut Slot) -> io::Result<()> {
         slot.remap()?;
         slot.grow(self.len)?;
         let mut rest = &self.bytes[..];

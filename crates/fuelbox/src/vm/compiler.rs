@@ -9,9 +9,9 @@ use std::time::Duration;
 use wasmtime::{Collector, Config, Engine};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::install::Cache;
-use crate::memory::{Creator, GUARD, RESERVATION};
-use crate::{Error, Result};
+use super::memory::{GUARD, RESERVATION, SlotMemoryCreator};
+use crate::cache::Cache;
+use crate::util::{Error, Result};
 
 /// Room on a guest's stack for the host calls that it makes.
 const HOST_STACK: usize = 1 << 20;
@@ -20,14 +20,14 @@ pub(super) const EXCEPTION_HEAP: usize = 8 << 20;
 
 /// What differs between the engines of two guests.
 #[derive(Clone, Copy)]
-pub(crate) struct Settings {
+pub(crate) struct EngineSettings {
     /// Bytes of native stack. Compiled code does not depend on it.
     pub(crate) stack: usize,
     /// Whether every NaN that arithmetic makes has the same bits on every architecture, at some cost in speed.
     pub(crate) canonical_nans: bool,
 }
 
-pub(crate) fn engine(Settings { stack, canonical_nans }: Settings) -> Result<Engine> {
+pub(crate) fn new_engine(EngineSettings { stack, canonical_nans }: EngineSettings) -> Result<Engine> {
     let mut config = Config::new();
     config
         .consume_fuel(true)
@@ -41,7 +41,7 @@ pub(crate) fn engine(Settings { stack, canonical_nans }: Settings) -> Result<Eng
         .gc_heap_may_move(false)
         .max_wasm_stack(stack)
         .async_stack_size(stack + HOST_STACK)
-        .with_host_memory(Arc::new(Creator))
+        .with_host_memory(Arc::new(SlotMemoryCreator))
         .memory_init_cow(false)
         .memory_may_move(false)
         .memory_reservation(RESERVATION as u64)
@@ -54,8 +54,9 @@ pub(crate) fn engine(Settings { stack, canonical_nans }: Settings) -> Result<Eng
         .macos_use_mach_ports(false)
         .native_unwind_info(cfg!(windows));
     choose_cpu(&mut config)?;
-    Engine::new(&config)
-        .map_err(|error| Error::host(format!("WebAssembly cannot run on this machine: {error:#}")))
+    Engine::new(&config).map_err(|error| {
+        Error::host(format!("WebAssembly cannot run on this machine: {error:#}")).caused_by(error)
+    })
 }
 
 /// `FUELBOX_CPU=baseline` compiles for the oldest CPU of this architecture, so that one cache serves unlike machines.
@@ -63,7 +64,7 @@ fn choose_cpu(config: &mut Config) -> Result<()> {
     match std::env::var_os("FUELBOX_CPU").unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "" | "native" => Ok(()),
         // Given a target, even its own, wasmtime no longer asks the CPU which optional instructions it has.
-        "baseline" => config.target(&target_lexicon::HOST.to_string()).map(drop).map_err(Error::host),
+        "baseline" => config.target(&target_lexicon::HOST.to_string()).map(drop).map_err(Error::host_fault),
         other => Err(Error::host(format!("FUELBOX_CPU is {other:?}; set it to native or baseline"))),
     }
 }
@@ -78,17 +79,17 @@ pub(crate) fn compile(
 ) -> Result<PathBuf> {
     let mut hasher = Xxh3::new();
     (key, engine.precompile_compatibility_hash()).hash(&mut hasher);
-    cache.ensure(&format!("{}-{:016x}.cwasm", name.to_lowercase(), hasher.finish()), |entry| {
+    cache.get_or_build(&format!("{}-{:016x}.cwasm", name.to_lowercase(), hasher.finish()), |entry| {
         let module = module()?;
-        // A pool of our own: the global one has no threads in the child of a fork.
-        let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::host)?;
+        // rayon's global pool has no threads in the child of a fork, so this makes its own.
+        let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::host_fault)?;
         let step = format!("Compiling {name} for this machine, once");
         let compile = || pool.install(|| engine.precompile_module(&module));
         let code = match estimate(module.len(), pool.current_num_threads()) {
             short if short < Duration::from_secs(1) => compile(),
             long => cache.reporter.step(&step, Some(long), compile),
         };
-        let code = code.map_err(|error| Error::install(format!("cannot compile {name}: {error:#}")))?;
+        let code = code.map_err(|error| Error::install(format!("cannot compile {name}: {error:#}")).caused_by(error))?;
         entry.write(|mut file| file.write_all(&code))
     })
 }

@@ -1,20 +1,23 @@
 //! The ways in which a run ends.
 
+use std::io;
+
 use fuelbox_wasi::Stop;
 use wasmtime::Trap;
 
-use crate::{Error, Result};
+use super::memory::OUT_OF_ADDRESS_SPACE;
+use crate::util::{Error, Result};
 
-/// A reason for the engine to end a run, beside the world's own [`Stop`]s.
+/// A reason for the engine to end a run. The simulated world has its own, which are [`Stop`]s.
 #[derive(Debug, Clone, thiserror::Error)]
-pub(crate) enum Halt {
+pub(crate) enum Abort {
     #[error("out of memory")]
-    Memory,
+    MemoryLimit,
     #[error("{message}")]
-    Violation { message: String, line: Option<u32> },
+    PolicyViolation { message: String, line: Option<u32> },
     /// The guest broke the rules of its interface with the host.
     #[error("{0}")]
-    Misuse(&'static str),
+    ProtocolError(&'static str),
 }
 
 #[derive(Debug, Clone)]
@@ -22,29 +25,28 @@ pub(crate) enum Ending {
     /// The guest's entry function returned.
     Returned,
     Stopped(Stop),
-    Halted(Halt),
+    Aborted(Abort),
     Trapped(String),
 }
 
 impl Ending {
-    /// Tells the guest's doing from the host's faults.
+    /// Sorts the result of a call into the guest. What the guest did is an ending, and a fault of the host is an error.
     pub(crate) fn of(result: wasmtime::Result<()>) -> Result<Self> {
         let Err(error) = result else { return Ok(Self::Returned) };
         if let Some(fault) = error.downcast_ref::<Error>() {
             Err(fault.clone())
         } else if let Some(stop) = error.downcast_ref::<Stop>() {
             Ok(Self::Stopped(stop.clone()))
-        } else if let Some(halt) = error.downcast_ref::<Halt>() {
-            Ok(Self::Halted(halt.clone()))
+        } else if let Some(abort) = error.downcast_ref::<Abort>() {
+            Ok(Self::Aborted(abort.clone()))
         } else if let Some(trap) = error.downcast_ref::<Trap>() {
             Ok(Self::trapped(*trap))
         } else if error.is::<wasmtime::ThrownException>() {
             Ok(Self::Trapped("native code threw an exception that nothing caught".to_owned()))
         } else if error.is::<wasmtime::GcHeapOutOfMemory<()>>() {
-            Ok(Self::Halted(Halt::Memory))
+            Ok(Self::Aborted(Abort::MemoryLimit))
         } else {
-            // What is left is wasmtime failing to allocate, a stack for one.
-            Err(Error::no_memory(error))
+            Err(wasmtime_fault(error))
         }
     }
 
@@ -55,5 +57,43 @@ impl Ending {
             Trap::StackOverflow => "the program overflowed its stack; recurse less deeply".to_owned(),
             other => format!("the program crashed ({other})"),
         })
+    }
+}
+
+/// Converts an error of wasmtime's that no guest caused.
+pub(super) fn wasmtime_fault(error: wasmtime::Error) -> Error {
+    if is_allocation_failure(&error) {
+        return Error::no_memory(error);
+    }
+    Error::host(format!("wasmtime failed: {error:#}. This is a fault in Fuelbox; please report it")).caused_by(error)
+}
+
+/// Whether the system refused memory or address space, such as for a stack or for compiled code.
+pub(super) fn is_allocation_failure(error: &wasmtime::Error) -> bool {
+    /// Windows' `ERROR_COMMITMENT_LIMIT`, which has no `io::ErrorKind`.
+    const PAGING_FILE_TOO_SMALL: i32 = 1455;
+    error.chain().any(|cause| {
+        #[cfg(unix)]
+        if cause.downcast_ref() == Some(&rustix::io::Errno::NOMEM) {
+            return true;
+        }
+        match cause.downcast_ref::<io::Error>() {
+            Some(io) => io.kind() == io::ErrorKind::OutOfMemory || io.raw_os_error() == Some(PAGING_FILE_TOO_SMALL),
+            None => cause.is::<wasmtime::OutOfMemory>() || cause.to_string() == OUT_OF_ADDRESS_SPACE,
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_failed_allocation_is_blamed_on_address_space() {
+        let message = |error: wasmtime::Error| Ending::of(Err(error.context("while running"))).unwrap_err().to_string();
+        assert!(message(io::Error::from(io::ErrorKind::OutOfMemory).into()).contains("ulimit -v"));
+        assert!(message(wasmtime::Error::msg(OUT_OF_ADDRESS_SPACE)).contains("ulimit -v"));
+        let other = message(wasmtime::Error::msg("no such export"));
+        assert!(other.contains("no such export") && !other.contains("ulimit"), "{other}");
     }
 }

@@ -3,12 +3,12 @@
 use wasmtime::ResourceLimiter;
 
 use super::compiler::EXCEPTION_HEAP;
-use super::{Guest, Halt, Host, lock};
-use crate::Error;
-use crate::install::MAX_PAGES;
-use crate::memory::WASM_PAGE;
+use super::memory::WASM_PAGE;
+use super::{Abort, MemoryKind, StoreData};
+use crate::transform::MAX_PAGES;
+use crate::util::{Error, lock};
 
-/// What an element of a table counts for, in bytes, on every machine.
+/// The bytes that an element of a table counts for. It is the same on every machine.
 pub(crate) const TABLE_ELEMENT: usize = 8;
 
 /// How much memory a guest has and may have, in bytes.
@@ -16,46 +16,55 @@ pub(crate) const TABLE_ELEMENT: usize = 8;
 pub(crate) struct MemoryBudget {
     /// It never shrinks during a run, so this is the peak too.
     pub(crate) size: usize,
-    /// The part that is the image's, and does not count.
-    pub(crate) baseline: usize,
-    /// How far it may grow over that.
-    pub(crate) limit: usize,
-    /// Whether passing the limit merely fails the allocation, and does not end the run.
-    pub(super) soft: bool,
+    /// The part that is the image's, which the limit does not count.
+    baseline: usize,
+    /// How far it may grow over the baseline.
+    limit: usize,
+    /// Whether passing the limit only fails the allocation, and does not end the run.
+    soft: bool,
 }
 
 impl MemoryBudget {
+    pub(crate) fn new(size: usize, baseline: usize, limit: usize) -> Self {
+        Self { size, baseline, limit, soft: false }
+    }
+
     pub(crate) fn growth(&self) -> usize {
         self.size.saturating_sub(self.baseline)
     }
 
     /// From now on an allocation that needs more memory fails, and the guest goes on.
     pub(crate) fn forbid_growth(&mut self) {
-        (self.limit, self.soft) = (0, true);
+        self.limit = 0;
+        self.soft = true;
     }
 }
 
-impl<G: Guest> Host<G> {
-    /// `possible` is whether the module's own maximum allows it.
-    fn grow(&mut self, bytes: usize, possible: bool) -> wasmtime::Result<bool> {
+impl StoreData {
+    /// Counts growth against the run's limit. Growth beyond the module's own `maximum` fails, as the guest expects.
+    fn grow(&mut self, bytes: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
         let Some(mut run) = self.run.as_deref().map(lock) else { return Ok(true) };
         if run.memory.growth().saturating_add(bytes) > run.memory.limit {
-            return if run.memory.soft { Ok(false) } else { Err(Halt::Memory.into()) };
+            return if run.memory.soft { Ok(false) } else { Err(Abort::MemoryLimit.into()) };
         }
-        if possible {
-            run.memory.size += bytes;
-            run.guest.growing(bytes);
+        if maximum.is_some_and(|maximum| desired > maximum) && bytes > 0 {
+            return Ok(false);
         }
-        Ok(possible)
+        run.memory.size += bytes;
+        run.hooks.on_grow(bytes);
+        Ok(true)
     }
 }
 
-impl<G: Guest> ResourceLimiter for Host<G> {
-    fn memory_growing(&mut self, now: usize, desired: usize, most: Option<usize>) -> wasmtime::Result<bool> {
-        if G::PREPARED && most != Some(MAX_PAGES * WASM_PAGE) {
-            return Ok(desired <= EXCEPTION_HEAP);
-        }
-        self.grow(desired - now, most.is_none_or(|most| desired <= most))
+impl ResourceLimiter for StoreData {
+    fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        let maximum = match self.memory_kind {
+            MemoryKind::Own => maximum,
+            // A prepared module's own memory has this maximum, so any other is the heap that holds exceptions.
+            MemoryKind::Slot { .. } if maximum != Some(MAX_PAGES * WASM_PAGE) => return Ok(desired <= EXCEPTION_HEAP),
+            MemoryKind::Slot { declared_max } => declared_max.into_iter().chain(maximum).min(),
+        };
+        self.grow(desired - current, desired, maximum)
     }
 
     fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
@@ -63,10 +72,10 @@ impl<G: Guest> ResourceLimiter for Host<G> {
         Err(Error::no_memory(error).into())
     }
 
-    fn table_growing(&mut self, now: usize, desired: usize, most: Option<usize>) -> wasmtime::Result<bool> {
-        if G::PREPARED && self.run.is_some() {
-            return Err(Halt::Misuse("a table cannot grow").into());
+    fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        if matches!(self.memory_kind, MemoryKind::Slot { .. }) && self.run.is_some() {
+            return Err(Abort::ProtocolError("a table cannot grow").into());
         }
-        self.grow((desired - now).saturating_mul(TABLE_ELEMENT), most.is_none_or(|most| desired <= most))
+        self.grow((desired - current).saturating_mul(TABLE_ELEMENT), desired, maximum)
     }
 }

@@ -1,33 +1,39 @@
-//! Running a WebAssembly guest under limits. Nothing here knows which language it is.
+//! Runs a WebAssembly guest under limits. Nothing here knows what a plan is, or which language the guest runs.
 
-mod building;
+mod checkpoint;
 mod compiler;
-mod door;
 mod ending;
-mod execution;
-mod host;
+mod functions;
+pub(crate) mod hostcall;
+mod image_builder;
+mod instance;
 mod limiter;
+pub(crate) mod memory;
 mod pool;
+mod run;
+mod sandbox;
+pub(crate) mod store;
 mod wasi;
-mod worker;
 
-pub(crate) use building::{Builder, cached_image, image_of};
-pub(crate) use compiler::{Settings, compile, engine};
-pub(crate) use door::{
-    Conversation, Findings, Message, control, knock, link_door, operate, send, take_reply,
-};
-pub(crate) use ending::{Ending, Halt};
-pub(crate) use execution::{Execution, Finished, Origin, Scene};
-pub(crate) use host::{Guest, Host, Run, Shared, YIELD_INTERVAL, drive_alone, lock};
+pub(crate) use checkpoint::Checkpoint;
+pub(crate) use compiler::{EngineSettings, compile, new_engine};
+pub(crate) use ending::{Abort, Ending};
+pub(crate) use functions::FunctionCalls;
+pub(crate) use hostcall::{Channel, GuestReport};
+pub(crate) use image_builder::{MAX_IMAGE_BYTES, TrustedRun, cached_image, temporary_image};
+pub(crate) use instance::{GuestInstance, GuestModule, MemoryKind};
 pub(crate) use limiter::{MemoryBudget, TABLE_ELEMENT};
 pub(crate) use pool::Pool;
-pub(crate) use worker::{Linked, Sandbox, Worker};
+pub(crate) use run::{Gauge, Run, RunHooks, SharedRun, YIELD_INTERVAL, drive_single_thread};
+pub(crate) use sandbox::{Sandbox, Snapshot};
+pub(crate) use store::StoreData;
 
-/// Raise this when the engine changes what a program is charged, or when it is interrupted.
-const PRICES: u32 = 1;
+/// Raise this when the host changes what a program is charged, or where it is interrupted. If that is forgotten,
+/// `tests/all/fuel_table.rs` fails.
+const METERING_VERSION: u32 = 1;
 
-/// A `runtime_id`: the digest of a guest's own parts and of the rules that all guests run under.
-pub(crate) fn runtime_id<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let rules = format!("{} {PRICES}", fuelbox_wasi::BEHAVIOUR_VERSION);
-    crate::install::digest([rules, crate::install::digest(parts)])[..16].to_owned()
+/// Names the host's side of every `runtime_id`: wasmtime, the simulated world, and how the host meters a guest.
+pub(crate) fn host_version() -> String {
+    // wasmtime has no constant for its version, and pins this crate to the same one.
+    format!("{} {} {METERING_VERSION}", wasmtime_environ::VERSION, fuelbox_wasi::BEHAVIOUR_VERSION)
 }

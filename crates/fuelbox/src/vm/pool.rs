@@ -3,12 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use super::{Finished, Sandbox, Scene};
-use crate::memory::Image;
-use crate::memory::fork::lock_unless_orphaned;
-use crate::plan::Plan;
-use crate::runtime::{Adapter, Part};
-use crate::{Control, Result};
+use super::{Sandbox, Snapshot};
+use crate::util::fork::lock_unless_orphaned;
+use crate::util::{Result, cores};
+
+/// The pool keeps this many sandboxes, and two more for each core.
+const MIN_CAPACITY: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Pool {
@@ -19,51 +19,46 @@ pub(crate) struct Pool {
 
 struct Idle {
     sandbox: Sandbox,
-    /// Whether it has been reset.
-    clean: bool,
+    is_reset: bool,
 }
 
 impl Pool {
-    /// Runs a job in a sandbox that equals `image`, and keeps nothing of it.
-    pub(crate) fn run(
-        &self,
-        adapter: &dyn Adapter,
-        (image, scene): (Arc<Image>, Scene),
-        plan: &Plan,
-        control: Control,
-        part: Part,
-    ) -> Result<Finished> {
-        let new = || adapter.sandbox(Arc::clone(&image));
-        // Under a cap on address space, the idle ones may be what is in the way.
-        let mut sandbox = self.take(&image).map_or_else(new, Ok).or_else(|_| {
-            drop(lock_unless_orphaned(&self.idle).map(|mut idle| std::mem::take(&mut *idle)));
-            new()
-        })?;
-        let (finished, _) = adapter.run(&mut sandbox, scene, plan, control, part)?;
-        // Many processes run one program and exit, so the first sandbox is reset only if it is needed again.
-        let clean = self.has_run.swap(true, Relaxed) || finished.memory.growth() > 0;
-        // One that cannot be made clean is simply not used again.
-        if !clean || sandbox.slot.reset().is_ok() {
-            self.put(Idle { sandbox, clean });
+    /// A sandbox whose memory equals the snapshot's image: an idle one if there is one, or else a new one.
+    pub(crate) fn take(&self, snapshot: &Snapshot) -> Result<Sandbox> {
+        if let Some(sandbox) = self.take_idle(snapshot) {
+            return Ok(sandbox);
         }
-        Ok(finished)
+        Sandbox::new(snapshot).or_else(|_| {
+            // Under a cap on address space, the idle sandboxes may be what is in the way.
+            let idle = lock_unless_orphaned(&self.idle).map(|mut idle| std::mem::take(&mut *idle));
+            drop(idle);
+            Sandbox::new(snapshot)
+        })
     }
 
-    fn take(&self, image: &Arc<Image>) -> Option<Sandbox> {
+    fn take_idle(&self, snapshot: &Snapshot) -> Option<Sandbox> {
         let mut idle = lock_unless_orphaned(&self.idle)?;
-        let at = idle.iter().rposition(|idle| Arc::ptr_eq(idle.sandbox.slot.image(), image))?;
-        let Idle { mut sandbox, clean } = idle.remove(at);
+        let at = idle.iter().rposition(|idle| Arc::ptr_eq(idle.sandbox.slot.image(), &snapshot.image))?;
+        let Idle { mut sandbox, is_reset } = idle.remove(at);
         drop(idle);
-        (clean || sandbox.slot.reset().is_ok()).then_some(sandbox)
+        (is_reset || sandbox.slot.reset().is_ok()).then_some(sandbox)
     }
 
-    fn put(&self, sandbox: Idle) {
-        static CAPACITY: LazyLock<usize> = LazyLock::new(|| 4 + 2 * crate::batch::cores());
+    /// Takes a sandbox back after a run. One that cannot be reset is dropped.
+    pub(crate) fn put(&self, mut sandbox: Sandbox) {
+        static CAPACITY: LazyLock<usize> = LazyLock::new(|| MIN_CAPACITY + 2 * cores());
+        // Many processes run one program and exit, so the first sandbox is reset only if it is needed again.
+        let has_grown = sandbox.slot.len() > sandbox.slot.image().bytes().len();
+        let is_reset = self.has_run.swap(true, Relaxed) || has_grown;
+        if is_reset && sandbox.slot.reset().is_err() {
+            return;
+        }
         let Some(mut idle) = lock_unless_orphaned(&self.idle) else { return };
-        idle.push(sandbox);
+        idle.push(Idle { sandbox, is_reset });
         // Counting the cores reads several files, which a process that runs one program need not do.
-        let oldest = (idle.len() > 4 && idle.len() > *CAPACITY).then(|| idle.remove(0));
+        let evicted = (idle.len() > MIN_CAPACITY && idle.len() > *CAPACITY).then(|| idle.remove(0));
+        // Unmapping a sandbox is slow, so the lock is released first.
         drop(idle);
-        drop(oldest);
+        drop(evicted);
     }
 }

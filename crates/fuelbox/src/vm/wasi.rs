@@ -3,12 +3,12 @@
 use fuelbox_wasi::{CALLS, Call, Param};
 use wasmtime::{Caller, FuncType, Linker, Val, ValType};
 
-use super::{Guest, Host};
+use super::store::{StoreData, with_run};
 
 /// `path_open` has the most.
 const MAX_PARAMS: usize = 9;
 
-pub(super) fn link_wasi<G: Guest>(linker: &mut Linker<Host<G>>) -> wasmtime::Result<()> {
+pub(super) fn link_wasi(linker: &mut Linker<StoreData>) -> wasmtime::Result<()> {
     for call in CALLS {
         let params = call.params.iter().map(|param| match param {
             Param::I32 => ValType::I32,
@@ -24,14 +24,14 @@ pub(super) fn link_wasi<G: Guest>(linker: &mut Linker<Host<G>>) -> wasmtime::Res
     Ok(())
 }
 
-fn dispatch<G: Guest>(call: &Call, mut caller: Caller<'_, Host<G>>, params: &[Val]) -> wasmtime::Result<u16> {
+fn dispatch(call: &Call, mut caller: Caller<'_, StoreData>, params: &[Val]) -> wasmtime::Result<u16> {
     let mut args = [0; MAX_PARAMS];
     for (arg, param) in args.iter_mut().zip(params) {
-        *arg = param
-            .i32()
-            .map_or_else(|| param.i64().unwrap_or_default() as u64, |small| u64::from(small as u32));
+        *arg = match *param {
+            Val::I32(word) => u64::from(word as u32),
+            _ => param.i64().unwrap_or_default() as u64,
+        };
     }
     let args = &args[..params.len()];
-    Host::visit(&mut caller, |run, memory| Ok(Some(call.run(&mut run.world, memory, &mut run.fuel, args)?)))
-        .map(Option::unwrap_or_default)
+    with_run(&mut caller, |run, memory| Ok(call.run(&mut run.world, memory, &mut run.fuel, args)?))
 }

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Terms;
-use crate::request::check_start;
-use crate::{Limits, Mount, Package, strict};
+use super::PolicyData;
+use crate::api::{Limits, Mount, Package, Runtime, check_start};
+use crate::util::de;
 
 /// The newest version of the format. A file that names none is of version 1.
 const VERSION: i64 = 1;
@@ -24,6 +24,7 @@ struct PolicyFile {
     seed: Option<u64>,
     start_time: Option<Timestamp>,
     preload: Option<Vec<String>>,
+    runtimes: Option<Vec<String>>,
     mounts: Vec<String>,
     packages: Vec<String>,
     limits: Limits,
@@ -62,13 +63,13 @@ enum Action {
     Refuse,
 }
 
-/// Reads a policy on top of the terms that `base` gives for the name in `extends`.
+/// Reads a policy on top of the one that `base` gives for the name in `extends`.
 pub(super) fn read(
     name: &str,
     text: &str,
     folder: &Path,
-    base: impl FnOnce(&str) -> Result<Terms, String>,
-) -> Result<Terms, String> {
+    base: impl FnOnce(&str) -> Result<PolicyData, String>,
+) -> Result<PolicyData, String> {
     let table: toml::Table = text.parse().map_err(|error| format!("{error}"))?;
     if let Some(newer) =
         table.get("version").and_then(toml::Value::as_integer).filter(|&found| found > VERSION)
@@ -77,7 +78,7 @@ pub(super) fn read(
             "it is of version {newer}, and this Fuelbox reads up to {VERSION}; upgrade Fuelbox"
         ));
     }
-    let file: PolicyFile = strict::from_value(to_json(table.into()))?;
+    let file: PolicyFile = de::from_value(to_json(table.into()))?;
     if file.version.is_some_and(|version| version < 1) {
         return Err(format!("`version` must be {VERSION}"));
     }
@@ -86,38 +87,48 @@ pub(super) fn read(
     file.limits.check_under(&file.max_limits, name)?;
     check_start(file.seed, file.start_time)?;
 
-    let mut terms = base(file.extends.as_deref().unwrap_or("default"))?;
-    terms.name = name.to_owned();
-    // What the file says wins: an inherited ceiling rises to its limit, an inherited limit sinks to its ceiling.
-    terms.max_limits = file.max_limits.or(terms.max_limits.highest(file.limits));
-    terms.limits = file.limits.or(terms.limits.lowest(file.max_limits));
-    terms.audit = file.audit.unwrap_or(terms.audit);
-    terms.cache = file.cache.unwrap_or(terms.cache);
-    terms.instant_sleep = file.real_sleep.map_or(terms.instant_sleep, |real| !real);
-    terms.seed = file.seed.or(terms.seed);
-    terms.start_time = file.start_time.or(terms.start_time);
-    terms.preload = file.preload.unwrap_or(terms.preload);
+    let mut policy = base(file.extends.as_deref().unwrap_or("default"))?;
+    policy.name = name.to_owned();
+    // The file's own values win. An inherited ceiling is raised to the file's limit, and an inherited limit is lowered
+    // to the file's ceiling.
+    policy.max_limits = file.max_limits.or(policy.max_limits.highest(file.limits));
+    policy.limits = file.limits.or(policy.limits.lowest(file.max_limits));
+    policy.audit = file.audit.unwrap_or(policy.audit);
+    policy.cache = file.cache.unwrap_or(policy.cache);
+    policy.instant_sleep = file.real_sleep.map_or(policy.instant_sleep, |real| !real);
+    policy.seed = file.seed.or(policy.seed);
+    policy.start_time = file.start_time.or(policy.start_time);
+    policy.preload = file.preload.unwrap_or(policy.preload);
 
-    let mut allow = file.imports.allow.or(terms.rules.allow_imports);
-    allow.iter_mut().for_each(|allow| allow.extend_from_slice(&file.imports.also_allow));
-    terms.rules.allow_imports = allow;
-    terms.rules.deny_imports = file.imports.deny.unwrap_or(terms.rules.deny_imports);
-    terms.rules.deny_builtins = file.builtins.deny.unwrap_or(terms.rules.deny_builtins);
-    let shell = &mut terms.rules.shell;
+    if let Some(names) = file.runtimes {
+        if names.is_empty() {
+            return Err("`runtimes` is empty, so nothing could run; name one, or leave the key out".to_owned());
+        }
+        let runtimes = names.iter().map(|name| Runtime::parse("runtimes", &name.to_lowercase()));
+        policy.runtimes = Some(runtimes.collect::<Result<_, _>>()?);
+    }
+
+    policy.rules.allow_imports = file.imports.allow.or(policy.rules.allow_imports);
+    if let Some(allowed) = &mut policy.rules.allow_imports {
+        allowed.extend(file.imports.also_allow);
+    }
+    policy.rules.deny_imports = file.imports.deny.unwrap_or(policy.rules.deny_imports);
+    policy.rules.deny_builtins = file.builtins.deny.unwrap_or(policy.rules.deny_builtins);
+    let shell = &mut policy.rules.shell;
     shell.allow = file.shell.allow.or(shell.allow.take());
     shell.also_allow.extend(file.shell.also_allow);
     shell.refuse = file.shell.action.map_or(shell.refuse, |action| action == Action::Refuse);
 
     for mount in file.mounts {
         let mount: Mount = mount.parse().map_err(|error| format!("`mounts`: {error}"))?;
-        terms.mounts.push(Mount { host: folder.join(&mount.host), ..mount });
+        policy.mounts.push(Mount { host: folder.join(&mount.host), ..mount });
     }
     for package in file.packages {
-        terms
+        policy
             .packages
             .push(Package::open(folder.join(package)).map_err(|error| format!("`packages`: {error}"))?);
     }
-    Ok(terms)
+    Ok(policy)
 }
 
 fn to_json(value: toml::Value) -> Value {

@@ -1,10 +1,10 @@
-//! What a policy forbids the user's code. The runner enforces it; see `runner/rules.py` and `shell/safety.py`.
+//! What a policy forbids the user's code. The Python runner and the shell enforce it.
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Rules {
-    /// If set, only these modules and what lies below them.
+    /// If set, only these modules and their submodules may be imported.
     pub(crate) allow_imports: Option<Vec<String>>,
     pub(crate) deny_imports: Vec<String>,
     pub(crate) deny_builtins: Vec<String>,
@@ -30,7 +30,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Rules {
-    /// These rules, if they forbid Python anything.
+    /// These rules, unless they allow Python everything.
     pub(crate) fn for_python(&self) -> Option<&Self> {
         let forbids = !self.deny_imports.is_empty() || !self.deny_builtins.is_empty();
         (forbids || self.allow_imports.is_some()).then_some(self)
@@ -41,12 +41,9 @@ impl Rules {
     pub(super) fn and(&self, other: &Self) -> Self {
         let allow_imports = match (&self.allow_imports, &other.allow_imports) {
             (Some(own), Some(others)) => {
-                let both = own.iter().filter(|name| covers(others, name));
-                Some(
-                    both.chain(others.iter().filter(|name| covers(own, name) && !own.contains(name)))
-                        .cloned()
-                        .collect(),
-                )
+                let from_own = own.iter().filter(|name| covers(others, name));
+                let from_others = others.iter().filter(|name| covers(own, name) && !own.contains(name));
+                Some(from_own.chain(from_others).cloned().collect())
             }
             (own, others) => own.clone().or_else(|| others.clone()),
         };
@@ -59,6 +56,7 @@ impl Rules {
     }
 }
 
+/// Whether `list` has this module, or a package that it is in.
 fn covers(list: &[String], module: &str) -> bool {
     list.iter()
         .any(|name| module.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))

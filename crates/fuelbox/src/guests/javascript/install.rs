@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use fuelbox_guests::{BULK, javascript_file, javascript_files};
+use fuelbox_guests::{file, files_in, protocol};
 use fuelbox_wasi::{Pack, PackBuilder, World};
 use serde::Deserialize;
 
-use crate::install::{Cache, Recipe, Wheel, digest, initial_memory, prepare, wheel_member};
-use crate::memory::Image;
-use crate::sandbox::{
-    self, Builder, Linked, Sandbox, Settings, cached_image, drive_alone, image_of, link_door,
+use crate::api::Bytes;
+use crate::cache::{Cache, Wheel};
+use crate::transform::{Recipe, initial_memory, prepare};
+use crate::util::{Error, Result, digest};
+use crate::vm::{
+    EngineSettings, GuestModule, MemoryKind, Sandbox, Snapshot, TrustedRun, cached_image, compile, drive_single_thread,
+    hostcall, new_engine, temporary_image,
 };
-use crate::{Error, Result};
 
 /// The guest checks its own 8 MiB of C stack, and that check has to trip first.
-const SETTINGS: Settings = Settings { stack: 64 << 20, canonical_nans: true };
+const SETTINGS: EngineSettings = EngineSettings { stack: 64 << 20, canonical_nans: true };
 /// Where the guest finds the runner while the image is built. `patches.wat` has the same path.
 const RUNNER: &str = "/fuelbox";
 
@@ -33,64 +35,67 @@ struct Artifacts {
 }
 
 pub(super) static MANIFEST: LazyLock<Manifest> =
-    LazyLock::new(|| toml::from_str(source("manifest.toml")).expect("the built-in manifest is valid"));
+    LazyLock::new(|| toml::from_str(file("javascript/manifest.toml")).expect("the built-in manifest is valid"));
 
-fn source(path: &str) -> &'static str {
-    javascript_file(path).unwrap_or_else(|| panic!("{path} is built in"))
-}
-
-pub(crate) fn wheel() -> &'static Wheel {
+pub(super) fn wheel() -> &'static Wheel {
     &MANIFEST.wheel.pin
 }
 
-fn code_id() -> String {
-    digest([source("manifest.toml"), source("patches.wat"), source("patches.toml"), BULK])
+fn recipe() -> Recipe<'static> {
+    let mut recipe = Recipe { symbols: MANIFEST.symbols.clone(), hostcall_import: Some("environ_get"), ..Recipe::new() };
+    recipe.functions.push(file("javascript/patches.wat"));
+    recipe.patches.push(file("javascript/patches.toml"));
+    recipe
 }
 
-pub(crate) fn runtime_id() -> &'static str {
-    static ID: LazyLock<String> = LazyLock::new(|| {
-        let (code_id, runner) = (code_id(), javascript_files("runner", "js"));
-        sandbox::runtime_id(runner.into_iter().flat_map(|(name, text)| [name, text]).chain([&*code_id]))
-    });
+pub(super) fn code_id() -> &'static str {
+    static ID: LazyLock<String> = LazyLock::new(|| recipe().output_id(&wheel().sha256));
     &ID
 }
 
-fn module(cache: &Cache) -> Result<Vec<u8>> {
-    wheel_member(cache, wheel(), &MANIFEST.wheel.module)
+/// The name and source of each of the runner's modules.
+fn runner_modules() -> impl Iterator<Item = (&'static str, String)> {
+    let written = files_in("javascript/runner", "js").into_iter().map(|(name, text)| (name, text.to_owned()));
+    written.chain([("protocol.js", protocol::javascript_module())])
 }
 
-pub(super) fn code(cache: &Cache) -> Result<Linked<()>> {
-    let engine = sandbox::engine(SETTINGS)?;
-    let code = sandbox::compile(cache, &engine, "JavaScript", &code_id(), || {
-        let (functions, patches) = (vec![BULK, source("patches.wat")], vec![source("patches.toml")]);
-        let recipe = Recipe {
-            functions,
-            patches,
-            symbols: &MANIFEST.symbols,
-            door: Some("environ_get"),
-            tuning: None,
-        };
-        prepare(&module(cache)?, &recipe)
-            .map_err(|error| Error::install(format!("cannot patch the JavaScript guest: {error:#}")))
+pub(super) fn runner_id() -> &'static str {
+    static ID: LazyLock<String> =
+        LazyLock::new(|| digest(runner_modules().flat_map(|(name, text)| [name.to_owned(), text])));
+    &ID
+}
+
+/// Loads the compiled guest, and the image in the cache's entry of this name.
+pub(super) fn load(cache: &Cache, image_entry: &str) -> Result<Snapshot> {
+    let original = || wheel().extract(cache, &MANIFEST.wheel.module);
+    let engine = new_engine(SETTINGS)?;
+    let code = compile(cache, &engine, "JavaScript", code_id(), || {
+        prepare(&original()?, &recipe())
+            .map_err(|error| Error::install(format!("cannot patch the JavaScript guest: {error:#}")).caused_by(error))
     })?;
-    Linked::load(&engine, &code, link_door)
+    let module = GuestModule::load(&engine, &code, MemoryKind::Slot { declared_max: None }, hostcall::link)?;
+    let image = cached_image(cache, image_entry, || {
+        let memory = initial_memory(&original()?).map_err(Error::install)?;
+        boot(&Snapshot { module: module.clone(), image: temporary_image(cache, &memory)? })
+    })?;
+    Ok(Snapshot { module, image })
 }
 
-pub(super) fn image(cache: &Cache, linked: &Linked<()>) -> Result<Arc<Image>> {
-    cached_image(cache, &format!("quickjs-{}-javascript.image", runtime_id()), || {
-        let memory = initial_memory(&module(cache)?).map_err(Error::install)?;
-        let mut sandbox = Sandbox::new(linked, image_of(cache, &memory)?)?;
-        let builder = Builder::<()>::new(&[], Default::default(), attach_runner)?;
-        let ending = drive_alone(&builder.0, sandbox.parts().1.call(&builder.0, "fuelbox_boot", ()))?;
-        builder.finish("JavaScript", ending).map(|_| sandbox)
-    })
+/// Starts QuickJS, and loads the runner into it.
+fn boot(initial: &Snapshot) -> Result<Sandbox> {
+    let mut sandbox = Sandbox::new(initial)?;
+    let trusted = TrustedRun::new(&[], Bytes::default(), (), mount_runner)?;
+    let ending = drive_single_thread(&trusted.run, sandbox.main.call(&trusted.run, "fuelbox_boot", ()))?;
+    trusted.finish("JavaScript", ending)?;
+    Ok(sandbox)
 }
 
-fn attach_runner(world: &mut World) -> Result<()> {
-    let (mut builder, mut bytes) = (PackBuilder::new(), Vec::new());
-    for (name, text) in javascript_files("runner", "js") {
-        builder.add(&format!("{name}.js"), text.into()).map_err(Error::host)?;
+fn mount_runner(world: &mut World) -> Result<()> {
+    let mut builder = PackBuilder::new();
+    for (name, text) in runner_modules() {
+        builder.add(name, text.into()).map_err(Error::host_fault)?;
     }
-    builder.write(&mut bytes).map_err(Error::host)?;
-    Pack::new(Arc::new(bytes)).and_then(|pack| world.attach(RUNNER, pack)).map_err(Error::host)
+    let mut bytes = Vec::new();
+    builder.write(&mut bytes).map_err(Error::host_fault)?;
+    Pack::new(Arc::new(bytes)).and_then(|pack| world.attach(RUNNER, pack)).map_err(Error::host_fault)
 }

@@ -1,24 +1,17 @@
-//! What the runner is told to do. `runner/main.js` reads it.
+//! Writes the job that `runner/main.js` reads.
 
 use fuelbox_wasi::World;
 use serde_json::json;
 
-use crate::plan::Plan;
-use crate::runtime::Part;
-use crate::text::BOM;
+use crate::guests::{Job, JobKind};
 
-pub(super) fn job(plan: &Plan, world: &World, part: Part) -> String {
-    let request = plan.request;
-    let source = request.code.trim_start_matches(BOM);
-    // A script has the same name whatever the caller's file is called, or its fuel would depend on that.
-    let free = || {
-        if world.workspace_names().iter().any(|name| name == "main.js") { "__main__.js" } else { "main.js" }
-    };
-    let (kind, file, source, reseed) = match part {
-        Part::Script => ("script", free().to_owned(), source, true),
-        Part::Turn { number, reseed } => ("turn", format!("turn-{number}.js"), source, reseed),
-        Part::Load { file } => ("load", file.to_owned(), source, true),
-        Part::Call { file, function, reseed } => ("call", file.to_owned(), function, reseed),
+pub(super) fn write(job: &Job, world: &World) -> String {
+    let request = job.request;
+    let (kind, file, source, reseed) = match job.kind {
+        JobKind::Turn { number, reseed } => ("turn", format!("turn-{number}.js"), job.source(), reseed),
+        JobKind::Load { file, .. } => ("load", file.to_owned(), job.source(), true),
+        JobKind::Call { file, function, reseed } => ("call", file.to_owned(), function, reseed),
+        _ => ("script", script_file(world).to_owned(), job.source(), true),
     };
     json!({
         "kind": kind,
@@ -28,9 +21,14 @@ pub(super) fn job(plan: &Plan, world: &World, part: Part) -> String {
         "echo": request.echo,
         "args": request.args,
         "env": request.env,
-        "globals": plan.inlined_globals(),
+        "globals": job.inlined_globals(),
         "result": request.result,
-        "functions": Vec::from_iter(plan.options.functions.keys()),
+        "functions": Vec::from_iter(job.options.functions.keys()),
     })
     .to_string()
+}
+
+/// A script has the same name whatever the caller's file is called, or its fuel would depend on that.
+fn script_file(world: &World) -> &'static str {
+    if world.workspace_names().iter().any(|name| name == "main.js") { "__main__.js" } else { "main.js" }
 }

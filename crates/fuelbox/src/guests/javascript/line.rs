@@ -1,7 +1,7 @@
 //! Reads from QuickJS's frames where a stopped program was. The memory is untrusted, so every walk is bounded.
 
 use super::install::MANIFEST;
-use crate::memory::words::{field, slice, word};
+use crate::vm::memory::words::{field, slice, word};
 
 const MAX_FRAMES: usize = 100_000;
 /// A `JSValue` has its tag in its upper word.
@@ -45,9 +45,11 @@ pub(super) fn current_line(memory: &[u8]) -> Option<u32> {
         })
 }
 
-/// Each entry of the table advances the offset, the line and the column: the first two in one byte where they fit.
+/// Decodes QuickJS's `pc2line` table. Each entry advances the offset, the line and the column. The first two are packed
+/// into one byte where they fit.
 fn line_at(table: &[u8], mut line: u32, offset: u32) -> u32 {
-    let (mut bytes, mut reached) = (table.iter().copied(), 0u32);
+    let mut bytes = table.iter().copied();
+    let mut reached = 0u32;
     while let Some(first) = bytes.next() {
         let (further, lines) = match u32::from(first) {
             0 => (number(&mut bytes), signed(number(&mut bytes))),
@@ -63,7 +65,7 @@ fn line_at(table: &[u8], mut line: u32, offset: u32) -> u32 {
     line
 }
 
-/// LEB128
+/// Reads an unsigned LEB128 number.
 fn number(bytes: &mut impl Iterator<Item = u8>) -> u32 {
     let mut value = 0;
     for (shift, byte) in (0..32).step_by(7).zip(bytes) {

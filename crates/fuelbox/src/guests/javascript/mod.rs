@@ -1,63 +1,88 @@
-//! The adapter for the JavaScript guest, QuickJS. Its other half is in `guest-runtimes/javascript`.
+//! The JavaScript guest: QuickJS, with its runner from `guest-runtimes/javascript`.
 
 mod install;
 mod job;
 mod line;
 
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::OnceLock;
 
 use fuelbox_wasi::World;
-pub(crate) use install::{runtime_id, wheel};
 
-use crate::install::Cache;
-use crate::memory::Image;
-use crate::plan::Plan;
-use crate::runtime::{Adapter, Part};
-use crate::sandbox::{Ending, Execution, Finished, Linked, Origin, Sandbox, Scene, drive_alone, lock};
-use crate::{Control, Result};
+use super::language::{OptionalKey, Traits};
+use super::{BaseImage, Job, Language, Template, runtime_id};
+use crate::api::{Request, Runtime};
+use crate::cache::Cache;
+use crate::util::{Result, get_or_try_init};
+use crate::vm::{Ending, Run, Sandbox, SharedRun, Snapshot, drive_single_thread};
 
-pub(crate) struct JavaScript {
-    linked: Linked<()>,
-    image: Arc<Image>,
-}
+/// The name of its one image.
+const IMAGE: &str = "javascript";
+
+#[derive(Default)]
+pub(super) struct JavaScript(OnceLock<Snapshot>);
 
 impl JavaScript {
     /// Loads the guest, after installing whatever the cache lacks.
-    pub(crate) fn load(cache: &Cache) -> Result<Self> {
-        let linked = install::code(cache)?;
-        Ok(Self { image: install::image(cache, &linked)?, linked })
+    fn snapshot(&self, cache: &Cache) -> Result<&Snapshot> {
+        get_or_try_init(&self.0, || install::load(cache, &format!("javascript-{}-{IMAGE}.image", runtime_id(self, None))))
     }
 }
 
-impl Adapter for JavaScript {
-    fn image_for(&self, plan: &Plan, _: &World) -> Result<(Arc<Image>, Origin)> {
-        Ok((Arc::clone(&self.image), Origin::new(plan, "javascript", &self.image)))
+impl Language for JavaScript {
+    fn traits(&self) -> &'static Traits {
+        &Traits {
+            runtime: Runtime::JavaScript,
+            session_runtime: Runtime::JavaScript,
+            extensions: &["js", "mjs", "cjs"],
+            magic: None,
+            optional_keys: &[OptionalKey::Globals, OptionalKey::NamedResult],
+            has_plugins: true,
+            compiles_requests: false,
+        }
     }
 
-    fn sandbox(&self, image: Arc<Image>) -> Result<Sandbox> {
-        Sandbox::new(&self.linked, image)
+    fn code_id(&self) -> &'static str {
+        install::code_id()
     }
 
-    fn run(
-        &self,
-        sandbox: &mut Sandbox,
-        scene: Scene,
-        plan: &Plan,
-        control: Control,
-        part: Part,
-    ) -> Result<(Finished, Scene)> {
-        let execution = Execution::begin(plan, control, scene, sandbox.slot.len(), ())?;
-        let run = &execution.run;
-        {
-            let run = &mut *lock(run);
-            run.conversation.job = job::job(plan, &run.world, part).into();
-        }
-        let ending = drive_alone(run, sandbox.parts().1.call(run, "fuelbox_enter", ()))?;
-        let (mut finished, scene) = execution.finish(ending);
-        if !matches!(finished.ending, Ending::Returned) {
-            finished.line = line::current_line(sandbox.slot.bytes());
-        }
-        sandbox.renew_after(finished.fuel, &self.linked)?;
-        Ok((finished, scene))
+    fn runner_id(&self) -> &'static str {
+        install::runner_id()
+    }
+
+    fn images(&self) -> Vec<&'static str> {
+        vec![IMAGE]
+    }
+
+    fn owns_wheel(&self, path: &Path) -> bool {
+        install::wheel().is_named_by(path)
+    }
+
+    fn install(&self, cache: &Cache, wheel: Option<&Path>, _: &[&str]) -> Result<()> {
+        install::wheel().fetch(cache, wheel)?;
+        self.snapshot(cache)?;
+        Ok(())
+    }
+
+    fn is_ready(&self, _: &Request) -> bool {
+        self.0.get().is_some()
+    }
+
+    fn template(&self, cache: &Cache, _: &Job, _: &World) -> Result<(Template, BaseImage)> {
+        let snapshot = self.snapshot(cache)?;
+        Ok((Template::Snapshot(snapshot.clone()), BaseImage::new(IMAGE, snapshot.image.bytes().len())))
+    }
+
+    fn begin(&self, _: &Cache, job: &Job, run: &mut Run, _: Option<&Sandbox>) -> Result<()> {
+        run.channel.job = job::write(job, &run.world).into();
+        Ok(())
+    }
+
+    fn drive(&self, _: &Cache, _: &Job, run: &SharedRun, sandbox: &mut Sandbox) -> Result<Ending> {
+        drive_single_thread(run, sandbox.main.call(run, "fuelbox_enter", ()))
+    }
+
+    fn stopped_line(&self, _: &Run, memory: &[u8]) -> Option<u32> {
+        line::current_line(memory)
     }
 }

@@ -1,135 +1,148 @@
 //! Reads and writes CPython's own structures in a guest's memory. The guest may have put anything there.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
 
-use super::manifest;
-use crate::memory::words::{field, set_word, slice, word};
+use serde::Deserialize;
 
-// Offsets in CPython 3.15 on wasm32.
-const THREAD_BREAKER: u32 = 12;
-const THREAD_FRAME: u32 = 56;
-const THREAD_ASYNC_EXCEPTION: u32 = 104;
-const FRAME_CODE: u32 = 0;
-const FRAME_PREVIOUS: u32 = 4;
-const FRAME_INSTRUCTION: u32 = 28;
-const CODE_FIRST_LINE: u32 = 44;
-const CODE_FILENAME: u32 = 80;
-const CODE_LINE_TABLE: u32 = 92;
-const CODE_INSTRUCTIONS: u32 = 128;
-const OBJECT_LENGTH: u32 = 8;
-const BYTES_DATA: u32 = 16;
-const ASCII_DATA: u32 = 20;
+use crate::vm::memory::words::{field, set_word, slice, word};
 
 // Bits of a thread's eval breaker.
 const DROP_GIL: u32 = 1;
 const SIGNALS_PENDING: u32 = 2;
 const ASYNC_EXCEPTION: u32 = 8;
 
-/// How far down a stack, and a line table, the search for a line goes.
+/// The search for a line looks at no more frames than this, and no more bytes of a line table.
 const MAX_FRAMES: usize = 200_000;
 const MAX_LINE_TABLE: u32 = 16 << 20;
 
-/// The words that C keeps for each thread, and the guest has only once.
-pub(super) type ThreadLocals = [u32; 4];
+/// The values of C's thread-local variables. The guest has one copy of each, so the scheduler swaps them.
+pub(crate) type ThreadLocals = [u32; 4];
 
-pub(super) struct Symbols {
+/// The offsets of fields in CPython's structures.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Offsets {
+    thread_breaker: u32,
+    thread_frame: u32,
+    thread_async_exception: u32,
+    frame_code: u32,
+    frame_previous: u32,
+    frame_instruction: u32,
+    code_first_line: u32,
+    code_filename: u32,
+    code_line_table: u32,
+    code_instructions: u32,
+    object_length: u32,
+    bytes_data: u32,
+    ascii_data: u32,
+}
+
+/// Where things are in one build of CPython. Each number is the address of a variable.
+pub(crate) struct CPython {
+    offsets: Offsets,
     own_thread: u32,
     main_thread: u32,
     signals_tripped: u32,
     signal_flags: u32,
     system_exit: u32,
+    /// Our own variable that points to the runner's entry function.
     pub(super) entry: u32,
-    thread_locals: ThreadLocals,
+    thread_locals: [u32; 4],
 }
 
-pub(super) static SYMBOLS: LazyLock<Symbols> = LazyLock::new(|| {
-    let symbol = |name| manifest().symbol(name);
-    Symbols {
-        own_thread: symbol("own_thread_state"),
-        main_thread: symbol("main_thread_state"),
-        signals_tripped: symbol("signals_tripped"),
-        signal_flags: symbol("signal_flags"),
-        system_exit: symbol("system_exit"),
-        entry: symbol("entry"),
-        thread_locals: ["thread_id", "own_thread_state", "thread_keys", "errno"].map(symbol),
+impl CPython {
+    pub(super) fn new(symbols: &BTreeMap<String, u32>, offsets: Offsets) -> Self {
+        Self {
+            offsets,
+            own_thread: symbols["own_thread_state"],
+            main_thread: symbols["main_thread_state"],
+            signals_tripped: symbols["signals_tripped"],
+            signal_flags: symbols["signal_flags"],
+            system_exit: symbols["system_exit"],
+            entry: symbols["entry"],
+            thread_locals: ["thread_id", "own_thread_state", "thread_keys", "errno"].map(|name| symbols[name]),
+        }
     }
-});
 
-fn break_evaluation(memory: &mut [u8], thread: u32, reason: u32) {
-    if thread != 0 {
-        let reasons = field(memory, thread, THREAD_BREAKER) | reason;
-        set_word(memory, thread.saturating_add(THREAD_BREAKER), reasons);
+    pub(super) fn thread_locals(&self, memory: &[u8]) -> ThreadLocals {
+        self.thread_locals.map(|address| word(memory, address))
     }
-}
 
-pub(super) fn thread_locals(memory: &[u8]) -> ThreadLocals {
-    SYMBOLS.thread_locals.map(|address| word(memory, address))
-}
-
-pub(super) fn set_thread_locals(memory: &mut [u8], values: ThreadLocals) {
-    for (address, value) in SYMBOLS.thread_locals.into_iter().zip(values) {
-        set_word(memory, address, value);
+    pub(crate) fn set_thread_locals(&self, memory: &mut [u8], values: ThreadLocals) {
+        for (address, value) in self.thread_locals.into_iter().zip(values) {
+            set_word(memory, address, value);
+        }
     }
-}
 
-pub(super) fn new_thread_locals(id: u32) -> ThreadLocals {
-    [id, 0, 0, 0]
-}
-
-/// Asks the running thread to let another one run.
-pub(super) fn request_yield(memory: &mut [u8]) {
-    break_evaluation(memory, word(memory, SYMBOLS.own_thread), DROP_GIL);
-}
-
-/// Has the running thread raise `SystemExit` at its next chance.
-pub(super) fn request_exit(memory: &mut [u8]) {
-    let thread = word(memory, SYMBOLS.own_thread);
-    if thread != 0 {
-        set_word(memory, thread.saturating_add(THREAD_ASYNC_EXCEPTION), word(memory, SYMBOLS.system_exit));
-        break_evaluation(memory, thread, ASYNC_EXCEPTION);
+    pub(super) fn new_thread_locals(id: u32) -> ThreadLocals {
+        [id, 0, 0, 0]
     }
-}
 
-/// Does what CPython's C signal handler does.
-pub(super) fn trip_signal(memory: &mut [u8], signal: u32) {
-    set_word(memory, SYMBOLS.signal_flags + 8 * signal, 1);
-    set_word(memory, SYMBOLS.signals_tripped, 1);
-    break_evaluation(memory, word(memory, SYMBOLS.main_thread), SIGNALS_PENDING);
-}
+    /// Sets a bit of a thread's eval breaker, which the interpreter looks at between instructions.
+    fn break_evaluation(&self, memory: &mut [u8], thread: u32, reason: u32) {
+        if thread != 0 {
+            let reasons = field(memory, thread, self.offsets.thread_breaker) | reason;
+            set_word(memory, thread.saturating_add(self.offsets.thread_breaker), reasons);
+        }
+    }
 
-pub(super) fn signal_is_pending(memory: &[u8]) -> bool {
-    word(memory, SYMBOLS.signals_tripped) != 0
-}
+    /// Asks the running thread to let another one run.
+    pub(super) fn request_yield(&self, memory: &mut [u8]) {
+        self.break_evaluation(memory, word(memory, self.own_thread), DROP_GIL);
+    }
 
-/// The innermost line of `file` on the running thread's stack, or else on the main thread's.
-pub(super) fn current_line(memory: &[u8], file: &str) -> Option<u32> {
-    let previous = |&frame: &u32| Some(field(memory, frame, FRAME_PREVIOUS));
-    let frames = |thread| {
-        let innermost = field(memory, word(memory, thread), THREAD_FRAME);
-        std::iter::successors(Some(innermost), previous).take_while(|&frame| frame != 0).take(MAX_FRAMES)
-    };
-    let code_of = |frame| field(memory, frame, FRAME_CODE) & !1;
-    let in_file = |&frame: &u32| {
-        let name = field(memory, code_of(frame), CODE_FILENAME);
-        slice(memory, name.saturating_add(ASCII_DATA), field(memory, name, OBJECT_LENGTH))
-            == Some(file.as_bytes())
-    };
-    let frame = [SYMBOLS.own_thread, SYMBOLS.main_thread].into_iter().flat_map(frames).find(in_file)?;
-    let code = code_of(frame);
-    let offset =
-        field(memory, frame, FRAME_INSTRUCTION).saturating_sub(code).saturating_sub(CODE_INSTRUCTIONS);
-    let table = field(memory, code, CODE_LINE_TABLE);
-    let length = field(memory, table, OBJECT_LENGTH).min(MAX_LINE_TABLE);
-    line_at(
-        slice(memory, table.saturating_add(BYTES_DATA), length)?,
-        field(memory, code, CODE_FIRST_LINE),
-        offset,
-    )
+    /// Makes the running thread raise `SystemExit` at its next chance.
+    pub(super) fn raise_system_exit(&self, memory: &mut [u8]) {
+        let thread = word(memory, self.own_thread);
+        if thread != 0 {
+            let pending_exception = thread.saturating_add(self.offsets.thread_async_exception);
+            set_word(memory, pending_exception, word(memory, self.system_exit));
+            self.break_evaluation(memory, thread, ASYNC_EXCEPTION);
+        }
+    }
+
+    /// Does what CPython's C signal handler does.
+    pub(super) fn trip_signal(&self, memory: &mut [u8], signal: u32) {
+        set_word(memory, self.signal_flags + 8 * signal, 1);
+        set_word(memory, self.signals_tripped, 1);
+        self.break_evaluation(memory, word(memory, self.main_thread), SIGNALS_PENDING);
+    }
+
+    pub(super) fn signal_is_pending(&self, memory: &[u8]) -> bool {
+        word(memory, self.signals_tripped) != 0
+    }
+
+    /// The innermost line of `file` on the running thread's stack, or else on the main thread's.
+    pub(super) fn current_line(&self, memory: &[u8], file: &str) -> Option<u32> {
+        let at = &self.offsets;
+        let frames = |thread| {
+            let innermost = field(memory, word(memory, thread), at.thread_frame);
+            let previous = |&frame: &u32| Some(field(memory, frame, at.frame_previous));
+            std::iter::successors(Some(innermost), previous).take_while(|&frame| frame != 0).take(MAX_FRAMES)
+        };
+        // The lowest bit of the reference is a tag.
+        let code_of = |frame| field(memory, frame, at.frame_code) & !1;
+        let is_in_file = |&frame: &u32| {
+            let name = field(memory, code_of(frame), at.code_filename);
+            let text = slice(memory, name.saturating_add(at.ascii_data), field(memory, name, at.object_length));
+            text == Some(file.as_bytes())
+        };
+        let frame = [self.own_thread, self.main_thread].into_iter().flat_map(frames).find(is_in_file)?;
+
+        let code = code_of(frame);
+        let instruction = field(memory, frame, at.frame_instruction);
+        let offset = instruction.saturating_sub(code).saturating_sub(at.code_instructions);
+        let table = field(memory, code, at.code_line_table);
+        let length = field(memory, table, at.object_length).min(MAX_LINE_TABLE);
+        let table = slice(memory, table.saturating_add(at.bytes_data), length)?;
+        line_at(table, field(memory, code, at.code_first_line), offset)
+    }
 }
 
 /// Decodes a `co_linetable`. An instruction that has no line takes that of the one before.
 fn line_at(table: &[u8], first_line: u32, offset: u32) -> Option<u32> {
-    let (mut line, mut end) = (i64::from(first_line), 0);
+    let mut line = i64::from(first_line);
+    let mut end = 0;
     // An entry starts at each byte that has its top bit set.
     for (at, &head) in table.iter().enumerate().filter(|(_, byte)| **byte & 0x80 != 0) {
         line += match (head >> 3) & 15 {

@@ -4,45 +4,49 @@ use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use super::Python;
-use super::door::Door;
-use super::threads::MAIN;
-use crate::Result;
-use crate::memory::Slot;
-use crate::sandbox::{Ending, Sandbox, Shared, Worker, lock};
+use super::guest::Compiled;
+use super::hostcall::PythonHooks;
+use super::scheduler::MAIN;
+use crate::util::{Result, lock};
+use crate::vm::memory::Slot;
+use crate::vm::{Ending, GuestInstance, Sandbox, SharedRun};
 
-/// One thread at a time gets a C stack as large as the main thread's, from the spare part of the stack area:
-/// its lowest address and its size. The others get a small one from the heap.
-const LARGE_STACK: (u32, u32) = (4 << 20, 4 << 20);
-const SMALL_STACK: (u32, u32) = (0, 128 << 10);
+/// A thread's C stack. With `low` 0, the guest takes it from the heap.
+struct CStack {
+    low: u32,
+    size: u32,
+}
+
+/// One thread at a time gets a C stack as large as the main thread's, from the spare part of the stack area.
+const LARGE_STACK: CStack = CStack { low: 4 << 20, size: 4 << 20 };
+const SMALL_STACK: CStack = CStack { low: 0, size: 128 << 10 };
 
 type Task<'a> = Pin<Box<dyn Future<Output = wasmtime::Result<()>> + 'a>>;
 
-impl Python {
+impl Compiled {
     /// Runs `main` on the sandbox's main thread. Other threads that are alive when it ends are dropped.
     pub(super) fn drive(
         &self,
         sandbox: &mut Sandbox,
-        run: &Shared<Door>,
-        main: impl AsyncFnOnce(&mut Worker<Door>) -> wasmtime::Result<()>,
+        run: &SharedRun,
+        main: impl AsyncFnOnce(&mut GuestInstance) -> wasmtime::Result<()>,
     ) -> Result<Ending> {
-        let (slot, worker) = sandbox.parts();
-        let tasks = BTreeMap::from([(MAIN, Box::pin(main(worker)) as Task)]);
-        Ending::of(Driver { python: self, slot, run, tasks, large: None }.finish())
+        let tasks = BTreeMap::from([(MAIN, Box::pin(main(&mut sandbox.main)) as Task)]);
+        Ending::of(Driver { compiled: self, slot: &mut sandbox.slot, run, tasks, large_stack_owner: None }.run())
     }
 }
 
 struct Driver<'a> {
-    python: &'a Python,
+    compiled: &'a Compiled,
     slot: &'a mut Slot,
-    run: &'a Shared<Door>,
+    run: &'a SharedRun,
     tasks: BTreeMap<u32, Task<'a>>,
     /// The thread that has, or last had, the large stack.
-    large: Option<u32>,
+    large_stack_owner: Option<u32>,
 }
 
 impl Driver<'_> {
-    fn finish(mut self) -> wasmtime::Result<()> {
+    fn run(mut self) -> wasmtime::Result<()> {
         let mut current = MAIN;
         while let Some(task) = self.tasks.get_mut(&current) {
             let ended = match task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
@@ -51,33 +55,38 @@ impl Driver<'_> {
                 Poll::Pending => false,
             };
             let run = &mut *lock(self.run);
-            let (scheduler, memory) = (&mut run.guest.scheduler, self.slot.bytes_mut());
-            match scheduler.asked.take() {
-                None if !ended => {
-                    run.yielded()?;
-                    run.guest.profiler.iter_mut().for_each(|profiler| profiler.yielded(memory));
-                    run.tick(memory);
+            let memory = self.slot.bytes_mut();
+            let PythonHooks { scheduler, profiler, .. } = PythonHooks::of(&mut *run.hooks);
+            let wait = scheduler.requested_wait.take();
+            if wait.is_none() && !ended {
+                // The thread has only used up an interval of fuel, and goes on.
+                if let Some(profiler) = profiler {
+                    profiler.sample(memory);
                 }
-                wait => {
-                    current = scheduler.switch(wait, memory, &mut run.world, run.fuel.used)?;
-                    if let Some(at) = scheduler.unborn.iter().position(|(id, _)| *id == current) {
-                        self.begin(scheduler.unborn.swap_remove(at))?;
-                    }
-                }
+                run.on_yield()?;
+                run.tick(memory);
+                continue;
+            }
+            current = scheduler.switch(wait, memory, &mut run.world, run.fuel.used)?;
+            if let Some(argument) = scheduler.take_pending_spawn(current) {
+                self.spawn(current, argument)?;
             }
         }
         Ok(())
     }
 
-    fn begin(&mut self, (id, argument): (u32, u32)) -> Result<()> {
-        let (linked, (low, size)) = if self.large.is_some_and(|owner| self.tasks.contains_key(&owner)) {
-            (self.python.small()?, SMALL_STACK)
+    /// Makes the instance for a new thread, whose start function gets `argument`.
+    fn spawn(&mut self, id: u32, argument: u32) -> Result<()> {
+        let large_is_taken = self.large_stack_owner.is_some_and(|owner| self.tasks.contains_key(&owner));
+        let (module, stack) = if large_is_taken {
+            (self.compiled.small_stack()?, SMALL_STACK)
         } else {
-            self.large = Some(id);
-            (&self.python.large, LARGE_STACK)
+            self.large_stack_owner = Some(id);
+            (&self.compiled.large_stack, LARGE_STACK)
         };
-        let (mut worker, run) = (Worker::new(linked, self.slot)?, self.run);
-        let thread = async move { worker.call(run, "fuelbox_thread", (argument, low, size)).await };
+        let mut instance = module.instantiate(self.slot)?;
+        let run = self.run;
+        let thread = async move { instance.call(run, "fuelbox_thread", (argument, stack.low, stack.size)).await };
         self.tasks.insert(id, Box::pin(thread));
         Ok(())
     }

@@ -1,54 +1,126 @@
-//! The installed Python guest: its code, library and images.
+//! The Python guest of one ABI, as this process has loaded it. Python and the shell both run in it.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use fuelbox_wasi::Pack;
+use fuelbox_wasi::{Pack, World};
 
-use super::door::{Door, link_door};
-use super::{library, manifest};
-use crate::install::{Cache, prepare};
-use crate::memory::Image;
-use crate::runtime::get_or_make;
-use crate::sandbox::{Linked, Settings, compile, engine};
-use crate::{Error, Result};
+use super::hostcall::{self, PythonHooks};
+use super::images::Images;
+use super::job::WrittenJob;
+use super::profile::Profiler;
+use super::{GuestSpec, library, manifest};
+use crate::api::Bytes;
+use crate::cache::Cache;
+use crate::guests::{BaseImage, Job, Template};
+use crate::transform::prepare;
+use crate::util::{Error, Result, get_or_try_init};
+use crate::vm::memory::Image;
+use crate::vm::memory::words::word;
+use crate::vm::{Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, Snapshot, compile, new_engine};
 
 /// Native stack for a thread with 4 MiB of C stack, and for one with 128 kB. A byte of C stack takes up to 28 bytes
 /// of native stack (in `json.loads`), and CPython's own check has to trip first.
-const LARGE: Settings = Settings { stack: 160 << 20, canonical_nans: false };
-const SMALL: Settings = Settings { stack: 5 << 20, ..LARGE };
+const LARGE_STACK: EngineSettings = EngineSettings { stack: 160 << 20, canonical_nans: false };
+const SMALL_STACK: EngineSettings = EngineSettings { stack: 5 << 20, ..LARGE_STACK };
+const MEMORY: MemoryKind = MemoryKind::Slot { declared_max: None };
 
-pub(crate) struct Python {
-    pub(super) cache: Cache,
-    pub(super) library: Pack,
-    code: PathBuf,
-    pub(super) large: Linked<Door>,
-    small: OnceLock<Linked<Door>>,
-    pub(super) images: Vec<OnceLock<Arc<Image>>>,
+pub(in crate::guests) struct PythonGuest {
+    pub(in crate::guests) spec: &'static GuestSpec,
+    compiled: OnceLock<Compiled>,
+    pub(in crate::guests) images: Images,
+    pub(in crate::guests) shell_images: Images,
+    pub(in crate::guests) shell_code: OnceLock<Bytes>,
 }
 
-impl Python {
-    /// Loads the guest, after installing whatever the cache lacks.
-    pub(crate) fn load(cache: Cache) -> Result<Self> {
-        let manifest = manifest();
-        let library = library::library(&cache)?;
-        let engine = engine(LARGE)?;
-        let code = compile(&cache, &engine, "Python", &manifest.code_id(), || {
-            let module = library::module(&cache)?;
-            prepare(&module, &manifest.recipe())
-                .map_err(|error| Error::install(format!("cannot patch the Python guest: {error:#}")))
-        })?;
-        Ok(Self {
-            large: Linked::load(&engine, &code, link_door)?,
-            small: OnceLock::new(),
-            images: manifest.images.iter().map(|_| OnceLock::new()).collect(),
-            cache,
-            library,
-            code,
+/// The guest's code and its library.
+pub(super) struct Compiled {
+    library: Pack,
+    path: PathBuf,
+    /// The module for threads with a large stack, such as the main one.
+    pub(super) large_stack: GuestModule,
+    small_stack: OnceLock<GuestModule>,
+}
+
+impl Compiled {
+    /// The module for threads with a small stack. In wasmtime, the size of a stack is a setting of the engine.
+    pub(super) fn small_stack(&self) -> Result<&GuestModule> {
+        get_or_try_init(&self.small_stack, || {
+            GuestModule::load(&new_engine(SMALL_STACK)?, &self.path, MEMORY, hostcall::link)
+        })
+    }
+}
+
+impl PythonGuest {
+    pub(in crate::guests) fn new(spec: &'static GuestSpec) -> Arc<Self> {
+        Arc::new(Self {
+            spec,
+            compiled: OnceLock::new(),
+            images: Images::default(),
+            shell_images: Images::default(),
+            shell_code: OnceLock::new(),
         })
     }
 
-    pub(super) fn small(&self) -> Result<&Linked<Door>> {
-        get_or_make(&self.small, || Linked::load(&engine(SMALL)?, &self.code, link_door))
+    /// Loads the guest, after installing whatever the cache lacks.
+    pub(super) fn compiled(&self, cache: &Cache) -> Result<&Compiled> {
+        get_or_try_init(&self.compiled, || {
+            let library = library::library(cache, self.spec.wheel())?;
+            let engine = new_engine(LARGE_STACK)?;
+            let path = compile(cache, &engine, "Python", self.spec.code_id(), || {
+                prepare(&library::module(cache, self.spec.wheel())?, &self.spec.recipe()).map_err(|error| {
+                    Error::install(format!("cannot patch the Python guest: {error:#}")).caused_by(error)
+                })
+            })?;
+            let large_stack = GuestModule::load(&engine, &path, MEMORY, hostcall::link)?;
+            Ok(Compiled { library, path, large_stack, small_stack: OnceLock::new() })
+        })
+    }
+
+    pub(in crate::guests) fn mount_stdlib(&self, cache: &Cache, world: &mut World) -> Result<()> {
+        world.attach("/usr", self.compiled(cache)?.library.clone()).map_err(Error::host_fault)
+    }
+
+    pub(super) fn snapshot(&self, cache: &Cache, image: &Arc<Image>) -> Result<Snapshot> {
+        Ok(Snapshot { module: self.compiled(cache)?.large_stack.clone(), image: Arc::clone(image) })
+    }
+
+    /// The template for an image, which the manifest lists at this index.
+    pub(in crate::guests) fn template(
+        &self,
+        cache: &Cache,
+        index: usize,
+        image: &Arc<Image>,
+    ) -> Result<(Template, BaseImage)> {
+        let base = BaseImage::new(&manifest().images[index].name, image.bytes().len());
+        Ok((Template::Snapshot(self.snapshot(cache, image)?), base))
+    }
+
+    /// Gives a run its job and its hooks. `shell_code` is the reply if the runner asks for the shell.
+    pub(in crate::guests) fn begin(
+        &self,
+        written: WrittenJob,
+        shell_code: Bytes,
+        job: &Job,
+        run: &mut Run,
+        sandbox: Option<&Sandbox>,
+    ) {
+        let cpython = self.spec.cpython();
+        let mut hooks = PythonHooks::new(cpython, shell_code);
+        if let Some(sandbox) = sandbox.filter(|_| job.request.profile) {
+            hooks.profiler = Some(Profiler::new(cpython, sandbox.slot.view(), &written.file));
+        }
+        hooks.file = written.file;
+        run.hooks = Box::new(hooks);
+        run.channel.job = written.json.into();
+    }
+
+    /// Calls the runner's entry function, which asks for the job and runs it.
+    pub(in crate::guests) fn run_job(&self, cache: &Cache, run: &SharedRun, sandbox: &mut Sandbox) -> Result<Ending> {
+        let entry = word(sandbox.slot.bytes(), self.spec.cpython().entry);
+        self.compiled(cache)?.drive(sandbox, run, async |main| {
+            main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
+            Ok(())
+        })
     }
 }

@@ -1,110 +1,153 @@
-//! The requests and messages that only Python has: threads, timers, CPU time and kernels. `abi1/door.wat` lists the
-//! operations, and `runner/door.py` the messages.
+//! The host calls and messages that only Python has: threads, timers, CPU time, kernels and the shell's code.
+//! [`fuelbox_guests::protocol`] describes each.
 
+use std::any::Any;
 use std::task::Poll;
 
+use fuelbox_guests::protocol::{message, operation};
 use fuelbox_wasi::FUEL_PER_NS;
 use serde_json::json;
 use wasmtime::{Caller, Linker};
 
+use super::cpython::CPython;
 use super::kernels;
 use super::profile::Profiler;
-use super::threads::{Scheduler, Timer, Wait};
-use crate::Bytes;
-use crate::sandbox::{self, Guest, Host, Run, control, lock};
+use super::scheduler::{Scheduler, Timer, Wait};
+use crate::api::{Bytes, LineProfile};
+use crate::util::lock;
+use crate::vm::hostcall::{self, Arguments, parse_control};
+use crate::vm::{Run, RunHooks, StoreData, store};
 
-/// A wait makes the scheduler look at every thread, and a new thread is a new instance.
+/// A wait makes the scheduler look at every other thread, and costs this much for each.
 const FUEL_PER_THREAD_SEEN: u64 = 20;
+/// A new thread is a new instance.
 const SPAWN_FUEL: u64 = 400_000;
 
-const TIMER: u32 = 9;
-const CPU_TIME: u32 = 10;
-const END_THREADS: u32 = 11;
-
-/// The host's side of a Python run.
-#[derive(Default)]
-pub(super) struct Door {
-    pub(super) scheduler: Scheduler,
+/// The host's state for a Python run.
+pub(crate) struct PythonHooks {
+    cpython: &'static CPython,
+    pub(crate) scheduler: Scheduler,
     pub(super) profiler: Option<Profiler>,
+    /// The name that the program's source has in tracebacks.
+    pub(super) file: String,
+    shell_code: Bytes,
 }
 
-impl Guest for Door {
-    fn tick(&mut self, memory: &mut [u8], fuel: u64, now: u64) {
+impl PythonHooks {
+    pub(crate) fn new(cpython: &'static CPython, shell_code: Bytes) -> Self {
+        Self { cpython, scheduler: Scheduler::new(cpython), profiler: None, file: String::new(), shell_code }
+    }
+
+    /// The hooks of a run that Python has begun.
+    pub(crate) fn of(hooks: &mut dyn RunHooks) -> &mut Self {
+        (hooks as &mut dyn Any).downcast_mut().expect("the Python guest runs only with its own hooks")
+    }
+}
+
+/// The innermost line of the program's own file on the stack of the thread that was running.
+pub(in crate::guests) fn stopped_line(run: &Run, memory: &[u8]) -> Option<u32> {
+    let hooks: &PythonHooks = (&*run.hooks as &dyn Any).downcast_ref()?;
+    hooks.cpython.current_line(memory, &hooks.file)
+}
+
+impl RunHooks for PythonHooks {
+    fn on_tick(&mut self, memory: &mut [u8], fuel: u64, now: u64) {
         self.scheduler.tick(memory, fuel, now);
     }
 
-    fn calling(&mut self, memory: &[u8], fuel: u64) {
-        self.profiler.iter_mut().for_each(|profiler| profiler.settle(memory, fuel));
+    fn on_hostcall(&mut self, memory: &[u8], fuel: u64) {
+        if let Some(profiler) = &mut self.profiler {
+            profiler.attribute(memory, fuel);
+        }
     }
 
-    fn growing(&mut self, bytes: usize) {
-        self.profiler.iter_mut().for_each(|profiler| profiler.growing(bytes));
+    fn on_grow(&mut self, bytes: usize) {
+        if let Some(profiler) = &mut self.profiler {
+            profiler.on_grow(bytes);
+        }
     }
 
-    fn answer(run: &mut Run<Self>, kind: u32, message: &[u8]) -> wasmtime::Result<Option<Bytes>> {
-        let now = run.now();
-        let scheduler = &mut run.guest.scheduler;
+    fn on_message(&mut self, kind: u32, body: &[u8], fuel: u64, now: u64) -> wasmtime::Result<Option<Bytes>> {
+        let scheduler = &mut self.scheduler;
         let reply = match kind {
-            TIMER => {
-                let left = |timer: Timer| [timer.at.saturating_sub(now).max(1), timer.interval];
-                let left = scheduler.timer.map_or([0, 0], left);
-                if let Some((delay, interval)) = control::<Option<(u64, u64)>>(message)? {
+            message::TIMER => {
+                let remaining = |timer: Timer| [timer.at.saturating_sub(now).max(1), timer.interval];
+                let previous = scheduler.timer.map_or([0, 0], remaining);
+                if let Some((delay, interval)) = parse_control::<Option<(u64, u64)>>(body)? {
                     scheduler.timer = (delay > 0).then(|| Timer { at: now.saturating_add(delay), interval });
                 }
-                json!(left)
+                json!(previous)
             }
-            CPU_TIME => json!(run.fuel.used / FUEL_PER_NS),
-            END_THREADS => {
-                if let Some((ident, doomed)) = control(message)? {
-                    scheduler.doom(ident, doomed);
+            message::CPU_TIME => json!(fuel / FUEL_PER_NS),
+            message::END_THREADS => {
+                if let Some((ident, exit)) = parse_control(body)? {
+                    scheduler.request_exit(ident, exit);
                 }
-                json!(scheduler.others())
+                json!(scheduler.other_threads())
             }
+            message::SHELL => return Ok(Some(self.shell_code.clone())),
             _ => return Ok(None),
         };
         Ok(Some(reply.to_string().into()))
     }
+
+    fn has_threads(&self) -> bool {
+        self.scheduler.other_threads() > 0
+    }
+
+    fn take_profile(&mut self, memory: &[u8], fuel: u64) -> Option<Vec<LineProfile>> {
+        Some(self.profiler.take()?.finish(memory, fuel))
+    }
 }
 
-pub(super) fn link_door(linker: &mut Linker<Host<Door>>) -> wasmtime::Result<()> {
-    linker.func_wrap_async("host", "call", |caller, arguments| Box::new(knock(caller, arguments)))?;
+pub(super) fn link(linker: &mut Linker<StoreData>) -> wasmtime::Result<()> {
+    linker.func_wrap_async("host", "call", |caller, arguments| Box::new(call(caller, arguments)))?;
     Ok(())
 }
 
-async fn knock(mut caller: Caller<'_, Host<Door>>, arguments: (u32, u32, u32, u32)) -> wasmtime::Result<u32> {
-    if let Some(answer) = sandbox::knock(&mut caller, |run, memory| operate(run, memory, arguments))? {
+async fn call(mut caller: Caller<'_, StoreData>, arguments: Arguments) -> wasmtime::Result<u32> {
+    let answer = hostcall::handle_or_block(&mut caller, |run, memory| dispatch(run, memory, arguments))?;
+    if let Poll::Ready(answer) = answer {
         return Ok(answer);
     }
-    // The driver sees what this thread has asked for, and polls it again when its turn has come.
-    let mut polled = false;
-    std::future::poll_fn(
-        |_| if std::mem::replace(&mut polled, true) { Poll::Ready(()) } else { Poll::Pending },
-    )
-    .await;
-    Host::enter(&mut caller)?;
-    Ok(lock(&*caller.data().run()?).guest.scheduler.wake as u32)
+    // The driver sees what this thread waits for, and polls it again when the scheduler picks it.
+    yield_once().await;
+    store::resume(&mut caller)?;
+    let run = caller.data().run()?;
+    Ok(PythonHooks::of(&mut *lock(&run).hooks).scheduler.wake as u32)
 }
 
-/// The answer, or `None` if the thread must wait for it.
-pub(super) fn operate(
-    run: &mut Run<Door>,
-    memory: &mut [u8],
-    arguments @ (operation, a, b, c): (u32, u32, u32, u32),
-) -> wasmtime::Result<Option<u32>> {
-    let long = u64::from(c) << 32 | u64::from(b);
-    let wait = match operation {
-        4 => Wait { word: Some(a), until: (long as i64 >= 0).then(|| run.now().saturating_add(long)) },
-        5 => Wait { word: None, until: Some(long) },
-        6 => {
-            run.fuel.charge(SPAWN_FUEL)?;
-            return Ok(Some(run.guest.scheduler.spawn(a).unwrap_or(0)));
+async fn yield_once() {
+    let mut yielded = false;
+    std::future::poll_fn(|_| if std::mem::replace(&mut yielded, true) { Poll::Ready(()) } else { Poll::Pending }).await;
+}
+
+/// Does an operation. `Pending` means that the thread has to wait.
+pub(crate) fn dispatch(run: &mut Run, memory: &mut [u8], arguments: Arguments) -> wasmtime::Result<Poll<u32>> {
+    let (operation, a, b, c) = arguments;
+    let wide = u64::from(c) << 32 | u64::from(b);
+    let answer = match operation {
+        operation::WAIT => {
+            let has_timeout = wide.cast_signed() >= 0;
+            let until = has_timeout.then(|| run.now().saturating_add(wide));
+            return block(run, Wait { word: Some(a), until });
         }
-        7 => Wait::YIELD,
-        8 => return Ok(Some(kernels::multiply(run, memory, a, f64::from_bits(long))?.into())),
-        9 => return Ok(Some(kernels::sort(run, memory, a, b, c != 0)?.into())),
-        _ => return sandbox::operate(run, memory, arguments).map(Some),
+        operation::SLEEP_UNTIL => return block(run, Wait { word: None, until: Some(wide) }),
+        operation::YIELD => return block(run, Wait::YIELD),
+        operation::SPAWN => {
+            run.fuel.charge(SPAWN_FUEL)?;
+            PythonHooks::of(&mut *run.hooks).scheduler.spawn(a).unwrap_or(0)
+        }
+        operation::MULTIPLY => kernels::multiply(run, memory, a, f64::from_bits(wide))?.into(),
+        operation::SORT => kernels::sort(run, memory, a, b, c != 0)?.into(),
+        _ => hostcall::dispatch(run, memory, arguments)?,
     };
-    run.fuel.charge(FUEL_PER_THREAD_SEEN * run.guest.scheduler.others() as u64)?;
-    run.guest.scheduler.asked = Some(wait);
-    Ok(None)
+    Ok(Poll::Ready(answer))
+}
+
+fn block(run: &mut Run, wait: Wait) -> wasmtime::Result<Poll<u32>> {
+    let scheduler = &mut PythonHooks::of(&mut *run.hooks).scheduler;
+    run.fuel.charge(FUEL_PER_THREAD_SEEN * scheduler.other_threads() as u64)?;
+    scheduler.requested_wait = Some(wait);
+    Ok(Poll::Pending)
 }

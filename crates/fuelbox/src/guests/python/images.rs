@@ -1,89 +1,134 @@
-//! Builds images: the memory after the runner has started and some libraries are imported.
+//! Builds images: the guest's memory after the runner has started and some libraries are imported.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use fuelbox_guests::{python_files, shell_modules};
-use serde_json::{Value, json};
+use fuelbox_guests::file;
+use serde_json::{Map, Value, json};
 
-use super::cpython::SYMBOLS;
-use super::door::Door;
-use super::manifest::source;
-use super::{Python, library, manifest};
-use crate::install::initial_memory;
-use crate::memory::Image;
-use crate::memory::words::{set_word, word};
-use crate::runtime::{Adapter, get_or_make};
-use crate::sandbox::{Builder, Ending, Sandbox, Shared, Worker, cached_image, image_of, lock};
-use crate::{Error, Result};
+use super::hostcall::PythonHooks;
+use super::manifest::{runner_id, runner_modules};
+use super::{PythonGuest, library, manifest};
+use crate::api::Bytes;
+use crate::cache::Cache;
+use crate::guests::language::combine_ids;
+use crate::transform::initial_memory;
+use crate::util::{Error, Result, get_or_try_init, lock};
+use crate::vm::memory::Image;
+use crate::vm::memory::words::{set_word, word};
+use crate::vm::{GuestInstance, GuestReport, Sandbox, SharedRun, TrustedRun, cached_image, temporary_image};
 
 /// The free heap that an image keeps, so that a small program need not grow the memory. No limit counts it.
 const SPARE_HEAP: u32 = 768 << 10;
 /// The C stacks, above the page that holds our own words. Between calls they hold nothing.
 const STACKS: std::ops::Range<usize> = 4 << 10..16 << 20;
 
-impl Python {
-    /// An image, built now if this machine has not needed it before.
-    pub(crate) fn image(&self, index: usize) -> Result<&Arc<Image>> {
-        get_or_make(&self.images[index], || {
+/// The images that this process has opened, by their index in the manifest.
+#[derive(Default)]
+pub(in crate::guests) struct Images(OnceLock<Vec<OnceLock<Arc<Image>>>>);
+
+impl Images {
+    pub(in crate::guests) fn get_or_load(
+        &self,
+        index: usize,
+        load: impl FnOnce() -> Result<Arc<Image>>,
+    ) -> Result<&Arc<Image>> {
+        let cells = self.0.get_or_init(|| vec![OnceLock::new(); manifest().images.len()]);
+        get_or_try_init(&cells[index], load)
+    }
+
+    pub(in crate::guests) fn is_loaded(&self, index: usize) -> bool {
+        self.0.get().is_some_and(|cells| cells[index].get().is_some())
+    }
+}
+
+impl PythonGuest {
+    /// The image at this index of the manifest. It is built now if this machine has not needed it before.
+    pub(in crate::guests) fn image(&self, cache: &Cache, index: usize) -> Result<&Arc<Image>> {
+        self.images.get_or_load(index, || {
             let name = &manifest().images[index].name;
-            cached_image(&self.cache, &format!("python-{}-{name}.image", manifest().runtime_id()), || {
-                let parent = manifest().parent(index).map(|parent| self.image(parent)).transpose()?;
+            let runtime_id = combine_ids(self.spec.code_id(), runner_id());
+            cached_image(cache, &format!("python-{runtime_id}-{name}.image"), || {
+                self.compiled(cache)?;
+                let parent = manifest().parent(index).map(|parent| self.image(cache, parent)).transpose()?;
                 let step = format!("Preparing the {name} image, once");
-                self.cache.reporter.step(&step, None, || self.build(name, parent))
+                cache.reporter.step(&step, None, || self.warm_up(cache, parent, name, Bytes::default()))
             })
         })
     }
 
-    fn build(&self, name: &str, parent: Option<&Arc<Image>>) -> Result<Sandbox> {
-        let mut sandbox = parent.map_or_else(|| self.boot(), |parent| self.sandbox(Arc::clone(parent)))?;
-        let entry = word(sandbox.slot.bytes(), SYMBOLS.entry);
-        self.trusted(
-            &mut sandbox,
-            json!({ "warm": source(&format!("warm/{name}.py")) }),
-            async |main, run| {
-                main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
-                use_up_heap(main, run).await
-            },
-        )?;
+    /// Runs the script `warm/NAME.py` on top of `parent`, or in a new interpreter, and leaves the memory ready to be
+    /// saved as an image. `shell_code` is the reply if the script asks for the shell.
+    pub(in crate::guests) fn warm_up(
+        &self,
+        cache: &Cache,
+        parent: Option<&Arc<Image>>,
+        name: &str,
+        shell_code: Bytes,
+    ) -> Result<Sandbox> {
+        let mut sandbox = match parent {
+            Some(parent) => Sandbox::new(&self.snapshot(cache, parent)?)?,
+            None => self.boot(cache)?,
+        };
+        let entry = word(sandbox.slot.bytes(), self.spec.cpython().entry);
+        let job = json!({ "warm": file(&format!("python/warm/{name}.py")) });
+        self.run_trusted(cache, &mut sandbox, &job, shell_code, async |main, run| {
+            main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
+            use_up_heap(main, run).await
+        })?;
         sandbox.slot.bytes_mut()[STACKS].fill(0);
         Ok(sandbox)
     }
 
+    /// Has the guest compile modules of our own, given by path and source. Returns their code, marshalled.
+    pub(in crate::guests) fn compile_modules(&self, cache: &Cache, modules: Vec<(&str, &str)>) -> Result<Bytes> {
+        let mut sandbox = Sandbox::new(&self.snapshot(cache, self.image(cache, 0)?)?)?;
+        let entry = word(sandbox.slot.bytes(), self.spec.cpython().entry);
+        let sources: Map<_, _> = modules.into_iter().map(|(path, text)| (path.to_owned(), text.into())).collect();
+        let job = json!({ "compile": sources });
+        let mut report = self.run_trusted(cache, &mut sandbox, &job, Bytes::default(), async |main, run| {
+            main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
+            Ok(())
+        })?;
+        report.buffers.pop().ok_or_else(|| Error::install("the Python guest returned no compiled code"))
+    }
+
     /// Starts the interpreter, and loads the runner into it.
-    fn boot(&self) -> Result<Sandbox> {
-        let memory = initial_memory(&library::module(&self.cache)?).map_err(Error::install)?;
-        let mut sandbox = self.sandbox(image_of(&self.cache, &memory)?)?;
-        let runner = python_files("runner", "py").into_iter().map(|(name, text)| (name.to_owned(), text));
-        let (boot, modules) = (source("boot.py"), Value::from_iter(runner.chain(shell_modules())));
-        let entry = self.trusted(&mut sandbox, modules, async |main, run| {
+    fn boot(&self, cache: &Cache) -> Result<Sandbox> {
+        let memory = initial_memory(&library::module(cache, self.spec.wheel())?).map_err(Error::install)?;
+        let mut sandbox = Sandbox::new(&self.snapshot(cache, &temporary_image(cache, &memory)?)?)?;
+        let boot = file("python/boot.py");
+        let job = Value::from_iter(runner_modules());
+        let report = self.run_trusted(cache, &mut sandbox, &job, Bytes::default(), async |main, run| {
             main.call::<(), ()>(run, "_initialize", ()).await?;
             let address = main.call::<u32, u32>(run, "fuelbox_malloc", boot.len() as u32).await?;
             main.write(address, boot.as_bytes())?;
-            main.call::<(u32, u32), u32>(run, "turn", (address, boot.len() as u32)).await.map(drop)
+            // `turn` is the guest's own export, which runs source text.
+            main.call::<(u32, u32), u32>(run, "turn", (address, boot.len() as u32)).await?;
+            Ok(())
         })?;
-        set_word(sandbox.slot.bytes_mut(), SYMBOLS.entry, entry);
+        set_word(sandbox.slot.bytes_mut(), self.spec.cpython().entry, report.entry.unwrap_or_default());
         Ok(sandbox)
     }
 
-    /// Runs code of our own, which must end by announcing the runner's entry function. Returns its address.
-    fn trusted(
+    fn run_trusted(
         &self,
+        cache: &Cache,
         sandbox: &mut Sandbox,
-        job: Value,
-        main: impl AsyncFnOnce(&mut Worker<Door>, &Shared<Door>) -> wasmtime::Result<()>,
-    ) -> Result<u32> {
-        let furnish = |world: &mut _| self.furnish(world);
-        let builder = Builder::<Door>::new(&["/usr/local/bin/python.wasm"], job.to_string().into(), furnish)?;
-        let mut ending = self.drive(sandbox, &builder.0, async |worker| main(worker, &builder.0).await)?;
-        if lock(&builder.0).guest.scheduler.others() > 0 {
-            ending = Ending::Trapped("a thread was left running".to_owned());
-        }
-        builder.finish("Python", ending)
+        job: &Value,
+        shell_code: Bytes,
+        main: impl AsyncFnOnce(&mut GuestInstance, &SharedRun) -> wasmtime::Result<()>,
+    ) -> Result<GuestReport> {
+        let hooks = PythonHooks::new(self.spec.cpython(), shell_code);
+        let args = ["/usr/local/bin/python.wasm"];
+        let trusted = TrustedRun::new(&args, job.to_string().into(), hooks, |world| self.mount_stdlib(cache, world))?;
+        let run = &trusted.run;
+        let ending = self.compiled(cache)?.drive(sandbox, run, async |instance| main(instance, run).await)?;
+        trusted.finish("Python", ending)
     }
 }
 
-/// Allocates all free heap but the spare, or a program could use it without the memory limit noticing.
-async fn use_up_heap(main: &mut Worker<Door>, run: &Shared<Door>) -> wasmtime::Result<()> {
+/// Allocates all of the free heap but the spare. Otherwise a program could use it without the memory limit noticing.
+async fn use_up_heap(main: &mut GuestInstance, run: &SharedRun) -> wasmtime::Result<()> {
     let spare = main.call::<u32, u32>(run, "fuelbox_malloc", SPARE_HEAP).await?;
     lock(run).memory.forbid_growth();
     let blocks = (4..24).rev().map(|power| ("fuelbox_malloc", 1 << power));
@@ -91,5 +136,6 @@ async fn use_up_heap(main: &mut Worker<Door>, run: &Shared<Door>) -> wasmtime::R
     for (allocator, size) in blocks.chain(objects) {
         while main.call::<u32, u32>(run, allocator, size).await? != 0 {}
     }
-    main.call::<u32, u32>(run, "fuelbox_free", spare).await.map(drop)
+    main.call::<u32, u32>(run, "fuelbox_free", spare).await?;
+    Ok(())
 }

@@ -1,26 +1,32 @@
-//! What the runner is told to do. `runner/main.py` reads it.
+//! Writes the job that the runner reads.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use fuelbox_wasi::World;
 use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::manifest;
-use crate::plan::Plan;
-use crate::policy::{Rules, ShellRules};
-use crate::runtime::{Part, Runtime};
-use crate::text::BOM;
-use crate::{Error, Result};
+use crate::api::{Rules, ShellRules};
+use crate::guests::{Job, JobKind};
+use crate::util::{Error, FieldError, Result};
 
 /// The file name of the frames that tell which line of a shell command is running.
 const SHELL_FILE: &str = "<shell>";
+/// The keys whose values are restrictions. A runner has to know every key inside them too.
+const RESTRICTIONS: [&str; 2] = ["rules", "shell"];
 
-/// Keys that are empty are left out, since reading each one costs the guest time.
-#[derive(Serialize)]
-struct Job<'a> {
-    source: &'a str,
+pub(in crate::guests) struct WrittenJob {
+    pub(super) json: Vec<u8>,
     /// The name that the source has in tracebacks.
+    pub(super) file: String,
+}
+
+/// A key that has its default is left out. Reading one costs the guest time, and the runner of a saved session may be
+/// older than the key. Each key is listed in `job_keys` of the newest `spec.toml`.
+#[derive(Serialize)]
+struct Program<'a> {
+    source: &'a str,
     file: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     turn: Option<u32>,
@@ -42,17 +48,20 @@ struct Job<'a> {
     result: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rules: Option<&'a Rules>,
-    /// Set if the source is a shell command, which `shell/main.py` runs.
+    /// Set if the source is a shell command.
     #[serde(skip_serializing_if = "Option::is_none")]
     shell: Option<&'a ShellRules>,
+    /// Set if the job is to report on this program, and not to run its own source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    safety: Option<&'a Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     functions: Vec<&'a str>,
-    /// The names at the top of each folder that comes before the guest's own library on `sys.path`.
+    /// Each folder that comes before the guest's own library on `sys.path`, with the names at its top.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     folders: Vec<(String, Vec<String>)>,
 }
 
-/// A call to a plugin, which needs nothing set up. `runner/plugin.py` reads it.
+/// A call to a plugin, which needs nothing set up.
 #[derive(Serialize)]
 struct Call<'a> {
     call: &'a str,
@@ -62,125 +71,151 @@ struct Call<'a> {
     reseed: bool,
 }
 
-/// The job as JSON, and the name that its source has in tracebacks. `world` has the request's files already, and
-/// `streamed` is whether stdin is a stream.
-pub(super) fn write(plan: &Plan, world: &mut World, part: Part, streamed: bool) -> Result<(Vec<u8>, String)> {
-    let written = match part {
-        Part::Call { file, function, reseed } => {
-            serde_json::to_vec(&Call { call: function, arguments: &plan.request.globals, reseed })
-                .map(|json| (json, format!("/workspace/{file}")))
-        }
-        _ => {
-            let job = Job::new(plan, world, part, streamed);
-            serde_json::to_vec(&job).map(|json| (json, job.file))
-        }
+/// Writes a job of Python's. The request's files are in `world` already.
+pub(super) fn for_python(job: &Job, world: &mut World) -> Result<WrittenJob> {
+    if let JobKind::Call { file, function, reseed } = job.kind {
+        let call = Call { call: function, arguments: &job.request.globals, reseed };
+        return Ok(WrittenJob { json: to_json(&call)?, file: format!("/workspace/{file}") });
+    }
+    let workspace = world.workspace_names();
+    let file = match job.kind {
+        JobKind::Turn { number, .. } => format!("<turn {number}>"),
+        JobKind::Load { file, .. } => format!("/workspace/{file}"),
+        _ => script_file(job, &workspace, world),
     };
-    written.map_err(Error::host)
+    let mut program = Program::new(job, file);
+    if !workspace.is_empty() {
+        program.folders.insert(0, ("/workspace".to_owned(), workspace));
+    }
+    program.write(job)
 }
 
-impl<'a> Job<'a> {
-    fn new(plan: &'a Plan, world: &mut World, part: Part, streamed: bool) -> Self {
-        let (request, rules) = (plan.request, &plan.policy.0.rules);
-        let source = request.code.trim_start_matches(BOM);
-        let shell = (plan.runtime == Runtime::Shell).then_some(&rules.shell);
-        let names = if shell.is_some() { Vec::new() } else { world.workspace_names() };
-        let (file, turn, keep_random) = match part {
-            Part::Script if shell.is_some() => (SHELL_FILE.to_owned(), None, false),
-            Part::Turn { number, reseed } if shell.is_some() => {
-                (SHELL_FILE.to_owned(), Some(number), !reseed)
-            }
-            Part::Script => (script_file(plan, source, &names, world), None, false),
-            Part::Turn { number, reseed } => (format!("<turn {number}>"), Some(number), !reseed),
-            Part::Load { file } | Part::Call { file, .. } => (format!("/workspace/{file}"), Some(1), false),
+/// Writes a job of the shell's.
+pub(in crate::guests) fn for_shell(job: &Job) -> Result<WrittenJob> {
+    let mut program = Program::new(job, SHELL_FILE.to_owned());
+    match job.kind {
+        JobKind::SafetyReport { subject } => program.safety = Some(subject),
+        _ => program.shell = Some(&job.policy.0.rules.shell),
+    }
+    program.write(job)
+}
+
+impl<'a> Program<'a> {
+    fn new(job: &'a Job, file: String) -> Self {
+        let request = job.request;
+        let (turn, keep_random) = match job.kind {
+            JobKind::Turn { number, reseed } => (Some(number), !reseed),
+            // A plugin's top-level code runs as the first turn of a session.
+            JobKind::Load { .. } => (Some(1), false),
+            _ => (None, false),
         };
-        let workspace = (!names.is_empty()).then(|| ("/workspace".to_owned(), names));
-        let packages = plan.packages().map(|(folder, package)| (folder, package.names.to_vec()));
         Self {
-            source,
+            source: job.source(),
             file,
             turn,
-            plugin: matches!(part, Part::Load { .. }),
+            plugin: matches!(job.kind, JobKind::Load { .. }),
             keep_random,
-            stdin: streamed || !request.stdin.is_empty(),
+            stdin: !request.stdin.is_empty(),
             echo: request.echo,
             args: &request.args,
             env: &request.env,
             globals: &request.globals,
             result: request.result.as_deref(),
-            rules: rules.for_python(),
-            shell,
-            functions: plan.options.functions.keys().map(String::as_str).collect(),
-            folders: workspace.into_iter().chain(packages).collect(),
+            rules: job.policy.0.rules.for_python(),
+            shell: None,
+            safety: None,
+            functions: job.options.functions.keys().map(String::as_str).collect(),
+            folders: job.packages().map(|(folder, package)| (folder, package.names.to_vec())).collect(),
         }
+    }
+
+    fn write(self, job: &Job) -> Result<WrittenJob> {
+        let json = to_json(&self)?;
+        if let Some(runner) = job.saved_runner
+            && let Some(key) = keys_of(&json)?.into_iter().find(|key| !runner.job_keys.contains(key))
+        {
+            let message = format!(
+                "this turn needs `{key}`, which the Fuelbox that started the session did not have; start a new session"
+            );
+            return Err(FieldError { key: None, message }.into_conflict());
+        }
+        Ok(WrittenJob { json, file: self.file })
     }
 }
 
+fn to_json(job: &impl Serialize) -> Result<Vec<u8>> {
+    serde_json::to_vec(job).map_err(Error::host_fault)
+}
+
+/// The keys of a written job, and those inside its restrictions as `rules.KEY` and `shell.KEY`.
+fn keys_of(json: &[u8]) -> Result<Vec<String>> {
+    fn entries(json: &[u8]) -> Result<BTreeMap<String, &RawValue>> {
+        serde_json::from_slice(json).map_err(Error::host_fault)
+    }
+    let mut keys = Vec::new();
+    for (key, value) in entries(json)? {
+        if RESTRICTIONS.contains(&key.as_str()) {
+            keys.extend(entries(value.get().as_bytes())?.into_keys().map(|inner| format!("{key}.{inner}")));
+        }
+        keys.push(key);
+    }
+    Ok(keys)
+}
+
 /// The script's path. It has the same name whatever the caller's file is called, or its fuel would depend on that.
-/// The file is really there only for a program that may look for it, so that others find just their own files.
-fn script_file(plan: &Plan, source: &str, taken: &[String], world: &mut World) -> String {
-    let name = if taken.iter().any(|name| name == "main.py") { "__main__.py" } else { "main.py" };
-    let in_memory = plan.mounts().all(|mount| mount.guest.trim_end_matches('/') != "/workspace");
-    let looks = ["open(__file__", "Path(__file__).read", "Path(__file__).open", "open(sys.argv[0]"];
-    if in_memory && looks.iter().any(|sign| source.contains(sign)) && !taken.iter().any(|found| found == name)
-    {
-        // If it does not fit, the program gets the FileNotFoundError.
-        let _ = world.put_file(name, source.as_bytes());
+///
+/// The file is really there only if the source seems to read it, so that other programs find just their own files.
+fn script_file(job: &Job, workspace: &[String], world: &mut World) -> String {
+    const READS_ITSELF: [&str; 4] = ["open(__file__", "Path(__file__).read", "Path(__file__).open", "open(sys.argv[0]"];
+    let is_taken = |name: &str| workspace.iter().any(|found| found == name);
+    let name = if is_taken("main.py") { "__main__.py" } else { "main.py" };
+    let in_memory = job.mounts().all(|mount| mount.guest.trim_end_matches('/') != "/workspace");
+    if in_memory && !is_taken(name) && READS_ITSELF.iter().any(|sign| job.source().contains(sign)) {
+        // If it does not fit, the program gets a FileNotFoundError.
+        let _ = world.put_file(name, job.source().as_bytes());
     }
     format!("/workspace/{name}")
 }
 
-/// The image for a program, from its source, the Python files around it, its globals, and what is to be preloaded.
-pub(super) fn choose_image(plan: &Plan, world: &World) -> usize {
-    let request = plan.request;
-    let furnished = plan.mounts().next().is_some() || plan.options.workspace.is_some();
-    let is_shell = plan.runtime == Runtime::Shell;
-    if is_shell && !request.code.contains("python") {
-        return manifest().select([], request.preload.iter().map(String::as_str));
-    }
-    let looks = furnished && (!is_shell || reaches_workspace(&request.code, world));
-    let mounted = if looks { world.workspace_sources(".py") } else { Vec::new() };
-    let given = request.files.iter().filter(|(name, _)| name.ends_with(".py")).map(|(_, content)| &**content);
-    let files: Vec<_> = given.chain(mounted.iter().map(Vec::as_slice)).map(String::from_utf8_lossy).collect();
-    let packages = plan.packages().map(|(_, package)| &*package.imports);
-    let sources = files.iter().map(|text| &**text).chain(packages).chain([request.code.as_str()]);
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::guests::python::GuestSpec;
 
-    let mut preload: Vec<&str> =
-        request.preload.iter().chain(&plan.policy.0.preload).map(String::as_str).collect();
-    request.globals.values().for_each(|value| modules_for(value, &mut preload));
-    manifest().select(sources, preload)
-}
-
-/// Whether a shell command may run or import a file of the workspace. Most do not, whatever project lies there.
-fn reaches_workspace(command: &str, world: &World) -> bool {
-    let names_module = || {
-        let words: BTreeSet<_> = command.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        world.workspace_names().iter().any(|name| words.contains(name.trim_end_matches(".py")))
-    };
-    command.contains(".py") || (command.contains("import") || command.contains(" -m")) && names_module()
-}
-
-impl super::Python {
-    /// Whether the image that a request's own source, globals and `preload` call for is loaded.
-    pub(crate) fn has_image_for(&self, request: &crate::Request) -> bool {
-        let mut preload: Vec<&str> = request.preload.iter().map(String::as_str).collect();
-        request.globals.values().for_each(|value| modules_for(value, &mut preload));
-        self.images[manifest().select([request.code.as_str()], preload)].get().is_some()
-    }
-}
-
-/// Adds the modules that it takes to decode a value.
-fn modules_for<'a>(value: &'a Value, modules: &mut Vec<&'a str>) {
-    match value {
-        Value::Array(items) => items.iter().for_each(|item| modules_for(item, modules)),
-        Value::Object(keys) => {
-            let module = keys.get("$fuelbox").and_then(|kind| match kind.as_str()? {
-                "module" => keys.get("name")?.as_str(),
-                kind => manifest().values.get(kind).map(String::as_str),
-            });
-            // Looking at the last one only keeps this linear, however many modules a request names.
-            modules.extend(module.filter(|module| modules.last() != Some(module)));
-            keys.values().for_each(|item| modules_for(item, modules));
-        }
-        _ => {}
+    /// Every field is written out, so that a new one does not compile until it is here.
+    #[test]
+    fn the_newest_spec_lists_every_key_of_a_turn() {
+        let names = vec!["name".to_owned()];
+        let shell = ShellRules { allow: Some(names.clone()), also_allow: names.clone(), refuse: true };
+        let rules = Rules {
+            allow_imports: Some(names.clone()),
+            deny_imports: names.clone(),
+            deny_builtins: names.clone(),
+            shell: shell.clone(),
+        };
+        let program = Program {
+            source: "",
+            file: String::new(),
+            turn: Some(1),
+            plugin: true,
+            keep_random: true,
+            stdin: true,
+            echo: true,
+            args: &names,
+            env: &BTreeMap::from([Default::default()]),
+            globals: &Map::from_iter([Default::default()]),
+            result: Some("_"),
+            rules: Some(&rules),
+            shell: Some(&shell),
+            // A safety report is never a turn.
+            safety: None,
+            functions: vec!["name"],
+            folders: vec![Default::default()],
+        };
+        let mut written = keys_of(&to_json(&program).unwrap()).unwrap();
+        let mut listed = GuestSpec::newest().job_keys().to_vec();
+        written.sort();
+        listed.sort();
+        assert_eq!(written, listed);
     }
 }

@@ -1,21 +1,20 @@
 //! Hot loops of numpy that the host does for it. `speed/kernels.wat` is the other end.
 //!
 //! Each works in a fixed order, without fused operations, so every CPU gives the same bits. Each is charged in fuel
-//! before it is done, in pieces of some milliseconds at most, and answers whether it took the work.
+//! before it is done, in pieces of some milliseconds at most, and returns whether it did the work.
 
-use super::door::Door;
-use crate::memory::words::field;
-use crate::sandbox::{Halt, Run};
+use crate::vm::memory::words::field;
+use crate::vm::{Abort, Run};
 
 const TILE: usize = 4;
 /// The most numbers that are copied out of the guest for one piece of work.
-const MOST_NUMBERS: usize = 1 << 19;
+const MAX_NUMBERS: usize = 1 << 19;
 const FUEL_PER_PRODUCT: u64 = 1;
 const FUEL_PER_COMPARISON: u64 = 4;
-const OUTSIDE: Halt = Halt::Misuse("an array outside the memory");
+const OUTSIDE: Abort = Abort::ProtocolError("an array outside the memory");
 
 /// The `count` numbers of eight bytes that start `skipped` numbers after `address`.
-fn numbers(memory: &mut [u8], address: u32, skipped: usize, count: usize) -> Result<&mut [[u8; 8]], Halt> {
+fn numbers(memory: &mut [u8], address: u32, skipped: usize, count: usize) -> Result<&mut [[u8; 8]], Abort> {
     let all = memory.get_mut(address as usize..).ok_or(OUTSIDE)?.as_chunks_mut().0;
     all.get_mut(skipped..).and_then(|rest| rest.get_mut(..count)).ok_or(OUTSIDE)
 }
@@ -46,14 +45,14 @@ fn products(rows: &[[f64; TILE]], columns: &[[f64; TILE]]) -> [[f64; TILE]; TILE
 
 /// `c += alpha * a * b`, with the sizes and addresses at `block`.
 pub(super) fn multiply(
-    run: &mut Run<Door>,
+    run: &mut Run,
     memory: &mut [u8],
     block: u32,
     alpha: f64,
 ) -> wasmtime::Result<bool> {
     let [m, n, k, a, b, c, stride] = std::array::from_fn(|at| field(memory, block, 4 * at as u32));
     let [m, n, k, stride] = [m, n, k, stride].map(|size| size as usize);
-    if !(1..=MOST_NUMBERS).contains(&(m * k)) {
+    if !(1..=MAX_NUMBERS).contains(&(m * k)) {
         return Ok(false);
     }
     run.fuel.charge((8 * m * k) as u64)?;
@@ -81,13 +80,13 @@ pub(super) fn multiply(
 
 /// Sorts 64-bit floats, with NaNs last, or else integers.
 pub(super) fn sort(
-    run: &mut Run<Door>,
+    run: &mut Run,
     memory: &mut [u8],
     address: u32,
     count: u32,
     floats: bool,
 ) -> wasmtime::Result<bool> {
-    if !(1..=MOST_NUMBERS).contains(&(count as usize)) {
+    if !(1..=MAX_NUMBERS).contains(&(count as usize)) {
         return Ok(false);
     }
     run.fuel.charge(FUEL_PER_COMPARISON * u64::from(count * (count.ilog2() + 1)))?;

@@ -1,22 +1,25 @@
-//! The adapter for the Python guest. Its other half is in `guest-runtimes/python`.
+//! The Python guest: CPython, with its runner from `guest-runtimes/python`.
 
-mod cpython;
-mod door;
+pub(crate) mod cpython;
 mod driver;
-mod execute;
-#[cfg(any(fuzzing, test))]
-pub(crate) mod fuzzing;
+mod guest;
+pub(crate) mod hostcall;
 mod images;
-mod job;
+pub(super) mod job;
 mod kernels;
+mod language;
 mod library;
 mod manifest;
 mod profile;
-#[cfg(test)]
-mod reuse_tests;
-mod runtime;
+mod scheduler;
 mod select;
-mod threads;
+mod spec;
 
-pub(crate) use manifest::{ABI, manifest};
-pub(crate) use runtime::Python;
+pub(super) use guest::PythonGuest;
+pub(super) use hostcall::stopped_line;
+pub(super) use language::Python;
+pub(crate) use manifest::manifest;
+pub(super) use manifest::runner_id;
+pub(crate) use select::choose_image;
+pub(super) use select::likely_image;
+pub(crate) use spec::GuestSpec;

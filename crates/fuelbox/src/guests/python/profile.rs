@@ -2,57 +2,69 @@
 
 use std::collections::BTreeMap;
 
-use super::cpython::current_line;
-use crate::LineProfile;
-use crate::limits::MB;
-use crate::memory::Peek;
-use crate::sandbox::YIELD_INTERVAL;
+use super::cpython::CPython;
+use crate::api::LineProfile;
+use crate::util::MB;
+use crate::vm::YIELD_INTERVAL;
+use crate::vm::memory::MemoryView;
 
 /// `None` stands for what happens outside the program's lines: starting, compiling and exiting.
 type Line = Option<u32>;
 
+#[derive(Default)]
+struct Cost {
+    fuel: u64,
+    bytes: usize,
+}
+
 pub(super) struct Profiler {
-    memory: Peek,
+    cpython: &'static CPython,
+    memory: MemoryView,
     file: String,
-    /// Fuel and bytes.
-    lines: BTreeMap<Line, (u64, usize)>,
-    /// The exact fuel that has been shared out.
-    settled: u64,
+    costs: BTreeMap<Line, Cost>,
+    /// The exact fuel that has been attributed to lines so far.
+    attributed: u64,
     /// How often each line has been seen at a yield since then.
-    seen: BTreeMap<Line, u64>,
+    samples: BTreeMap<Line, u64>,
 }
 
 impl Profiler {
-    pub(super) fn new(memory: Peek, file: &str) -> Self {
-        Self { memory, file: file.to_owned(), lines: BTreeMap::new(), settled: 0, seen: BTreeMap::new() }
+    pub(super) fn new(cpython: &'static CPython, memory: MemoryView, file: &str) -> Self {
+        Self { cpython, memory, file: file.to_owned(), costs: BTreeMap::new(), attributed: 0, samples: BTreeMap::new() }
     }
 
-    pub(super) fn yielded(&mut self, memory: &[u8]) {
-        *self.seen.entry(current_line(memory, &self.file)).or_default() += 1;
+    fn current_line(&self, memory: &[u8]) -> Line {
+        self.cpython.current_line(memory, &self.file)
     }
 
-    /// Shares out the fuel up to `fuel`, which is exact: to the lines seen at yields, and the rest to this line.
-    pub(super) fn settle(&mut self, memory: &[u8], fuel: u64) {
-        let (mut left, yields) = (fuel.saturating_sub(self.settled), self.seen.values().sum::<u64>());
-        // A yield comes a little late, so more than its interval may stand behind each.
+    /// Notes the line that is running at a yield.
+    pub(super) fn sample(&mut self, memory: &[u8]) {
+        *self.samples.entry(self.current_line(memory)).or_default() += 1;
+    }
+
+    /// Attributes the fuel up to `fuel`, which is exact: to the lines that were sampled, and the rest to this line.
+    pub(super) fn attribute(&mut self, memory: &[u8], fuel: u64) {
+        let mut left = fuel.saturating_sub(self.attributed);
+        let yields: u64 = self.samples.values().sum();
+        // A yield comes a little late, so each may stand for more than one interval.
         let sampled = left.saturating_sub(YIELD_INTERVAL).max(yields * YIELD_INTERVAL).min(left);
-        for (line, count) in std::mem::take(&mut self.seen) {
+        for (line, count) in std::mem::take(&mut self.samples) {
             let share = (u128::from(sampled) * u128::from(count) / u128::from(yields)) as u64;
-            self.lines.entry(line).or_default().0 += share;
+            self.costs.entry(line).or_default().fuel += share;
             left -= share;
         }
-        self.lines.entry(current_line(memory, &self.file)).or_default().0 += left;
-        self.settled = fuel;
+        self.costs.entry(self.current_line(memory)).or_default().fuel += left;
+        self.attributed = fuel;
     }
 
-    pub(super) fn growing(&mut self, bytes: usize) {
-        let line = self.memory.with(|memory| current_line(memory, &self.file));
-        self.lines.entry(line).or_default().1 += bytes;
+    pub(super) fn on_grow(&mut self, bytes: usize) {
+        let line = self.memory.with(|memory| self.current_line(memory));
+        self.costs.entry(line).or_default().bytes += bytes;
     }
 
     pub(super) fn finish(mut self, memory: &[u8], fuel: u64) -> Vec<LineProfile> {
-        self.settle(memory, fuel);
-        let lines = self.lines.into_iter().filter(|(_, used)| *used != (0, 0));
-        lines.map(|(line, (fuel, bytes))| LineProfile { line, fuel, memory_mb: bytes as f64 / MB }).collect()
+        self.attribute(memory, fuel);
+        let costs = self.costs.into_iter().filter(|(_, cost)| cost.fuel > 0 || cost.bytes > 0);
+        costs.map(|(line, cost)| LineProfile { line, fuel: cost.fuel, memory_mb: cost.bytes as f64 / MB }).collect()
     }
 }

@@ -1,11 +1,11 @@
 //! Decides which of a guest's threads runs. Every decision follows from fuel and the guest's own clock.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fuelbox_wasi::{Stop, World};
 
-use super::cpython::{self, ThreadLocals};
-use crate::memory::words::word as word_at;
+use super::cpython::{CPython, ThreadLocals};
+use crate::vm::memory::words::word as word_at;
 
 /// Live threads, the main one included. Each has a native stack outside the memory limit.
 const MAX_THREADS: usize = 128;
@@ -15,12 +15,12 @@ const SIGALRM: u32 = 14;
 /// The runner's handler for this signal raises the error that says that every thread is blocked.
 const SIGDEADLOCK: u32 = 31;
 pub(super) const MAIN: u32 = 0;
-/// What Python calls the main thread. The others follow it, as in `abi1/threads.wat`.
+/// The `ident` that Python sees for the main thread. That of another is this plus its id, as in `threads.wat`.
 const MAIN_IDENT: u32 = 0x10000;
 
 /// What a thread waits for: a word to be set, a time to come, or whichever is first.
 #[derive(Clone, Copy)]
-pub(super) struct Wait {
+pub(crate) struct Wait {
     pub(super) word: Option<u32>,
     pub(super) until: Option<u64>,
 }
@@ -30,9 +30,8 @@ impl Wait {
 }
 
 /// Why a thread runs again. The guest knows these numbers.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) enum Wake {
-    #[default]
     WordSet = 0,
     TimeUp = 1,
     Signal = 2,
@@ -50,25 +49,41 @@ pub(super) struct Timer {
     pub(super) interval: u64,
 }
 
-#[derive(Default)]
-pub(super) struct Scheduler {
+pub(crate) struct Scheduler {
+    cpython: &'static CPython,
     /// The threads that are not running, in the order of their turns.
     waiting: VecDeque<Thread>,
     running: u32,
     last_id: u32,
     slice_start: u64,
     /// What the running thread has asked to wait for, until the driver takes it.
-    pub(super) asked: Option<Wait>,
+    pub(crate) requested_wait: Option<Wait>,
+    /// Why the running thread was last woken.
     pub(super) wake: Wake,
     /// The threads that have not begun, each with the argument of its start function.
-    pub(super) unborn: Vec<(u32, u32)>,
+    pending_spawns: BTreeMap<u32, u32>,
     pub(super) timer: Option<Timer>,
     /// The threads that are being made to exit: each time that one runs again, it raises `SystemExit`.
-    doomed: BTreeSet<u32>,
+    exiting: BTreeSet<u32>,
 }
 
 impl Scheduler {
-    pub(super) fn others(&self) -> usize {
+    pub(super) fn new(cpython: &'static CPython) -> Self {
+        Self {
+            cpython,
+            waiting: VecDeque::new(),
+            running: MAIN,
+            last_id: MAIN,
+            slice_start: 0,
+            requested_wait: None,
+            wake: Wake::WordSet,
+            pending_spawns: BTreeMap::new(),
+            timer: None,
+            exiting: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn other_threads(&self) -> usize {
         self.waiting.len()
     }
 
@@ -79,50 +94,56 @@ impl Scheduler {
         }
         let id = self.last_id.checked_add(1)?;
         self.last_id = id;
-        self.waiting.push_back(Thread { id, wait: Wait::YIELD, locals: cpython::new_thread_locals(id) });
-        self.unborn.push((id, argument));
+        self.waiting.push_back(Thread { id, wait: Wait::YIELD, locals: CPython::new_thread_locals(id) });
+        self.pending_spawns.insert(id, argument);
         Some(id)
     }
 
-    /// Starts or stops making a thread exit; without an `ident`, every thread but the main one.
-    pub(super) fn doom(&mut self, ident: Option<u32>, doomed: bool) {
+    /// If this thread has not begun, the argument of its start function.
+    pub(super) fn take_pending_spawn(&mut self, id: u32) -> Option<u32> {
+        self.pending_spawns.remove(&id)
+    }
+
+    /// Starts or stops making a thread exit. Without an `ident`, it applies to every thread but the main one.
+    pub(super) fn request_exit(&mut self, ident: Option<u32>, exit: bool) {
         let ids = self.waiting.iter().map(|thread| thread.id).chain([self.running]).filter(|&id| id != MAIN);
         for id in ids.filter(|id| ident.is_none_or(|ident| ident.wrapping_sub(MAIN_IDENT) == *id)) {
-            if doomed {
-                self.doomed.insert(id)
+            if exit {
+                self.exiting.insert(id);
             } else {
-                self.doomed.remove(&id)
-            };
+                self.exiting.remove(&id);
+            }
         }
     }
 
     pub(super) fn tick(&mut self, memory: &mut [u8], fuel: u64, now: u64) {
-        self.ring(memory, now);
+        self.fire_timer(memory, now);
         if !self.waiting.is_empty() && fuel.saturating_sub(self.slice_start) >= SLICE {
-            cpython::request_yield(memory);
+            self.cpython.request_yield(memory);
         }
     }
 
-    fn ring(&mut self, memory: &mut [u8], now: u64) {
+    /// Sends `SIGALRM` if the timer is due.
+    fn fire_timer(&mut self, memory: &mut [u8], now: u64) {
         if let Some(Timer { interval, .. }) = self.timer.take_if(|timer| timer.at <= now) {
             self.timer = (interval > 0).then(|| Timer { at: now.saturating_add(interval), interval });
-            cpython::trip_signal(memory, SIGALRM);
+            self.cpython.trip_signal(memory, SIGALRM);
         }
     }
 
-    fn wake(&self, thread: &Thread, memory: &[u8], now: u64) -> Option<Wake> {
+    fn reason_to_wake(&self, thread: &Thread, memory: &[u8], now: u64) -> Option<Wake> {
         if thread.wait.word.is_some_and(|word| word_at(memory, word) != 0) {
             Some(Wake::WordSet)
-        } else if thread.wait.until.is_some_and(|until| until <= now) || self.doomed.contains(&thread.id) {
+        } else if thread.wait.until.is_some_and(|until| until <= now) || self.exiting.contains(&thread.id) {
             Some(Wake::TimeUp)
         } else {
-            (thread.id == MAIN && cpython::signal_is_pending(memory)).then_some(Wake::Signal)
+            (thread.id == MAIN && self.cpython.signal_is_pending(memory)).then_some(Wake::Signal)
         }
     }
 
-    /// Sets the running thread aside, to wait or because it has ended, and returns the next one. While none can
-    /// run, time passes.
-    pub(super) fn switch(
+    /// Sets the running thread aside, and returns the next one. Without a `wait`, the running thread has ended. While no
+    /// thread can run, the clock moves on.
+    pub(crate) fn switch(
         &mut self,
         wait: Option<Wait>,
         memory: &mut [u8],
@@ -133,28 +154,30 @@ impl Scheduler {
             Some(wait) => self.waiting.push_back(Thread {
                 id: self.running,
                 wait,
-                locals: cpython::thread_locals(memory),
+                locals: self.cpython.thread_locals(memory),
             }),
-            None => _ = self.doomed.remove(&self.running),
+            None => _ = self.exiting.remove(&self.running),
         }
         loop {
             world.watch().check()?;
             let now = world.monotonic_ns(fuel);
-            self.ring(memory, now);
-            let wakes = self.waiting.iter().map(|thread| self.wake(thread, memory, now));
+            self.fire_timer(memory, now);
+            let wakes = self.waiting.iter().map(|thread| self.reason_to_wake(thread, memory, now));
             let ready = wakes.enumerate().find_map(|(at, wake)| Some((at, wake?)));
             if let Some((next, wake)) = ready.and_then(|(at, wake)| Some((self.waiting.remove(at)?, wake))) {
-                (self.running, self.wake, self.slice_start) = (next.id, wake, fuel);
-                cpython::set_thread_locals(memory, next.locals);
-                if self.doomed.contains(&next.id) {
-                    cpython::request_exit(memory);
+                self.running = next.id;
+                self.wake = wake;
+                self.slice_start = fuel;
+                self.cpython.set_thread_locals(memory, next.locals);
+                if self.exiting.contains(&next.id) {
+                    self.cpython.raise_system_exit(memory);
                 }
                 return Ok(next.id);
             }
             let times = self.waiting.iter().filter_map(|thread| thread.wait.until);
             match times.chain(self.timer.map(|timer| timer.at)).min() {
                 Some(soonest) => world.sleep(soonest - now)?,
-                None => cpython::trip_signal(memory, SIGDEADLOCK),
+                None => self.cpython.trip_signal(memory, SIGDEADLOCK),
             }
         }
     }

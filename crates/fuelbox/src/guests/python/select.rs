@@ -2,14 +2,63 @@
 
 use std::collections::BTreeSet;
 
-use super::manifest::Manifest;
+use fuelbox_wasi::World;
+use serde_json::Value;
+
+use super::manifest::{Manifest, manifest};
+use crate::api::Request;
+use crate::guests::Job;
 
 /// The words that make a line worth reading for module names.
 const IMPORTING: [&str; 3] = ["import", "__import__", "import_module"];
 
+/// The image for a program, from its source, the Python files around it, its globals, and what is to be preloaded.
+///
+/// `uses_workspace` says whether the files of a mounted workspace count. It is asked only if there may be any.
+pub(crate) fn choose_image(job: &Job, world: &World, uses_workspace: impl FnOnce() -> bool) -> usize {
+    let request = job.request;
+    let has_mounts = job.mounts().next().is_some() || job.options.workspace.is_some();
+    let mounted = if has_mounts && uses_workspace() { world.workspace_sources(".py") } else { Vec::new() };
+    let given = request.files.iter().filter(|(name, _)| name.ends_with(".py")).map(|(_, content)| &**content);
+    let files: Vec<_> = given.chain(mounted.iter().map(Vec::as_slice)).map(String::from_utf8_lossy).collect();
+    let packages = job.packages().map(|(_, package)| &*package.imports);
+    let sources = files.iter().map(|text| &**text).chain(packages).chain([request.code.as_str()]);
+    manifest().select(sources, modules_to_preload(request, &job.preload))
+}
+
+/// The image that a request's own source, globals and `preload` call for, without its files and its policy.
+pub(in crate::guests) fn likely_image(request: &Request) -> usize {
+    manifest().select([request.code.as_str()], modules_to_preload(request, &request.preload))
+}
+
+fn modules_to_preload<'a>(request: &'a Request, preload: &'a [String]) -> Vec<&'a str> {
+    let mut modules: Vec<&str> = preload.iter().map(String::as_str).collect();
+    for value in request.globals.values() {
+        add_decoders(value, &mut modules);
+    }
+    modules
+}
+
+/// Adds the modules that it takes to decode a value.
+fn add_decoders<'a>(value: &'a Value, modules: &mut Vec<&'a str>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| add_decoders(item, modules)),
+        Value::Object(keys) => {
+            let module = keys.get("$fuelbox").and_then(|kind| match kind.as_str()? {
+                "module" => keys.get("name")?.as_str(),
+                kind => manifest().values.get(kind).map(String::as_str),
+            });
+            // Comparing with only the last one keeps this linear, however many modules a request names.
+            modules.extend(module.filter(|module| modules.last() != Some(module)));
+            keys.values().for_each(|item| add_decoders(item, modules));
+        }
+        _ => {}
+    }
+}
+
 impl Manifest {
     /// The first image that has every module that `sources` seem to need, and those in `preload`.
-    pub(super) fn select<'a>(
+    pub(in crate::guests) fn select<'a>(
         &'a self,
         sources: impl IntoIterator<Item = &'a str>,
         preload: impl IntoIterator<Item = &'a str>,
@@ -41,7 +90,7 @@ impl Manifest {
 
 #[cfg(test)]
 mod tests {
-    use crate::python::manifest;
+    use super::manifest;
 
     fn image(source: &str, preload: &[&str]) -> &'static str {
         &manifest().images[manifest().select([source], preload.iter().copied())].name

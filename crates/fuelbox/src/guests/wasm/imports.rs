@@ -1,37 +1,57 @@
 //! What a module may import beside WASI: the four functions of `fuelbox`, which pass values as JSON.
 
+use fuelbox_guests::protocol::message;
 use fuelbox_wasi::{CALLS, Param};
 use wasmparser::{FuncType, ValType};
-use wasmtime::{Caller, Linker};
+use wasmtime::{Linker, Val};
 
-use crate::sandbox::{Guest, Host, Message, Run, knock, send, take_reply};
+use crate::vm::hostcall::{handle, send, take_reply};
+use crate::vm::{Run, StoreData};
 
 const WASI: &str = "wasi_snapshot_preview1";
 const OURS: &str = "fuelbox";
-/// Each with its number of parameters and of results, which are all `i32`.
-const FUNCTIONS: [(&str, usize, usize); 4] =
-    [("arguments", 0, 1), ("call", 2, 1), ("take", 1, 0), ("result", 2, 0)];
 
-pub(super) fn link<G: Guest>(linker: &mut Linker<Host<G>>) -> wasmtime::Result<()> {
-    fn ask<G: Guest>(
-        mut caller: Caller<'_, Host<G>>,
-        work: impl FnOnce(&mut Run<G>, &mut [u8]) -> wasmtime::Result<u32>,
-    ) -> wasmtime::Result<u32> {
-        knock(&mut caller, |run, memory| work(run, memory).map(Some)).map(Option::unwrap_or_default)
-    }
-    linker
-        .func_wrap(OURS, "arguments", |caller: Caller<'_, Host<G>>| {
-            ask(caller, |run, memory| send(run, memory, Message::JOB, 0, 0))
-        })?
-        .func_wrap(OURS, "call", |caller: Caller<'_, Host<G>>, address, length| {
-            ask(caller, |run, memory| send(run, memory, Message::CALL, address, length))
-        })?
-        .func_wrap(OURS, "take", |caller: Caller<'_, Host<G>>, address| {
-            ask(caller, |run, memory| take_reply(run, memory, address).map(|()| 0)).map(drop)
-        })?
-        .func_wrap(OURS, "result", |caller: Caller<'_, Host<G>>, address, length| {
-            ask(caller, |run, memory| send(run, memory, Message::RESULT, address, length)).map(drop)
+/// A function whose parameters and results are all `i32`.
+struct Import {
+    name: &'static str,
+    params: usize,
+    results: usize,
+    run: fn(&mut Run, &mut [u8], [u32; 2]) -> wasmtime::Result<u32>,
+}
+
+const IMPORTS: [Import; 4] = [
+    Import { name: "arguments", params: 0, results: 1, run: |run, memory, _| send(run, memory, message::JOB, 0, 0) },
+    Import {
+        name: "call",
+        params: 2,
+        results: 1,
+        run: |run, memory, [address, length]| send(run, memory, message::CALL, address, length),
+    },
+    Import {
+        name: "take",
+        params: 1,
+        results: 0,
+        run: |run, memory, [address, _]| take_reply(run, memory, address).map(|()| 0),
+    },
+    Import {
+        name: "result",
+        params: 2,
+        results: 0,
+        run: |run, memory, [address, length]| send(run, memory, message::RESULT, address, length),
+    },
+];
+
+pub(super) fn link(linker: &mut Linker<StoreData>) -> wasmtime::Result<()> {
+    for import in IMPORTS {
+        let words = |count| std::iter::repeat_n(wasmtime::ValType::I32, count);
+        let signature = wasmtime::FuncType::new(linker.engine(), words(import.params), words(import.results));
+        linker.func_new(OURS, import.name, signature, move |mut caller, params, results| {
+            let arguments = [0, 1].map(|index| params.get(index).and_then(Val::i32).unwrap_or(0) as u32);
+            let answer = handle(&mut caller, |run, memory| (import.run)(run, memory, arguments))?;
+            results.fill(Val::I32(answer as i32));
+            Ok(())
         })?;
+    }
     Ok(())
 }
 
@@ -47,8 +67,8 @@ pub(super) fn provided(module: &str, name: &str) -> Option<FuncType> {
             FuncType::new(params, words(call.returns.into()))
         }),
         OURS => {
-            let found = FUNCTIONS.into_iter().find(|function| function.0 == name);
-            found.map(|(_, params, results)| FuncType::new(words(params), words(results)))
+            let import = IMPORTS.into_iter().find(|import| import.name == name)?;
+            Some(FuncType::new(words(import.params), words(import.results)))
         }
         _ => None,
     }

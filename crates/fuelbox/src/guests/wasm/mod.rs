@@ -1,43 +1,118 @@
-//! The adapter for the user's own WebAssembly: WASI commands, and plugins.
+//! The caller's own WebAssembly: WASI commands, and plugins.
 
 mod command;
 mod imports;
-mod inspect;
 mod numbers;
 mod plugin;
-mod rewrite;
+mod validate;
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-pub(crate) use command::Commands;
-pub(crate) use inspect::check_size;
-pub(crate) use plugin::WasmPlugin;
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use command::Commands;
+use fuelbox_wasi::World;
 
-use crate::install::Cache;
-use crate::sandbox::{self, Guest, Linked, Settings};
-use crate::{Error, Result};
+use super::language::{OptionalKey, Traits};
+use super::{BaseImage, Job, JobKind, Language, Template};
+use crate::api::Runtime;
+use crate::cache::{Cache, trim};
+use crate::transform::Recipe;
+use crate::util::{Error, FieldError, Result, shorten};
+use crate::vm::{Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, compile, new_engine};
 
-const SETTINGS: Settings = Settings { stack: 32 << 20, canonical_nans: true };
-/// Compiled modules are kept up to this size in all; those compiled longest ago go first.
+const SETTINGS: EngineSettings = EngineSettings { stack: 32 << 20, canonical_nans: true };
+/// Compiled modules are kept up to this size in all. Those that were compiled longest ago go first.
 const CACHE_BYTES: u64 = 1 << 30;
+/// What outcomes give as the image.
+const NO_IMAGE: &str = "none";
 
-pub(crate) fn runtime_id() -> &'static str {
-    static ID: LazyLock<String> = LazyLock::new(|| sandbox::runtime_id(["wasm", fuelbox_guests::BULK]));
+#[derive(Default)]
+pub(super) struct Wasm {
+    commands: Commands,
+}
+
+impl Language for Wasm {
+    fn traits(&self) -> &'static Traits {
+        &Traits {
+            runtime: Runtime::Wasm,
+            session_runtime: Runtime::Wasm,
+            extensions: &["wasm"],
+            magic: Some(validate::MAGIC),
+            optional_keys: &[OptionalKey::Globals],
+            has_plugins: true,
+            compiles_requests: true,
+        }
+    }
+
+    fn code_id(&self) -> &'static str {
+        code_id()
+    }
+
+    fn runner_id(&self) -> &'static str {
+        ""
+    }
+
+    fn decode_file(&self, bytes: &[u8]) -> Result<String> {
+        validate::check_size(bytes.len())?;
+        Ok(STANDARD.encode(bytes))
+    }
+
+    fn program<'a>(&self, code: &'a str, kind: JobKind) -> Result<Cow<'a, [u8]>> {
+        // A plugin's module comes from its folder, and `code` only names it.
+        if matches!(kind, JobKind::Load { .. } | JobKind::Call { .. }) {
+            return Ok(code.as_bytes().into());
+        }
+        let text = code.trim();
+        validate::check_size((text.len() / 4 * 3).saturating_sub(2))?;
+        let not_base64 = |_| FieldError::new("code", "`code`: the runtime `wasm` takes a module in base64");
+        Ok(STANDARD.decode(text).map_err(not_base64)?.into())
+    }
+
+    fn template(&self, cache: &Cache, job: &Job, _: &World) -> Result<(Template, BaseImage)> {
+        match job.kind {
+            JobKind::Load { bytes, max_memory, .. } => plugin::template(cache, bytes, max_memory),
+            _ => Ok((Template::Command(self.commands.get(cache, job)?), BaseImage::new(NO_IMAGE, 0))),
+        }
+    }
+
+    fn command_line(&self, job: &Job) -> (Vec<String>, Vec<(String, String)>) {
+        let args = [&["main.wasm".to_owned()], &job.request.args[..]].concat();
+        (args, job.request.env.clone().into_iter().collect())
+    }
+
+    /// The job is what the import `arguments` gives: the request's `globals`, as JSON.
+    fn begin(&self, _: &Cache, job: &Job, run: &mut Run, _: Option<&Sandbox>) -> Result<()> {
+        run.world.preopen_workspace();
+        run.channel.job = job.inlined_globals().to_string().into();
+        Ok(())
+    }
+
+    fn drive(&self, _: &Cache, job: &Job, run: &SharedRun, sandbox: &mut Sandbox) -> Result<Ending> {
+        plugin::drive(job, run, &mut sandbox.main)
+    }
+}
+
+/// A command is compiled as it is, and a plugin after the changes that every guest gets.
+fn code_id() -> &'static str {
+    static ID: LazyLock<String> = LazyLock::new(|| Recipe::new().output_id("wasm"));
     &ID
 }
 
-/// Loads the module with this key. Unless the cache has its code, `module` gives it.
-fn load<G: Guest>(cache: &Cache, key: &str, module: impl FnOnce() -> Result<Vec<u8>>) -> Result<Linked<G>> {
-    let (cache, engine) = (cache.below("modules")?, sandbox::engine(SETTINGS)?);
-    let code = sandbox::compile(&cache, &engine, "module", key, || {
+/// Loads the module with this key. Unless the cache has its compiled code, `module` is called to get it.
+fn load(cache: &Cache, key: &str, memory: MemoryKind, module: impl FnOnce() -> Result<Vec<u8>>) -> Result<GuestModule> {
+    let cache = cache.subfolder("modules")?;
+    let engine = new_engine(SETTINGS)?;
+    let code = compile(&cache, &engine, "module", key, || {
         let module = module()?;
         // Another process may be trimming too.
-        let _ = crate::install::trim(cache.dir()?, CACHE_BYTES);
+        let _ = trim(cache.dir()?, CACHE_BYTES);
         Ok(module)
     })?;
-    Linked::load(&engine, &code, imports::link)
+    GuestModule::load(&engine, &code, memory, imports::link)
 }
 
 fn refusal(why: impl std::fmt::Display) -> Error {
-    Error::request(format!("cannot run the module: {}", crate::strict::shorten(&why.to_string())))
+    Error::request(format!("cannot run the module: {}", shorten(&why.to_string())))
 }

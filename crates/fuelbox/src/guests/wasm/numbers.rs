@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use wasmtime::{Val, ValType};
 
-/// An integer may be given signed or unsigned.
+/// Converts a value to a parameter of this type, if it fits. An integer may be given signed or unsigned.
 pub(super) fn parameter(value: &Value, kind: &ValType) -> Option<Val> {
     let float = || match value.get("value").filter(|_| value["$fuelbox"] == "float") {
         Some(special) => special.as_str()?.parse().ok(),

@@ -4,12 +4,12 @@ use wasmparser::types::{EntityType, Types};
 use wasmparser::{FuncType, FunctionBody, Operator, Parser, Payload, Validator, WasmFeatures};
 
 use super::{imports, refusal};
-use crate::Result;
+use crate::util::Result;
 
 const MAX_MODULE_BYTES: usize = 64 << 20;
 /// The compiler's time and memory grow faster than a function's length.
 const MAX_FUNCTION_BYTES: usize = 2 << 20;
-/// The most [`weight`] of a function. All together may have a hundred times as much.
+/// The highest [`weight`] of a function. All functions together may weigh a hundred times as much.
 const MAX_WEIGHT: u64 = 20_000_000;
 /// Each takes 4 GiB of address space.
 const MAX_MEMORIES: u32 = 16;
@@ -23,9 +23,10 @@ const FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::MULTI_MEMORY)
     .union(WasmFeatures::EXCEPTIONS);
 
+pub(super) const MAGIC: &[u8] = b"\0asm";
 const REMEDY: &str = "build it for WASI preview 1 (the target wasm32-wasip1)";
 
-pub(crate) fn check_size(bytes: usize) -> Result<()> {
+pub(super) fn check_size(bytes: usize) -> Result<()> {
     if bytes > MAX_MODULE_BYTES {
         return Err(refusal(
             "it is larger than 64 MB; strip its debug information, or move its data to files",
@@ -35,12 +36,12 @@ pub(crate) fn check_size(bytes: usize) -> Result<()> {
 }
 
 /// The types of a module that is valid, and imports only what the host has.
-pub(super) fn inspect(module: &[u8]) -> Result<Types> {
+pub(super) fn validate(module: &[u8]) -> Result<Types> {
     check_size(module.len())?;
     if Parser::is_component(module) {
         return Err(refusal(format!("it is a component, and only core modules run; {REMEDY}")));
     }
-    if !module.starts_with(b"\0asm") {
+    if !module.starts_with(MAGIC) {
         return Err(refusal("it is not binary WebAssembly, which starts with the bytes \\0asm"));
     }
     let invalid = |error| refusal(format!("it is damaged, or uses a feature that is not supported: {error}"));
@@ -74,9 +75,10 @@ pub(super) fn inspect(module: &[u8]) -> Result<Types> {
     Ok(types)
 }
 
-/// Its locals times its branches. The compiler may have to track each local across each branch.
+/// A function's locals times its branches. The compiler may have to track each local across each branch.
 fn weight(body: &FunctionBody) -> wasmparser::Result<u64> {
-    let (mut locals, mut branches) = (16, 16);
+    let mut locals = 16;
+    let mut branches = 16;
     for group in body.get_locals_reader()? {
         locals += u64::from(group?.0);
     }
@@ -97,7 +99,7 @@ fn function_type(types: &Types, kind: EntityType) -> Option<&FuncType> {
     }
 }
 
-/// Whether it exports a function of this name with neither parameters nor results.
+/// Whether a module exports a function of this name with neither parameters nor results.
 pub(super) fn has_entry(types: &Types, name: &str) -> bool {
     let mut exports = types.as_ref().core_exports().into_iter().flatten();
     exports.any(|(found, kind)| found == name && function_type(types, kind) == Some(&FuncType::new([], [])))

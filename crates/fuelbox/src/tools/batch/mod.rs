@@ -1,14 +1,19 @@
 //! Many executions at once.
 
-mod backlog;
 pub(crate) mod lines;
 pub(crate) mod parallel;
+mod reorder;
 mod requests;
+pub(crate) mod results_file;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{Cancel, Control, Status};
+use fuelbox_metrics::Status;
+use fuelbox_wasi::Cancel;
+
+use crate::api::Control;
+use crate::util::cores;
 
 type Callback = Arc<dyn Fn(&BatchSummary) + Send + Sync>;
 
@@ -20,7 +25,7 @@ pub struct Batch {
     on_progress: Option<Callback>,
 }
 
-/// What has come of a batch, with what an earlier run left if it was resumed.
+/// The counts of a batch's results. If it was resumed, they include those of the earlier run.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BatchSummary {
@@ -32,12 +37,8 @@ pub struct BatchSummary {
     pub total: Option<u64>,
 }
 
-pub(crate) fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
 impl Batch {
-    /// On every core, to the end.
+    /// A batch that uses every core, and cannot be cancelled.
     pub fn new() -> Self {
         Self::default()
     }
@@ -68,9 +69,14 @@ impl Batch {
         Control::new().cancel(&self.cancel)
     }
 
-    /// Counts one result, which without a status is an error.
+    /// Counts one result. One without a status is an error.
     pub(crate) fn count(&self, summary: &mut BatchSummary, status: Option<Status>) {
-        *status.map_or(&mut summary.errors, |status| summary.statuses.entry(status).or_default()) += 1;
-        self.on_progress.iter().for_each(|callback| callback(summary));
+        match status {
+            Some(status) => *summary.statuses.entry(status).or_default() += 1,
+            None => summary.errors += 1,
+        }
+        if let Some(callback) = &self.on_progress {
+            callback(summary);
+        }
     }
 }

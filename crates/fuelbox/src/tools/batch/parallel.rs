@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use super::Batch;
-use crate::sandbox::lock;
+use crate::util::lock;
 
 /// Calls `work` with each item and its index, on `threads` threads that include this one, until it returns false.
 pub(super) fn for_each<T>(
@@ -13,18 +13,24 @@ pub(super) fn for_each<T>(
     threads: usize,
     work: impl Fn(u64, T) -> bool + Sync,
 ) {
-    let (items, stopped) = (Mutex::new((0..).zip(items).fuse()), AtomicBool::new(false));
-    let next = || Some(lock(&items)).filter(|_| !stopped.load(Relaxed))?.next();
+    let items = Mutex::new((0..).zip(items).fuse());
+    let stopped = AtomicBool::new(false);
+    let next = || {
+        let mut items = lock(&items);
+        if stopped.load(Relaxed) { None } else { items.next() }
+    };
     let worker = || {
         while let Some((index, item)) = next() {
             stopped.fetch_or(!work(index, item), Relaxed);
         }
     };
     thread::scope(|scope| {
-        // If the system has no more threads to give, fewer do the work.
-        let helper =
-            |_| thread::Builder::new().name("fuelbox-batch".to_owned()).spawn_scoped(scope, worker).ok();
-        (1..threads).map_while(helper).for_each(drop);
+        for _ in 1..threads {
+            // If the system has no more threads to give, fewer do the work.
+            if thread::Builder::new().name("fuelbox-batch".to_owned()).spawn_scoped(scope, worker).is_err() {
+                break;
+            }
+        }
         worker();
     });
 }

@@ -1,16 +1,16 @@
-//! Results that wait for an earlier one. Past a bound they wait on disk, so one slow job neither holds up the
-//! other threads nor makes memory grow.
+//! Puts results back into the order of their requests. Past a bound they wait on disk, so one slow job neither holds
+//! up the other threads nor makes memory grow.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 const MAX_IN_MEMORY: usize = 4 << 20;
-/// An entry of the table: where a result's text starts, and where it ends.
+/// The size of an entry of the table, which holds where a result's text starts, and where it ends.
 const ENTRY: u64 = 16;
 
 #[derive(Default)]
-pub(super) struct Backlog {
+pub(super) struct ReorderBuffer {
     /// The index of the result that is due.
     next: u64,
     in_memory: BTreeMap<u64, String>,
@@ -26,8 +26,8 @@ struct Overflow {
     end: u64,
 }
 
-impl Backlog {
-    /// `text` is not empty.
+impl ReorderBuffer {
+    /// Adds the result with this index. Its text must not be empty.
     pub(super) fn put(&mut self, index: u64, text: String) -> io::Result<()> {
         if index == self.next || self.bytes + text.len() <= MAX_IN_MEMORY {
             self.bytes += text.len();
@@ -36,10 +36,12 @@ impl Backlog {
         }
         let overflow = match &mut self.on_disk {
             Some(overflow) => overflow,
-            none => {
-                let (texts, table) = (tempfile::tempfile()?, tempfile::tempfile()?);
-                none.insert(Overflow { texts, table, first: self.next, end: self.next })
-            }
+            none => none.insert(Overflow {
+                texts: tempfile::tempfile()?,
+                table: tempfile::tempfile()?,
+                first: self.next,
+                end: self.next,
+            }),
         };
         let start = overflow.texts.seek(SeekFrom::End(0))?;
         overflow.texts.write_all(text.as_bytes())?;
@@ -90,17 +92,17 @@ mod tests {
         #[test]
         fn results_leave_in_order_and_memory_stays_bounded(order in Just(Vec::from_iter(0..40u64)).prop_shuffle()) {
             let text = |index: u64| format!("{index},").repeat(1 + index as usize % 3 * 200_000);
-            let (mut backlog, mut left, mut overflowed) = (Backlog::default(), 0, false);
+            let (mut buffer, mut left, mut overflowed) = (ReorderBuffer::default(), 0, false);
             for index in order {
-                backlog.put(index, text(index)).unwrap();
-                overflowed |= backlog.on_disk.is_some();
-                while let Some(found) = backlog.take().unwrap() {
+                buffer.put(index, text(index)).unwrap();
+                overflowed |= buffer.on_disk.is_some();
+                while let Some(found) = buffer.take().unwrap() {
                     prop_assert!(found == text(left));
                     left += 1;
                 }
-                prop_assert!(backlog.bytes <= MAX_IN_MEMORY);
+                prop_assert!(buffer.bytes <= MAX_IN_MEMORY);
             }
-            prop_assert!(left == 40 && overflowed && backlog.on_disk.is_none());
+            prop_assert!(left == 40 && overflowed && buffer.on_disk.is_none());
         }
     }
 }

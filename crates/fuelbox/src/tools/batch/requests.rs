@@ -3,13 +3,17 @@
 use std::io::{Read, Write};
 use std::path::Path;
 
+use fuelbox_metrics::Status;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::lines::{Existing, Line, Lines, answer_each, open_results};
+use super::lines::{Line, Lines, answer_each};
+use super::results_file::{Existing, open_results};
 use super::{Batch, BatchSummary, parallel};
-use crate::install::sha256;
-use crate::{Engine, Error, Options, Outcome, Request, Result, Status};
+use crate::api::{Options, Outcome, Request};
+use crate::engine::Engine;
+use crate::guests::JobKind;
+use crate::util::{Error, ErrorKind, Result, sha256};
 
 /// The keys of a line of results that tell how it ended and which request it is for.
 #[derive(Deserialize)]
@@ -42,7 +46,7 @@ impl Engine {
         self.answer_all(Lines::new(input)?, output, options, batch, BatchSummary::default())
     }
 
-    /// The same, into a file. With `resume`, it goes on after the outcomes that an earlier run on the same input
+    /// As [`Engine::run_batch`], into a file. With `resume`, it goes on after the outcomes that an earlier run on the same input
     /// left there, however that ended. Without, a file that is not empty is an error.
     pub fn run_batch_into(
         &self,
@@ -52,18 +56,23 @@ impl Engine {
         options: &Options,
         batch: &Batch,
     ) -> Result<BatchSummary> {
-        let (mut lines, mut summary) = (Lines::new(input)?, BatchSummary::default());
+        let mut lines = Lines::new(input)?;
+        let mut summary = BatchSummary::default();
         let existing = if resume { Existing::Resume } else { Existing::Refuse };
         let output = open_results(path.as_ref(), existing, &mut lines, |line, result| {
-            let (request, Ok(head)) = (line.json().unwrap_or_default(), serde_json::from_str::<Head>(result))
-            else {
-                return false;
-            };
+            let Ok(head) = serde_json::from_str::<Head>(result) else { return false };
             batch.count(&mut summary, head.status);
-            let code_hash = request["code"].as_str().map(|code| sha256(code.as_bytes()));
-            head.id == request["id"] && (head.status.is_none() || head.code_hash == code_hash)
+            let request = line.json().unwrap_or_default();
+            head.id == request["id"] && (head.status.is_none() || head.code_hash == self.code_hash(request))
         })?;
         self.answer_all(lines, output, options, batch, summary)
+    }
+
+    /// The `code_hash` that a request's outcome has, if the request is valid.
+    fn code_hash(&self, request: Value) -> Option<String> {
+        let request = Request::from_json(request).ok()?;
+        let program = self.languages().for_request(&request).ok()?.program(&request.code, JobKind::Script).ok()?;
+        Some(sha256(&program))
     }
 
     fn answer_all(
@@ -87,9 +96,9 @@ impl Engine {
         let request = value.map_err(Error::request).and_then(Request::from_json);
         match request.and_then(|request| self.run_with(&request, options, batch.control())) {
             Ok(outcome) if outcome.status == Status::Cancelled => Ok(None),
-            Ok(outcome) => serde_json::to_string(&outcome).map(Some).map_err(Error::host),
+            Ok(outcome) => serde_json::to_string(&outcome).map(Some).map_err(Error::host_fault),
             // Every further line would try to install again, and fail in the same way.
-            Err(error) if error.kind() == crate::ErrorKind::InstallFailed => Err(error),
+            Err(error) if error.kind() == ErrorKind::InstallFailed => Err(error),
             Err(error) => {
                 let error = Error::new(error.kind(), format!("line {}: {error}", line.number));
                 Ok(Some(json!({ "id": id, "engine_error": error }).to_string()))

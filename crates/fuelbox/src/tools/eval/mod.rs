@@ -6,12 +6,17 @@ mod scores;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use fuelbox_metrics::Status;
 pub use problem::Problems;
 pub use scores::Scores;
 use serde_json::Value;
 
-use crate::batch::lines::{Existing, Line, Lines, answer_each, open_results};
-use crate::{Batch, BatchSummary, Engine, Error, Options, Result, Status};
+use super::batch::lines::{Line, Lines, answer_each};
+use super::batch::results_file::{Existing, open_results};
+use super::{Batch, BatchSummary};
+use crate::api::Options;
+use crate::engine::Engine;
+use crate::util::{Error, Result};
 
 /// About what a native CPython does in a second.
 const FUEL_PER_SECOND: f64 = 1e10;
@@ -43,15 +48,15 @@ impl Evaluation {
     }
 
     fn check(&self) -> Result<()> {
-        let sound = self.timeout_s.is_finite() && self.fuel() > 0;
-        if sound { Ok(()) } else { Err(Error::request("the timeout must be a number of seconds above 0")) }
+        let is_valid = self.timeout_s.is_finite() && self.fuel() > 0;
+        if is_valid { Ok(()) } else { Err(Error::request("the timeout must be a number of seconds above 0")) }
     }
 
     fn fuel(&self) -> u64 {
         (self.timeout_s * FUEL_PER_SECOND) as u64
     }
 
-    /// Wall time, which only a very slow machine reaches before the fuel is gone.
+    /// The limit on wall time. Only a very slow machine reaches it before the fuel is gone.
     fn backstop_s(&self) -> f64 {
         (self.timeout_s * 40.0).max(60.0)
     }
@@ -68,8 +73,10 @@ fn read_samples(path: &Path) -> Result<Lines<'static>> {
 }
 
 fn sample(line: &Line, problems: &Problems) -> Result<Value> {
-    let sound = line.json().and_then(|sample| problems.of(&sample).map(drop).map(|()| sample));
-    sound.map_err(|why| Error::request(format!("the sample on line {}: {why}", line.number)))
+    let invalid = |why| Error::request(format!("the sample on line {}: {why}", line.number));
+    let sample = line.json().map_err(invalid)?;
+    problems.of(&sample).map_err(invalid)?;
+    Ok(sample)
 }
 
 impl Engine {
@@ -90,15 +97,16 @@ impl Engine {
         }) {
             return Err(Error::request(format!("the results would replace the input {}", results.display())));
         }
-        let (problems, mut lines) = (Problems::from_file(problems)?, read_samples(samples)?);
+        let problems = Problems::from_file(problems)?;
+        let mut lines = read_samples(samples)?;
         let total = lines.by_ref().try_fold(0, |count, line| sample(&line, &problems).map(|_| count + 1))?;
         lines.finish()?;
         if total == 0 {
             return Err(Error::request(format!("{} has no samples", samples.display())));
         }
 
-        let (mut scores, mut summary) =
-            (Scores::default(), BatchSummary { total: Some(total), ..Default::default() });
+        let mut scores = Scores::default();
+        let mut summary = BatchSummary { total: Some(total), ..Default::default() };
         let mut count = |text: &str| {
             let graded: Value = serde_json::from_str(text).unwrap_or_default();
             scores.add(&graded);
@@ -108,7 +116,8 @@ impl Engine {
         let mut lines = read_samples(samples)?;
         let existing = if evaluation.resume { Existing::Resume } else { Existing::Replace };
         let output = open_results(&results, existing, &mut lines, |line, result| {
-            let (sample, graded) = (line.json().unwrap_or_default(), count(result));
+            let sample = line.json().unwrap_or_default();
+            let graded = count(result);
             graded["passed"].is_boolean()
                 && ["task_id", "completion"].iter().all(|key| sample[key] == graded[key])
         })?;

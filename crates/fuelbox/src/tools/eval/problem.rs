@@ -6,14 +6,17 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
+use fuelbox_metrics::Status;
+use fuelbox_text::utf8_reader;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Evaluation;
-use crate::batch::lines::{Line, Lines};
-use crate::batch::parallel;
-use crate::text::{BOM, utf8_reader};
-use crate::{Batch, Engine, Error, Fuel, Options, Outcome, Request, Result, Status, strict};
+use crate::api::{Fuel, Options, Outcome, Request};
+use crate::engine::Engine;
+use crate::tools::batch::lines::{Line, Lines};
+use crate::tools::batch::{Batch, parallel};
+use crate::util::{Error, ErrorKind, Result, de, shorten};
 
 /// The program's last expression. Its value comes back only if the tests before it ran to their end.
 const ENDED: &str = "the tests ran to their end";
@@ -63,20 +66,19 @@ impl Problems {
     /// Reads a file of JSON Lines, or of one JSON array. It may be gzipped.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let read = || {
-            let input = File::open(&path).and_then(utf8_reader).map_err(Error::request)?;
-            let text = io::read_to_string(input.take(MAX_FILE_BYTES)).map_err(Error::request)?;
-            let text = text.trim_start_matches(BOM);
+            let unreadable = |error| Error::wrap(ErrorKind::InvalidRequest, "", error);
+            let input = File::open(&path).and_then(utf8_reader).map_err(unreadable)?;
+            let text = io::read_to_string(input.take(MAX_FILE_BYTES)).map_err(unreadable)?;
             if text.trim_start().starts_with('[') {
-                return Self::from_json(serde_json::from_str::<Vec<Value>>(text).map_err(Error::request)?);
+                return Self::from_json(serde_json::from_str::<Vec<Value>>(&text).map_err(Error::request)?);
             }
             let item = |line: Line| {
                 line.json().map_err(|why| Error::request(format!("line {}: {why}", line.number)))
             };
             Self::from_json(Lines::new(text.as_bytes())?.map(item).collect::<Result<Vec<_>>>()?)
         };
-        read().map_err(|why| {
-            Error::request(format!("cannot use the problems in {}: {why}", path.as_ref().display()))
-        })
+        let prefix = format!("cannot use the problems in {}: ", path.as_ref().display());
+        read().map_err(|error| error.context(ErrorKind::InvalidRequest, prefix))
     }
 
     /// Reads objects that each have a `task_id`, and HumanEval's `prompt`, `test` and `entry_point` or MBPP's `test_list`.
@@ -94,22 +96,22 @@ impl Problems {
 
     /// A sample's problem and its completion, or what is wrong with the sample.
     pub(super) fn of<'a>(&'a self, sample: &'a Value) -> Result<(&'a Problem, &'a str), String> {
-        let (id, completion) = (task_id(sample)?, sample["completion"].as_str());
+        let id = task_id(sample)?;
         let problem =
-            self.0.get(&id).ok_or_else(|| format!("no problem has the task_id {}", strict::shorten(&id)))?;
-        Ok((problem, completion.ok_or("it has no `completion` that is text")?))
+            self.0.get(&id).ok_or_else(|| format!("no problem has the task_id {}", shorten(&id)))?;
+        Ok((problem, sample["completion"].as_str().ok_or("it has no `completion` that is text")?))
     }
 }
 
 impl Problem {
     fn from_json(value: Value) -> Result<Self, String> {
         let (prompt, tests, canonical) = if value.get("test_list").is_some() {
-            let found: Mbpp = strict::from_value(value)?;
+            let found: Mbpp = de::from_value(value)?;
             // The setup code may use the solution's classes.
             let tests = [found.test_imports, Vec::from_iter(found.test_setup_code), found.test_list].concat();
             (String::new(), tests.join("\n"), found.code)
         } else {
-            let found: HumanEval = strict::from_value(value)?;
+            let found: HumanEval = de::from_value(value)?;
             (found.prompt, format!("{}\ncheck({})", found.test, found.entry_point), found.canonical_solution)
         };
         Ok(Self { prompt, tests, canonical, canonical_fuel: OnceLock::new() })
@@ -131,7 +133,7 @@ fn verdict(outcome: &Outcome) -> String {
     match (outcome.status, &outcome.error) {
         (Status::Success, _) if outcome.result == ENDED => "passed".to_owned(),
         (Status::CpuLimit | Status::Timeout, _) => "timed out".to_owned(),
-        (_, Some(error)) => format!("failed: {}", strict::shorten(&error.message)),
+        (_, Some(error)) => format!("failed: {}", shorten(&error.message)),
         (_, None) => "failed: the program exited before its tests ended".to_owned(),
     }
 }
@@ -172,19 +174,18 @@ impl Engine {
             self.run_with(&request, options, batch.control())
         };
         let outcome = run(completion)?;
-        let (result, mut status) = (verdict(&outcome), outcome.status);
+        let result = verdict(&outcome);
+        let mut status = outcome.status;
         let passed = result == "passed";
         if let Some(canonical) =
             problem.canonical.as_deref().filter(|_| passed && problem.canonical_fuel.get().is_none())
         {
-            let other = (canonical != completion).then(|| run(canonical)).transpose()?;
-            match other.as_ref().unwrap_or(&outcome) {
-                theirs if theirs.status == Status::Cancelled => status = Status::Cancelled,
-                theirs => {
-                    _ = problem
-                        .canonical_fuel
-                        .set((verdict(theirs) == "passed").then_some(theirs.metrics.fuel))
-                }
+            let own_run = (canonical != completion).then(|| run(canonical)).transpose()?;
+            let reference = own_run.as_ref().unwrap_or(&outcome);
+            if reference.status == Status::Cancelled {
+                status = Status::Cancelled;
+            } else {
+                problem.canonical_fuel.get_or_init(|| (verdict(reference) == "passed").then_some(reference.metrics.fuel));
             }
         }
         let added = [

@@ -1,4 +1,4 @@
-//! What graded samples add up to.
+//! pass@k and the other scores of graded samples.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,8 @@ impl Scores {
     /// Counts a sample as [`Engine::grade`](crate::Engine::grade) returned it.
     pub fn add(&mut self, graded: &Value) {
         let (samples, passed) = self.counts.entry(task_id(graded).unwrap_or_default()).or_default();
-        (*samples, *passed) = (*samples + 1, *passed + u64::from(graded["passed"] == true));
+        *samples += 1;
+        *passed += u64::from(graded["passed"] == true);
         if let Some((fuel, canonical)) = graded["fuel"].as_f64().zip(graded["canonical_fuel"].as_f64()) {
             self.log_fuel_ratios += (fuel / canonical).ln();
             self.compared += 1;

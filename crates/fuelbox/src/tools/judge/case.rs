@@ -5,8 +5,11 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::text::utf8_reader;
-use crate::{Bytes, Error, Result};
+use fuelbox_text::utf8_reader;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::api::Bytes;
+use crate::util::{Error, ErrorKind, Result, relative_name};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
@@ -36,8 +39,7 @@ impl Case {
     pub fn from_dir(dir: impl AsRef<Path>) -> Result<Vec<Self>> {
         let dir = dir.as_ref();
         let fault = |why: String| Error::request(format!("cannot use the cases in {}: {why}", dir.display()));
-        let mut files = BTreeMap::new();
-        list(dir, "", &mut files).map_err(|error| fault(error.to_string()))?;
+        let files = list(dir).map_err(|error| fault(error.to_string()).caused_by(error))?;
         let mut cases = Vec::new();
         for ((name, _), input) in files.iter().filter(|((_, extension), _)| extension == "in") {
             // Where there are both, `.out` is usually what some program printed.
@@ -63,7 +65,7 @@ impl Case {
     pub(super) fn read(&self, exact: bool) -> Result<(Bytes, Bytes)> {
         let read = |path: &PathBuf| {
             read_file(path, exact)
-                .map_err(|error| Error::request(format!("cannot read {}: {error}", path.display())))
+                .map_err(|error| Error::wrap(ErrorKind::InvalidRequest, format!("cannot read {}: ", path.display()), error))
         };
         match &self.content {
             Content::Given(both) => Ok(both.clone().into()),
@@ -73,7 +75,8 @@ impl Case {
 }
 
 fn read_file(path: &Path, exact: bool) -> io::Result<Bytes> {
-    let (file, mut bytes) = (fs::File::open(path)?, Vec::new());
+    let file = fs::File::open(path)?;
+    let mut bytes = Vec::new();
     let input: Box<dyn Read> = if exact { Box::new(file) } else { utf8_reader(file)? };
     if input.take(MAX_FILE_BYTES).read_to_end(&mut bytes)? as u64 == MAX_FILE_BYTES {
         return Err(io::Error::other("it is larger than 1 GB"));
@@ -81,26 +84,24 @@ fn read_file(path: &Path, exact: bool) -> io::Result<Bytes> {
     if exact {
         return Ok(bytes.into());
     }
-    let lines =
-        bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).split_inclusive(|&byte| byte == b'\n');
+    let lines = bytes.split_inclusive(|&byte| byte == b'\n');
     let parts = lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]));
     Ok(parts.flatten().copied().collect::<Vec<u8>>().into())
 }
 
-/// Adds each file under its name without the extension, and that extension in lower case.
-fn list(dir: &Path, prefix: &str, files: &mut BTreeMap<(String, String), PathBuf>) -> io::Result<()> {
-    for entry in fs::read_dir(dir)? {
+/// The files below a folder. The key of each is its name without the extension, and that extension in lower case.
+fn list(dir: &Path) -> io::Result<BTreeMap<(String, String), PathBuf>> {
+    // A hidden file may be one such as `._1.in`, which macOS leaves in an archive.
+    let is_visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut files = BTreeMap::new();
+    for entry in WalkDir::new(dir).min_depth(1).into_iter().filter_entry(is_visible) {
         let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if name.starts_with('.') {
-            // Such as the `._1.in` that macOS leaves in an archive.
-        } else if entry.file_type()?.is_dir() {
-            list(&entry.path(), &format!("{prefix}{name}/"), files)?;
-        } else if let Some((stem, extension)) = name.rsplit_once('.') {
-            files.insert((format!("{prefix}{stem}"), extension.to_lowercase()), entry.path());
+        if let Some(extension) = entry.path().extension().filter(|_| !entry.file_type().is_dir()) {
+            let name = relative_name(dir, &entry.path().with_extension(""));
+            files.insert((name, extension.to_string_lossy().to_lowercase()), entry.into_path());
         }
     }
-    Ok(())
+    Ok(files)
 }
 
 /// The name with each number padded, so that they sort by value.

@@ -34,15 +34,18 @@ pub struct Difference {
 
 impl Comparison {
     pub(super) fn first_difference(self, expected: &[u8], got: &[u8]) -> Option<Difference> {
-        let (mut expected, mut got) = (self.lines(expected), self.lines(got));
+        let mut expected = self.lines(expected);
+        let mut got = self.lines(got);
         let pairs =
             std::iter::from_fn(|| Some((expected.next(), got.next())).filter(|pair| *pair != (None, None)));
         pairs.zip(1..).find_map(|((expected, got), line)| {
             let [at_expected, at_got] =
                 expected.zip(got).map_or(Some([0, 0]), |(a, b)| self.differ_at(a, b))?;
-            let (expected, got) =
-                (expected.map(|text| excerpt(text, at_expected)), got.map(|text| excerpt(text, at_got)));
-            Some(Difference { line, expected, got })
+            Some(Difference {
+                line,
+                expected: expected.map(|text| excerpt(text, at_expected)),
+                got: got.map(|text| excerpt(text, at_got)),
+            })
         })
     }
 
@@ -51,7 +54,7 @@ impl Comparison {
         let text = if exact {
             text
         } else {
-            text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii_end()
+            fuelbox_text::strip_bom_bytes(text).trim_ascii_end()
         };
         text.split_inclusive(|&byte| byte == b'\n')
             .map(move |line| if exact { line } else { line.trim_ascii_end() })
@@ -60,10 +63,11 @@ impl Comparison {
     /// Where in each of two lines they start to differ.
     fn differ_at(self, expected: &[u8], got: &[u8]) -> Option<[usize; 2]> {
         let Self::Floats(tolerance) = self else {
-            return (expected != got)
-                .then(|| [expected.iter().zip(got).take_while(|(a, b)| a == b).count(); 2]);
+            let common = || expected.iter().zip(got).take_while(|(a, b)| a == b).count();
+            return (expected != got).then(|| [common(); 2]);
         };
-        let (mut wanted, mut found) = (words(expected), words(got));
+        let mut wanted = words(expected);
+        let mut found = words(got);
         loop {
             match (wanted.next(), found.next()) {
                 (None, None) => return None,
@@ -79,7 +83,7 @@ impl Comparison {
     }
 }
 
-/// Each word, after its offset.
+/// Each word of a line, with its offset.
 fn words(line: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     words.map(|word| (word.as_ptr().addr() - line.as_ptr().addr(), word))

@@ -5,10 +5,13 @@ mod compare;
 
 pub use case::Case;
 pub use compare::{Comparison, Difference};
+use fuelbox_metrics::Status;
 use serde::Serialize;
 
-use crate::batch::parallel;
-use crate::{Batch, Engine, Error, Metrics, Options, ProgramError, Request, Result, Status};
+use super::batch::{Batch, parallel};
+use crate::api::{Metrics, Options, Outcome, ProgramError, Request};
+use crate::engine::Engine;
+use crate::util::{Error, Result};
 
 /// A contest judge's verdict on one case.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -92,8 +95,7 @@ impl Engine {
                 Status::Cancelled => return Err(Error::host("judging was cancelled")),
                 _ => Verdict::RuntimeError,
             };
-            let (status, metrics, error, execution_id) =
-                (outcome.status, outcome.metrics, outcome.error, outcome.execution_id);
+            let Outcome { status, metrics, error, execution_id, .. } = outcome;
             Ok(Judgement {
                 name: case.name().to_owned(),
                 verdict,

@@ -19,7 +19,8 @@ type Sum = Option<(u32, Range<usize>)>;
 pub(super) fn fold_offsets(body: &[u8]) -> Result<Vec<u8>> {
     let code = instructions(body)?;
     // The top of the operand stack, as far as it is known.
-    let (mut stack, mut edits) = (Vec::<Sum>::new(), Vec::new());
+    let mut stack = Vec::<Sum>::new();
+    let mut edits = Vec::new();
     for (at, (operator, place)) in code.iter().enumerate() {
         let (takes, gives) = match body[place.start] {
             // local.get, global.get, and the constants
@@ -50,11 +51,13 @@ pub(super) fn fold_offsets(body: &[u8]) -> Result<Vec<u8>> {
         let first_operand = (0..takes).map(|_| stack.pop().flatten()).last().flatten();
         if let (0x28..=0x3e, Some((constant, sum))) = (body[place.start], first_operand) {
             let mut reader = BinaryReader::new(&body[place.start + 1..], 0);
-            let (align, offset) = (reader.read_var_u32()?, reader.read_var_u32()?);
-            // With an offset of its own, the sum may be a negative index.
+            let align = reader.read_var_u32()?;
+            let offset = reader.read_var_u32()?;
+            // If the access already has an offset, the sum may be a negative index, and must still wrap around.
             if offset == 0 {
                 let mut folded = vec![body[place.start]];
-                [align, constant].iter().for_each(|number| number.encode(&mut folded));
+                align.encode(&mut folded);
+                constant.encode(&mut folded);
                 edits.extend([(sum, Vec::new()), (place.clone(), folded)]);
             }
         }

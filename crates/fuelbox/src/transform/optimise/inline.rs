@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{BlockType, Encode, InstructionSink};
 use wasmparser::{BinaryReader, FuncType, FunctionBody, Operator, ValType};
 use wasmtime::{Result, bail};
@@ -24,22 +25,13 @@ fn declared_locals(body: &[u8]) -> Result<Vec<ValType>> {
     Ok(locals)
 }
 
-fn encodable(kind: ValType) -> Result<wasm_encoder::ValType> {
-    Ok(match kind {
-        ValType::I32 => wasm_encoder::ValType::I32,
-        ValType::I64 => wasm_encoder::ValType::I64,
-        ValType::F32 => wasm_encoder::ValType::F32,
-        ValType::F64 => wasm_encoder::ValType::F64,
-        ValType::V128 => wasm_encoder::ValType::V128,
-        ValType::Ref(_) => bail!("a function with references cannot be inlined"),
-    })
-}
-
 /// The body of a function that has this many parameters, without its calls to `callees`.
 pub(super) fn inline(body: &[u8], parameters: usize, callees: &HashMap<u32, Callee>) -> Result<Vec<u8>> {
-    let (code, mut locals) = (instructions(body)?, declared_locals(body)?);
+    let code = instructions(body)?;
+    let mut locals = declared_locals(body)?;
     // All calls to one function share its locals.
-    let (mut copies, mut edits) = (HashMap::new(), Vec::new());
+    let mut copies = HashMap::new();
+    let mut edits = Vec::new();
     for (operator, place) in &code {
         let Operator::Call { function_index } = operator else { continue };
         let Some(callee) = callees.get(function_index) else { continue };
@@ -54,7 +46,7 @@ pub(super) fn inline(body: &[u8], parameters: usize, callees: &HashMap<u32, Call
     locals.len().encode(&mut header);
     for kind in locals {
         1u32.encode(&mut header);
-        encodable(kind)?.encode(&mut header);
+        RoundtripReencoder.val_type(kind)?.encode(&mut header);
     }
     edits.push((0..code[0].1.start, header));
     Ok(splice(body, edits))
@@ -65,19 +57,21 @@ fn copy(callee: &Callee, locals: &[ValType], first: u32) -> Result<Vec<u8>> {
     let mut copy = Vec::new();
     let mut sink = InstructionSink::new(&mut copy);
     for (local, kind) in locals.iter().enumerate().rev() {
+        // A parameter takes its value from the stack, and any other local starts at zero.
         match kind {
             _ if local < callee.signature.params().len() => &mut sink,
             ValType::I32 => sink.i32_const(0),
             ValType::I64 => sink.i64_const(0),
             ValType::F32 => sink.f32_const(0.0.into()),
             ValType::F64 => sink.f64_const(0.0.into()),
-            _ => sink.v128_const(0),
+            ValType::V128 => sink.v128_const(0),
+            ValType::Ref(_) => bail!("a function with references cannot be inlined"),
         }
         .local_set(first + local as u32);
     }
     sink.block(match callee.signature.results() {
         [] => BlockType::Empty,
-        [one] => BlockType::Result(encodable(*one)?),
+        [one] => BlockType::Result(RoundtripReencoder.val_type(*one)?),
         _ => bail!("a function with several results cannot be inlined"),
     });
     let mut depth = 0u32;

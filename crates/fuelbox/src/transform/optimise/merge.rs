@@ -1,7 +1,7 @@
 //! Keeps one of each set of equal functions, which Cython and C++ templates make by the thousand.
 //!
 //! Every function costs time when the code is compiled and each time that it is loaded. A C pointer to a function is its
-//! place in the table, so pointers that differed still do.
+//! index in the table, so pointers that differed still do.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,13 +10,13 @@ use wasm_encoder::Encode;
 use wasmparser::Operator;
 use wasmtime::Result;
 
-use super::module::Module;
 use super::{instructions, splice};
+use crate::transform::module::Module;
 
 /// Callers become equal once their callees are merged. A third round finds little.
 const ROUNDS: usize = 2;
 
-/// Where a body names a function, and which.
+/// Each function index in a body, with its range of bytes.
 fn references(body: &[u8]) -> Result<Vec<(Range<usize>, u32)>> {
     let named = instructions(body)?.into_iter().filter_map(|(operator, place)| match operator {
         Operator::Call { function_index }
@@ -37,26 +37,27 @@ fn renumbered(body: &[u8], references: &[(Range<usize>, u32)], numbers: &[u32]) 
 }
 
 pub(super) fn merge_equal_functions(module: &mut Module) -> Result<()> {
-    let Module { functions, numbers, imported, .. } = module;
+    let imported = module.imported;
     let references: Vec<_> =
-        functions.iter().map(|function| references(&function.body)).collect::<Result<_>>()?;
+        module.functions.iter().map(|function| references(&function.body)).collect::<Result<_>>()?;
+    let mut new_indices = Vec::from_iter(0..module.function_count());
     for _ in 0..ROUNDS {
-        let (mut distinct, mut merged) = (HashMap::new(), Vec::from_iter(0..*imported));
-        for (function, references) in functions.iter().zip(&references) {
-            let next = *imported + distinct.len() as u32;
-            let key = (function.signature, renumbered(&function.body, references, numbers));
+        let mut distinct = HashMap::new();
+        let mut merged = Vec::from_iter(0..imported);
+        for (function, references) in module.functions.iter().zip(&references) {
+            let next = imported + distinct.len() as u32;
+            let key = (function.type_index, renumbered(&function.body, references, &new_indices));
             merged.push(*distinct.entry(key).or_insert(next));
         }
-        *numbers = merged;
+        new_indices = merged;
     }
-    // The first function with each number is the one that is kept.
-    for ((mut function, references), number) in
-        std::mem::take(functions).into_iter().zip(&references).zip(&numbers[*imported as usize..])
-    {
-        if *number == *imported + functions.len() as u32 {
-            function.body = renumbered(&function.body, references, numbers);
-            functions.push(function);
+    for (position, mut function) in std::mem::take(&mut module.functions).into_iter().enumerate() {
+        // Of the functions that have one new index, the first is kept.
+        if new_indices[imported as usize + position] == module.function_count() {
+            function.body = renumbered(&function.body, &references[position], &new_indices).into();
+            module.functions.push(function);
         }
     }
+    module.new_indices = Some(new_indices);
     Ok(())
 }

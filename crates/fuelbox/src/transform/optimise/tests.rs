@@ -1,8 +1,6 @@
-use std::collections::BTreeMap;
-
 use wasmtime::{Config, Engine, Instance, Module, Store};
 
-use super::{Names, optimise};
+use super::{Assembler, optimise};
 
 /// `step` and `twin` are equal. `step` counts on a local that starts at zero, and returns from inside blocks.
 const PROGRAM: &str = r#"(module
@@ -47,14 +45,13 @@ fn run(module: &[u8]) -> (i32, u64, usize) {
 #[test]
 fn an_optimised_module_gives_the_same_for_less() {
     let original = wat::parse_str(PROGRAM).unwrap();
-    let functions = [("step", 0), ("main", 2), ("end", 3)].map(|(name, index)| (name, vec![index])).into();
-    let names = Names { functions, symbols: &BTreeMap::new(), memory: &[] };
-    let tuned = |inline| format!("interpreter = 'main'\ninline = {inline}\ninline_until = 'end'");
-    let [plain, folded, inlined] = [
-        run(&original),
-        run(&optimise(&original, &tuned("[]"), &names).unwrap()),
-        run(&optimise(&original, &tuned("['step']"), &names).unwrap()),
-    ];
+    let optimised = |inline| {
+        let (mut module, functions) = super::Module::parse(&original).unwrap();
+        let tuning = format!("interpreter = 'main'\ninline = {inline}\ninline_until = 'end'");
+        optimise(&mut module, &tuning, &Assembler { functions, ..Assembler::default() }).unwrap();
+        module.encode().unwrap()
+    };
+    let [plain, folded, inlined] = [run(&original), run(&optimised("[]")), run(&optimised("['step']"))];
     assert_eq!([plain.0, folded.0, inlined.0], [4639; 3]);
     assert!(folded.1 < plain.1 && inlined.1 != folded.1, "{plain:?} {folded:?} {inlined:?}");
     assert_eq!([plain.2, folded.2], [4, 3]);

@@ -11,15 +11,15 @@ use wasmtime::{LinearMemory, MemoryCreator, MemoryType};
 use super::os::Region;
 
 /// A region whose first `len` bytes are accessible.
-pub(super) struct Space {
+pub(super) struct Mapping {
     pub(super) region: Region,
     capacity: usize,
     len: AtomicUsize,
-    /// How far it has been accessible since it was last mapped.
+    /// The most that `len` has been since the image was last mapped.
     used: AtomicUsize,
 }
 
-impl Space {
+impl Mapping {
     pub(super) fn reserve(capacity: usize, guard: usize) -> io::Result<Self> {
         let region = Region::reserve(capacity + guard)?;
         Ok(Self { region, capacity, len: AtomicUsize::new(0), used: AtomicUsize::new(0) })
@@ -45,7 +45,7 @@ impl Space {
     }
 
     /// # Safety
-    /// Nothing may be using the space's bytes.
+    /// Nothing may be using the mapping's bytes.
     pub(super) unsafe fn map(&self, file: &File, len: usize) -> io::Result<()> {
         self.len.store(0, Relaxed);
         // SAFETY: passed on to the caller.
@@ -58,23 +58,27 @@ impl Space {
 
 thread_local! {
     /// wasmtime does not say which store a memory is for, but it asks on the thread that instantiates.
-    static LENT: RefCell<Option<Arc<Space>>> = const { RefCell::new(None) };
+    static LENT: RefCell<Option<Arc<Mapping>>> = const { RefCell::new(None) };
 }
 
-pub(super) fn lend<T>(space: &Arc<Space>, instantiate: impl FnOnce() -> T) -> T {
-    LENT.set(Some(Arc::clone(space)));
+/// Runs `instantiate`, and makes `mapping` the memory of the instance that it creates.
+pub(super) fn lend<T>(mapping: &Arc<Mapping>, instantiate: impl FnOnce() -> T) -> T {
+    LENT.set(Some(Arc::clone(mapping)));
     let result = instantiate();
     LENT.set(None);
     result
 }
 
-/// Makes every memory of an engine: the lent slot for a guest's own, and empty space for any other, such as the
-/// heap that holds exceptions.
-pub(crate) struct Creator;
+/// The error of a memory that could not be made. wasmtime takes only text from a `MemoryCreator`.
+pub(crate) const OUT_OF_ADDRESS_SPACE: &str = "no address space is left for a linear memory";
+
+/// Makes every memory of an engine. A guest's own is the slot that has been lent, and any other, such as the heap that
+/// holds exceptions, is a new mapping.
+pub(crate) struct SlotMemoryCreator;
 
 // SAFETY: each memory has the reservation and the guard that wasmtime asks for, and never moves. A slot is not
 // zeroed, which only the guest can tell.
-unsafe impl MemoryCreator for Creator {
+unsafe impl MemoryCreator for SlotMemoryCreator {
     fn new_memory(
         &self,
         _: MemoryType,
@@ -84,26 +88,26 @@ unsafe impl MemoryCreator for Creator {
         guard: usize,
     ) -> Result<Box<dyn LinearMemory>, String> {
         let capacity = reserved.unwrap_or(0).max(minimum);
-        let fits = |space: &mut Arc<Space>| {
-            (1..=space.len()).contains(&minimum) && capacity <= space.capacity && guard <= super::GUARD
+        let fits = |mapping: &mut Arc<Mapping>| {
+            (1..=mapping.len()).contains(&minimum) && capacity <= mapping.capacity && guard <= super::GUARD
         };
-        let space = match LENT.with_borrow_mut(|lent| lent.take_if(fits)) {
-            Some(space) => space,
+        let mapping = match LENT.with_borrow_mut(|lent| lent.take_if(fits)) {
+            Some(mapping) => mapping,
             None => {
-                let space = Space::reserve(capacity, guard).map_err(|error| error.to_string())?;
-                space.grow(minimum).map_err(|error| error.to_string())?;
-                Arc::new(space)
+                let mapping = Mapping::reserve(capacity, guard).map_err(|_| OUT_OF_ADDRESS_SPACE)?;
+                mapping.grow(minimum).map_err(|_| OUT_OF_ADDRESS_SPACE)?;
+                Arc::new(mapping)
             }
         };
-        Ok(Box::new(View(space)))
+        Ok(Box::new(WasmtimeMemory(mapping)))
     }
 }
 
-struct View(Arc<Space>);
+struct WasmtimeMemory(Arc<Mapping>);
 
-// SAFETY: the space lives as long as this view. Its length can change behind an instance's back, by a reset or
-// through another thread's instance; `sandbox::Host::enter` brings the instance up to date before it runs again.
-unsafe impl LinearMemory for View {
+// SAFETY: the mapping lives as long as this view. Its length can change behind an instance's back, by a reset or
+// through another thread's instance; `store::resume` brings the instance up to date before it runs again.
+unsafe impl LinearMemory for WasmtimeMemory {
     fn byte_size(&self) -> usize {
         self.0.len()
     }

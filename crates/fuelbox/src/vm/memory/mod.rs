@@ -1,11 +1,10 @@
 //! Linear memories: images on disk, and the slots that map them copy-on-write.
 //!
-//! All of the crate's `unsafe` is in this module: mapping memory and files, and loading compiled code.
+//! Apart from a fork handler, all of the crate's `unsafe` is in this module: mapping memory and files, and loading compiled code.
 #![allow(unsafe_code)]
 
 mod creator;
 mod files;
-pub(crate) mod fork;
 mod image;
 #[cfg(target_os = "linux")]
 mod pagemap;
@@ -18,13 +17,14 @@ pub(crate) mod words;
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 
-pub(crate) use creator::Creator;
+pub(crate) use creator::{OUT_OF_ADDRESS_SPACE, SlotMemoryCreator};
 pub(crate) use files::{load_code, map_file};
 pub(crate) use image::{Image, ZEROS, set_length, write_sparse};
-pub(crate) use slot::{Peek, Slot};
+pub(crate) use slot::{MemoryView, Slot};
 
-/// The size of a WebAssembly page. Every length that is mapped is a multiple of it.
-pub(crate) const WASM_PAGE: usize = 64 << 10;
+// Every length that is mapped is a multiple of this.
+pub(crate) use crate::transform::WASM_PAGE;
+
 /// The address space of a linear memory, and of the guard region after it. Compiled code relies on both.
 pub(crate) const RESERVATION: usize = 4 << 30;
 pub(crate) const GUARD: usize = 32 << 20;

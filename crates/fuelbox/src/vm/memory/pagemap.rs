@@ -5,7 +5,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
-use super::fork;
+use crate::util::fork;
 
 /// `_IOWR('f', 16, struct pm_scan_arg)`
 const PAGEMAP_SCAN: u32 = 0xc060_6610;
@@ -40,7 +40,7 @@ struct Found {
 }
 
 thread_local! {
-    /// The descriptor describes the process that opened it, so it is good for one generation.
+    /// `/proc/self/pagemap` describes the process that opened it, so it is opened again after a fork.
     static PAGEMAP: RefCell<Option<(u64, Option<File>)>> = const { RefCell::new(None) };
 }
 

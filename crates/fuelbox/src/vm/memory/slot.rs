@@ -4,12 +4,13 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::creator::{Space, lend};
+use super::creator::{Mapping, lend};
 use super::{GUARD, Image, RESERVATION};
 
 /// A slot keeps at most this much private memory between runs. Copying more back costs more than faulting it in.
-const KEEP: usize = 8 << 20;
-/// Pages that one odd run wrote would be copied back for ever, so after this many runs the slot starts afresh.
+const MAX_KEPT_BYTES: usize = 8 << 20;
+/// A page stays private once it is written, and is copied back after every run. So that pages which one unusual run
+/// wrote do not cost for ever, the slot is mapped anew after this many.
 const REMAP_EVERY: u32 = 500;
 /// Under a cap on address space, a slot must leave this much for stacks, files and output. Those are allocated
 /// where a failure would abort the process.
@@ -20,15 +21,15 @@ const HEADROOM: usize = 1 << 30;
 /// The instances that were made with [`Slot::lend`] share it. They run only while their owner, who also owns
 /// the slot, polls them, so a borrow of the slot is never alive while guest code writes.
 pub(crate) struct Slot {
-    space: Arc<Space>,
+    mapping: Arc<Mapping>,
     image: Arc<Image>,
     resets: u32,
 }
 
 impl Slot {
     pub(crate) fn new(image: Arc<Image>) -> io::Result<Self> {
-        let mut slot = Self { space: Arc::new(Space::reserve(RESERVATION, GUARD)?), image, resets: 0 };
-        Space::reserve(HEADROOM, 0)?;
+        let mut slot = Self { mapping: Arc::new(Mapping::reserve(RESERVATION, GUARD)?), image, resets: 0 };
+        Mapping::reserve(HEADROOM, 0)?;
         slot.remap()?;
         Ok(slot)
     }
@@ -38,47 +39,47 @@ impl Slot {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.space.len()
+        self.mapping.len()
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
         // SAFETY: that many bytes are mapped, and no guest runs during the borrow.
-        unsafe { std::slice::from_raw_parts(self.space.region.base(), self.len()) }
+        unsafe { std::slice::from_raw_parts(self.mapping.region.base(), self.len()) }
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: as above, and the borrow is exclusive.
-        unsafe { std::slice::from_raw_parts_mut(self.space.region.base(), self.len()) }
+        unsafe { std::slice::from_raw_parts_mut(self.mapping.region.base(), self.len()) }
     }
 
     pub(crate) fn grow(&mut self, len: usize) -> io::Result<()> {
-        self.space.grow(len)
+        self.mapping.grow(len)
     }
 
     /// Runs `instantiate`, giving the memory that it creates this slot's address space.
     pub(crate) fn lend<T>(&mut self, instantiate: impl FnOnce() -> T) -> T {
-        lend(&self.space, instantiate)
+        lend(&self.mapping, instantiate)
     }
 
-    pub(crate) fn peek(&self) -> Peek {
-        Peek(Arc::clone(&self.space))
+    pub(crate) fn view(&self) -> MemoryView {
+        MemoryView(Arc::clone(&self.mapping))
     }
 
     /// The ranges that may differ from the image, if the system can tell without reading them all.
     pub(crate) fn private_pages(&self) -> Option<Vec<Range<usize>>> {
-        self.space.region.private_pages(self.len())
+        self.mapping.region.private_pages(self.len())
     }
 
     /// Makes the slot equal to its image again. After an error the slot must be dropped.
     pub(crate) fn reset(&mut self) -> io::Result<()> {
         self.resets += 1;
-        let modest = self.resets < REMAP_EVERY && self.len() - self.image.bytes().len() <= KEEP;
-        self.reset_from(modest.then(|| self.private_pages()).flatten())
+        let worth_keeping = self.resets < REMAP_EVERY && self.len() - self.image.bytes().len() <= MAX_KEPT_BYTES;
+        self.reset_from(worth_keeping.then(|| self.private_pages()).flatten())
     }
 
-    /// `written` is the private pages, if they are known.
+    /// Resets the slot by copying back the pages in `written`, if they are known and few, or else by mapping it anew.
     pub(crate) fn reset_from(&mut self, written: Option<Vec<Range<usize>>>) -> io::Result<()> {
-        match written.filter(|pages| pages.iter().map(Range::len).sum::<usize>() <= KEEP) {
+        match written.filter(|pages| pages.iter().map(Range::len).sum::<usize>() <= MAX_KEPT_BYTES) {
             Some(pages) => self.restore(&pages),
             None => self.remap(),
         }
@@ -87,7 +88,8 @@ impl Slot {
     /// Puts the image's bytes back in place, so that the next run finds its pages mapped and writable.
     fn restore(&mut self, pages: &[Range<usize>]) -> io::Result<()> {
         let image = Arc::clone(&self.image);
-        let (original, memory) = (image.bytes(), self.bytes_mut());
+        let original = image.bytes();
+        let memory = self.bytes_mut();
         for range in pages {
             let split = original.len().clamp(range.start, range.end);
             if range.start < split {
@@ -98,16 +100,16 @@ impl Slot {
         self.shrink_to_image()
     }
 
-    /// What lies beyond the image must be zero.
+    /// Goes back to the image's length. The caller has zeroed what lies beyond it.
     pub(crate) fn shrink_to_image(&mut self) -> io::Result<()> {
-        self.space.shrink(self.image.bytes().len())
+        self.mapping.shrink(self.image.bytes().len())
     }
 
     /// Drops every private page and maps the image anew. This works on every system.
     pub(crate) fn remap(&mut self) -> io::Result<()> {
         self.resets = 0;
         // SAFETY: the borrow is exclusive, and no guest runs during it.
-        unsafe { self.space.map(self.image.file(), self.image.bytes().len()) }
+        unsafe { self.mapping.map(self.image.file(), self.image.bytes().len()) }
     }
 
     /// Makes the slot a fresh view of another image.
@@ -117,10 +119,10 @@ impl Slot {
     }
 }
 
-/// Reads a slot from inside a call that its guest has made, where the slot itself is out of reach.
-pub(crate) struct Peek(Arc<Space>);
+/// Reads a slot during a call that its guest has made to the host, when the slot itself cannot be borrowed.
+pub(crate) struct MemoryView(Arc<Mapping>);
 
-impl Peek {
+impl MemoryView {
     pub(crate) fn with<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
         // SAFETY: that many bytes are mapped, and the guest is waiting for the caller on this very thread.
         read(unsafe { std::slice::from_raw_parts(self.0.region.base(), self.0.len()) })

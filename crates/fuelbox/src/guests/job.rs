@@ -1,0 +1,61 @@
+//! What a language is asked to run.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::Runner;
+use crate::api::{Mount, Options, Package, Policy, Request, inline_buffers};
+
+/// The part of a plan that a language sees. Limits are not in it, so they cannot change what a program does.
+pub(crate) struct Job<'a> {
+    pub(crate) kind: JobKind<'a>,
+    pub(crate) request: &'a Request,
+    pub(crate) options: &'a Options,
+    pub(crate) policy: Policy,
+    /// The request's `code` as its language has decoded it, and the SHA-256 of that.
+    pub(crate) program: Cow<'a, [u8]>,
+    pub(crate) code_hash: String,
+    /// The libraries that the request, its session and its policy ask to have imported.
+    pub(crate) preload: Vec<String>,
+    /// In a session that was loaded from a file, the runner that is in its memory.
+    pub(crate) saved_runner: Option<&'a Runner>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum JobKind<'a> {
+    /// A whole program.
+    Script,
+    /// A turn of a session, counted from 1.
+    Turn { number: u32, reseed: bool },
+    /// The top-level code of a plugin. Its entry is this file of the workspace, which holds these bytes.
+    Load { file: &'a str, bytes: &'a [u8], max_memory: usize },
+    /// A call to a function of that plugin. The request's `globals` are its `args` and `kwargs`.
+    Call { file: &'a str, function: &'a str, reseed: bool },
+    /// The safety report on a program, which does not run. Only the shell makes one.
+    SafetyReport { subject: &'a Value },
+}
+
+impl Job<'_> {
+    /// The source. A caller who decoded a file may have left its byte order mark in the request.
+    pub(crate) fn source(&self) -> &str {
+        fuelbox_text::strip_bom(&self.request.code)
+    }
+
+    /// The request's `globals` with their buffers as base64, for a guest that cannot ask for buffers.
+    pub(crate) fn inlined_globals(&self) -> Value {
+        let mut globals = self.request.globals.clone().into();
+        inline_buffers(&mut globals, &mut self.request.buffers.clone());
+        globals
+    }
+
+    pub(crate) fn mounts(&self) -> impl Iterator<Item = &Mount> {
+        self.policy.0.mounts.iter().chain(&self.options.mounts)
+    }
+
+    /// Each package, with its folder in the guest.
+    pub(crate) fn packages(&self) -> impl Iterator<Item = (String, &Package)> {
+        let packages = self.policy.0.packages.iter().chain(&self.options.packages);
+        packages.enumerate().map(|(index, package)| (format!("/packages/{index}"), package))
+    }
+}

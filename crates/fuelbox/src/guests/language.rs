@@ -1,0 +1,244 @@
+//! What the engine needs from each language.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use fuelbox_wasi::World;
+use serde::{Deserialize, Serialize};
+
+use super::{Job, JobKind};
+use crate::api::{Bytes, Request, Runtime};
+use crate::cache::Cache;
+use crate::util::{Error, FieldError, Result, digest};
+use crate::vm::{Ending, GuestModule, Run, Sandbox, SharedRun, Snapshot, host_version};
+
+const MAX_SOURCE_BYTES: usize = 16 << 20;
+
+/// One runtime. The engine owns the sequence of a run, and a language supplies its steps.
+///
+/// Making a language is free. It installs and loads its guest when a method that takes the cache first needs it.
+pub(crate) trait Language: Send + Sync {
+    // Identity.
+
+    fn traits(&self) -> &'static Traits;
+
+    /// Identifies the module that is compiled, with its patches.
+    fn code_id(&self) -> &'static str;
+
+    /// Identifies the code that this build puts into the guest's memory: the runner, and whatever builds its images.
+    fn runner_id(&self) -> &'static str;
+
+    /// The language for `runtime`, if it runs in the same guest as this one and so can take turns in one session.
+    fn sibling(&self, _runtime: Runtime) -> Option<Arc<dyn Language>> {
+        None
+    }
+
+    // Reading a program.
+
+    /// Turns the bytes of a file into a request's `code`.
+    fn decode_file(&self, bytes: &[u8]) -> Result<String> {
+        fuelbox_text::decode_source(bytes).map_err(super::unreadable_source)
+    }
+
+    /// Checks a request's `code`, and returns the bytes that it stands for. Their hash is the outcome's `code_hash`.
+    fn program<'a>(&self, code: &'a str, _kind: JobKind) -> Result<Cow<'a, [u8]>> {
+        if code.len() > MAX_SOURCE_BYTES {
+            return Err(FieldError::new("code", "`code` is longer than 16 MB; pass data in `files` or `stdin`").into());
+        }
+        Ok(code.as_bytes().into())
+    }
+
+    // Installing.
+
+    /// The names of its warm images, from the smallest to the largest.
+    fn images(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
+    /// Whether this file is named like the wheel of its guest.
+    fn owns_wheel(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// Installs its guest, from `wheel` if that is given, and builds these of its images.
+    fn install(&self, _cache: &Cache, _wheel: Option<&Path>, _images: &[&str]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether all that this request is likely to need has been loaded.
+    fn is_ready(&self, _request: &Request) -> bool {
+        false
+    }
+
+    // Starting a sandbox.
+
+    /// Puts the guest's own files into a new world.
+    fn mount_stdlib(&self, _cache: &Cache, _world: &mut World) -> Result<()> {
+        Ok(())
+    }
+
+    /// What a job's sandbox is made from. It must follow from the job and the world alone, or fuel would not.
+    fn template(&self, cache: &Cache, job: &Job, world: &World) -> Result<(Template, BaseImage)>;
+
+    // The steps of a run.
+
+    /// The command line and the environment that WASI reports. A runner takes them from its job instead, since libc
+    /// reads them only once, when the image is built.
+    fn command_line(&self, _job: &Job) -> (Vec<String>, Vec<(String, String)>) {
+        Default::default()
+    }
+
+    /// Writes the job into the run's channel, and sets the run's hooks. The request's files are in the world by now.
+    /// A WASI command has no sandbox.
+    fn begin(&self, cache: &Cache, job: &Job, run: &mut Run, sandbox: Option<&Sandbox>) -> Result<()>;
+
+    /// Runs guest code until the job ends or a limit stops it.
+    fn drive(&self, cache: &Cache, job: &Job, run: &SharedRun, sandbox: &mut Sandbox) -> Result<Ending>;
+
+    /// The line at which a program was stopped, read from its memory without running any more of it.
+    fn stopped_line(&self, _run: &Run, _memory: &[u8]) -> Option<u32> {
+        None
+    }
+
+    // Saving.
+
+    /// What it takes to save and load its sessions, if that can be done.
+    fn saving(&self) -> Option<&dyn Saving> {
+        None
+    }
+}
+
+/// The fixed facts about a language.
+pub(crate) struct Traits {
+    pub(crate) runtime: Runtime,
+    /// In a session that this language starts, the runtime of later turns that name none.
+    pub(crate) session_runtime: Runtime,
+    /// The extensions of its files, in lower case.
+    pub(crate) extensions: &'static [&'static str],
+    /// The bytes that its files start with, whatever their names.
+    pub(crate) magic: Option<&'static [u8]>,
+    /// Which it takes of the keys of a request that not every language does.
+    pub(crate) optional_keys: &'static [OptionalKey],
+    /// Whether a plugin can be written in it.
+    pub(crate) has_plugins: bool,
+    /// Whether a request brings its own module. No limit covers compiling that, so sessions and servers refuse it.
+    pub(crate) compiles_requests: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OptionalKey {
+    Globals,
+    Profile,
+    Preload,
+    /// A `result` that names a variable, and is not `_`.
+    NamedResult,
+}
+
+impl Traits {
+    /// Checks that every key that is set in the request applies to this language.
+    pub(crate) fn check_keys(&self, request: &Request) -> Result<(), FieldError> {
+        let keys = [
+            (OptionalKey::Globals, "globals", !request.globals.is_empty()),
+            (OptionalKey::Profile, "profile", request.profile),
+            (OptionalKey::Preload, "preload", !request.preload.is_empty()),
+            (OptionalKey::NamedResult, "result", request.result.as_ref().is_some_and(|name| name != "_")),
+        ];
+        match keys.into_iter().find(|(key, _, is_set)| *is_set && !self.takes(*key)) {
+            Some((_, name, _)) => Err(FieldError::new(
+                name,
+                format!("`{name}` does not apply to the runtime `{}`; leave it out", self.runtime),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn takes(&self, key: OptionalKey) -> bool {
+        self.optional_keys.contains(&key)
+    }
+}
+
+pub(crate) enum Template {
+    /// A guest whose state between runs is its memory. It can be pooled, kept as a session or loaded as a plugin.
+    Snapshot(Snapshot),
+    /// A WASI command, which gets a new instance with memories of its own for each run.
+    Command(GuestModule),
+}
+
+impl Template {
+    pub(crate) fn into_snapshot(self) -> Result<Snapshot> {
+        match self {
+            Self::Snapshot(snapshot) => Ok(snapshot),
+            Self::Command(_) => Err(Error::request("a WASI command runs only in a fresh sandbox")),
+        }
+    }
+}
+
+/// The image that a sandbox started from, as outcomes name it and as the memory limit counts it.
+#[derive(Clone)]
+pub(crate) struct BaseImage {
+    pub(crate) name: String,
+    /// The bytes of memory that the limit does not count.
+    pub(crate) baseline: usize,
+    /// The bytes outside the memory that the limit does count: the tables of a wasm plugin.
+    pub(crate) table_bytes: usize,
+}
+
+impl BaseImage {
+    pub(crate) fn new(name: &str, baseline: usize) -> Self {
+        Self { name: name.to_owned(), baseline, table_bytes: 0 }
+    }
+}
+
+/// What a language whose sessions can be saved adds to [`Language`].
+pub(crate) trait Saving {
+    /// The ABI. A saved memory works only with the patches of the ABI that it ran under.
+    fn abi(&self) -> u32;
+
+    /// The SHA-256 of the guest's wheel.
+    fn wheel_digest(&self) -> &'static str;
+
+    /// The keys of a job that this ABI's runner knows.
+    fn job_keys(&self) -> &'static [String];
+
+    /// Describes this build's runner, for the file of a session that it started.
+    fn runner(&self, cache: &Cache) -> Result<Runner>;
+
+    /// The compiled guest, to run a saved memory with.
+    fn module(&self, cache: &Cache) -> Result<GuestModule>;
+}
+
+/// The runner in a saved session's memory. It is that of the build which started the session, and may be older than
+/// this one's.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Runner {
+    /// The [`Language::runner_id`] of each runtime in it, by name.
+    pub(crate) ids: BTreeMap<String, String>,
+    /// The keys of a job that it knows. It would ignore any other, so a turn that needs one is refused.
+    pub(crate) job_keys: Vec<String>,
+    /// The part of it that it loads from the host at first need: for Python, the shell's bytecode.
+    #[serde(skip)]
+    pub(crate) deferred_code: Bytes,
+}
+
+impl Runner {
+    /// The id for a runtime. Where the runner has only one, that covers every runtime in it.
+    pub(crate) fn id(&self, runtime: Runtime) -> &str {
+        self.ids.get(runtime.name()).or_else(|| self.ids.values().next()).map_or("", String::as_str)
+    }
+}
+
+/// Identifies all the code that a program's fuel depends on: the host's, the compiled guest's, and the runner's. That
+/// is this build's runner, unless `saved` is given.
+pub(crate) fn runtime_id(language: &dyn Language, saved: Option<&Runner>) -> String {
+    let runner_id = match saved {
+        Some(runner) => runner.id(language.traits().runtime),
+        None => language.runner_id(),
+    };
+    combine_ids(language.code_id(), runner_id)
+}
+
+pub(super) fn combine_ids(code_id: &str, runner_id: &str) -> String {
+    digest([&host_version(), code_id, runner_id])[..16].to_owned()
+}

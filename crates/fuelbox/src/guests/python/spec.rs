@@ -1,0 +1,133 @@
+//! The guest of each ABI: its wheel, its patches, and where things are in its memory.
+//!
+//! A saved session's memory is valid only with the code that it ran on. So an ABI is frozen once it is released, and the
+//! next change to a patch starts a new one: copy the newest `guest-runtimes/python/abiN`, and add it to [`SPECS`].
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use fuelbox_guests::{file, files_in};
+use serde::Deserialize;
+
+use super::cpython::{CPython, Offsets};
+use crate::cache::Wheel;
+use crate::transform::Recipe;
+
+/// Every ABI, the oldest first. New sandboxes use the last.
+static SPECS: [GuestSpec; 2] = [GuestSpec::new(1), GuestSpec::new(2)];
+
+const SPEC_FILE: &str = "spec.toml";
+
+/// The files of one ABI. They are read when they are first needed.
+pub(crate) struct GuestSpec {
+    pub(super) abi: u32,
+    file: OnceLock<SpecFile>,
+    cpython: OnceLock<CPython>,
+    code_id: OnceLock<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SpecFile {
+    job_keys: Vec<String>,
+    wheel: Artifacts,
+    symbols: BTreeMap<String, u32>,
+    offsets: Offsets,
+}
+
+/// The wheel, and the paths in it of the module and of the standard library.
+#[derive(Deserialize)]
+pub(super) struct Artifacts {
+    #[serde(flatten)]
+    pub(super) pin: Wheel,
+    pub(super) module: String,
+    pub(super) library: String,
+}
+
+impl GuestSpec {
+    const fn new(abi: u32) -> Self {
+        Self { abi, file: OnceLock::new(), cpython: OnceLock::new(), code_id: OnceLock::new() }
+    }
+
+    pub(crate) fn newest() -> &'static Self {
+        &SPECS[SPECS.len() - 1]
+    }
+
+    pub(crate) fn earlier() -> &'static [Self] {
+        &SPECS[..SPECS.len() - 1]
+    }
+
+    fn folder(&self) -> String {
+        format!("python/abi{}", self.abi)
+    }
+
+    fn file(&self) -> &SpecFile {
+        self.file.get_or_init(|| {
+            toml::from_str(file(&format!("{}/{SPEC_FILE}", self.folder()))).expect("the built-in specs are valid")
+        })
+    }
+
+    pub(super) fn wheel(&self) -> &Artifacts {
+        &self.file().wheel
+    }
+
+    pub(super) fn job_keys(&self) -> &[String] {
+        &self.file().job_keys
+    }
+
+    pub(crate) fn cpython(&self) -> &CPython {
+        self.cpython.get_or_init(|| CPython::new(&self.file().symbols, self.file().offsets))
+    }
+
+    /// The patches that a saved session's memory depends on.
+    fn abi_recipe(&self) -> Recipe<'static> {
+        let mut recipe = Recipe { symbols: self.file().symbols.clone(), ..Recipe::new() };
+        add_folder(&mut recipe, &self.folder(), SPEC_FILE);
+        recipe
+    }
+
+    /// Those patches, and the ones that only make the guest faster. These leave nothing in the memory, so they are
+    /// the same for every ABI and can change at any time.
+    pub(super) fn recipe(&self) -> Recipe<'static> {
+        let mut recipe = Recipe { tuning: Some(file("python/speed/optimise.toml")), ..self.abi_recipe() };
+        add_folder(&mut recipe, "python/speed", "optimise.toml");
+        recipe
+    }
+
+    /// Identifies the module that is compiled.
+    pub(crate) fn code_id(&self) -> &str {
+        self.code_id.get_or_init(|| self.recipe().output_id(&self.wheel().pin.sha256))
+    }
+}
+
+/// Adds the functions and the patches in a folder. Its TOML file of this name holds something else.
+fn add_folder(recipe: &mut Recipe, folder: &str, except: &str) {
+    recipe.functions.extend(files_in(folder, "wat").into_iter().map(|(_, text)| text));
+    recipe.patches.extend(files_in(folder, "toml").into_iter().filter(|(name, _)| *name != except).map(|(_, text)| text));
+}
+
+#[cfg(test)]
+mod tests {
+    use fuelbox_guests::protocol::{message, operation};
+
+    use super::*;
+
+    #[test]
+    fn the_code_of_abi_1_has_not_changed() {
+        let spec = &SPECS[0];
+        assert_eq!((spec.abi, &spec.abi_recipe().digest(&spec.wheel().pin.sha256)[..16]), (1, "49749462f6c5deed"));
+    }
+
+    /// The patches and the runners of ABI 1 have these numbers written into them.
+    #[test]
+    fn the_protocol_of_abi_1_has_not_changed() {
+        let listed = |all: &[(&str, u32)]| all.iter().map(|(name, value)| format!("{name}={value} ")).collect::<String>();
+        assert!(listed(operation::ALL).starts_with(
+            "SEND=1 TAKE_REPLY=2 OUT_OF_MEMORY=3 WAIT=4 SLEEP_UNTIL=5 SPAWN=6 YIELD=7 MULTIPLY=8 SORT=9 "
+        ));
+        assert!(listed(message::ALL).starts_with(
+            "JOB=0 BUFFER=1 READY=2 DONE=3 ERROR=4 RESULT=5 ATTACH=6 FIGURE=7 VIOLATION=8 TIMER=9 CPU_TIME=10 \
+             END_THREADS=11 CALL=12 "
+        ));
+    }
+}

@@ -1,0 +1,56 @@
+//! The shell's bytecode, and the images that have it loaded already.
+
+use std::fs::File;
+use std::io::Write;
+use std::sync::{Arc, LazyLock};
+
+use super::Shell;
+use crate::api::Bytes;
+use crate::cache::Cache;
+use crate::guests::python::{self, PythonGuest, manifest};
+use crate::guests::runtime_id;
+use crate::util::{Result, digest, get_or_try_init};
+use crate::vm::cached_image;
+use crate::vm::memory::{Image, map_file};
+
+fn sources() -> Vec<(&'static str, &'static str)> {
+    fuelbox_guests::files_in("shell", "py")
+}
+
+/// Identifies the shell, and the Python runner that it runs on.
+pub(in crate::guests) fn runner_id() -> &'static str {
+    static ID: LazyLock<String> = LazyLock::new(|| {
+        let files = sources().into_iter().flat_map(|(path, text)| [path, text]);
+        digest(files.chain([python::runner_id()]))
+    });
+    &ID
+}
+
+/// The shell's modules, compiled by the guest. The runner asks for them before a sandbox's first shell command.
+pub(in crate::guests) fn bytecode<'a>(guest: &'a PythonGuest, cache: &Cache) -> Result<&'a Bytes> {
+    get_or_try_init(&guest.shell_code, || {
+        let path = cache.get_or_build(&format!("shell-{}.bytecode", &runner_id()[..16]), |entry| {
+            let code = guest.compile_modules(cache, sources())?;
+            entry.write(|mut file| file.write_all(&code))
+        })?;
+        File::open(path).and_then(|file| map_file(&file)).map(Bytes::from_owner).map_err(|error| cache.error(error))
+    })
+}
+
+impl Shell {
+    /// The image for a command that needs Python's image with this index. It has the shell loaded if the manifest says so.
+    pub(super) fn image(&self, cache: &Cache, index: usize) -> Result<&Arc<Image>> {
+        let (guest, spec) = (&self.0, &manifest().images[index]);
+        if !spec.shell {
+            return guest.image(cache, index);
+        }
+        guest.shell_images.get_or_load(index, || {
+            cached_image(cache, &format!("shell-{}-{}.image", runtime_id(self, None), spec.name), || {
+                let code = bytecode(guest, cache)?.clone();
+                let parent = guest.image(cache, index)?;
+                let step = format!("Preparing the shell's {} image, once", spec.name);
+                cache.reporter.step(&step, None, || guest.warm_up(cache, Some(parent), "shell", code))
+            })
+        })
+    }
+}

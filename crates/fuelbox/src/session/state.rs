@@ -1,0 +1,101 @@
+//! What a session has once its first turn has chosen a language and an image.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::Session;
+use crate::api::{Control, Outcome, Request, Runtime, SessionDefaults};
+use crate::engine::{Engine, InstanceState, Plan, SessionScope, TransactionalSandbox, outcome};
+use crate::guests::{JobKind, Language, Runner};
+use crate::util::{FieldError, Result};
+
+pub(super) struct State {
+    pub(super) sandbox: TransactionalSandbox,
+    /// The language of the guest, under the ABI that the session started with.
+    pub(super) language: Arc<dyn Language>,
+    /// The runner in its memory, if that came from a file and so may not be this build's.
+    pub(super) saved_runner: Option<Arc<Runner>>,
+    /// How many turns were not undone.
+    pub(super) turns: u32,
+    /// The session's defaults, with the seed and the start time that it has by now.
+    defaults: SessionDefaults,
+}
+
+impl State {
+    /// The state before the turn with this plan, which is the first.
+    pub(super) fn new(engine: &Engine, plan: &Plan, defaults: &SessionDefaults) -> Result<Self> {
+        let (template, state) = InstanceState::for_plan(engine.cache(), plan)?;
+        let sandbox = TransactionalSandbox::new(&template.into_snapshot()?, state, false)?;
+        let language = engine.languages().get(plan.language.traits().session_runtime);
+        Ok(Self::from_parts(sandbox, language, defaults, plan.seed, plan.start_time))
+    }
+
+    pub(super) fn from_parts(
+        sandbox: TransactionalSandbox,
+        language: &Arc<dyn Language>,
+        defaults: &SessionDefaults,
+        seed: u64,
+        start_time: Timestamp,
+    ) -> Self {
+        let defaults = SessionDefaults { seed: Some(seed), start_time: Some(start_time), ..defaults.clone() };
+        Self { sandbox, language: Arc::clone(language), saved_runner: None, turns: 0, defaults }
+    }
+
+    pub(super) fn fork(&self) -> Result<Self> {
+        Ok(Self {
+            sandbox: self.sandbox.fork()?,
+            language: Arc::clone(&self.language),
+            saved_runner: self.saved_runner.clone(),
+            turns: self.turns,
+            defaults: self.defaults.clone(),
+        })
+    }
+
+    /// The seed that its randomness last started from.
+    pub(super) fn seed(&self) -> u64 {
+        self.defaults.seed.unwrap_or_default()
+    }
+
+    pub(super) fn start_time(&self) -> Timestamp {
+        self.defaults.start_time.unwrap_or_default()
+    }
+
+    pub(super) fn run_turn(&mut self, session: &Session, request: &Request, control: Control) -> Result<Outcome> {
+        let own = self.language.traits().runtime;
+        let runtime = request.named_runtime()?.or(self.defaults.runtime).unwrap_or(own);
+        let language = self.language_for(runtime);
+        let number = self.turns.saturating_add(1);
+        let kind = JobKind::Turn { number, reseed: number == 1 || request.seed.is_some() };
+        let scope = SessionScope { id: &session.id, defaults: &self.defaults, saved_runner: self.saved_runner.as_deref() };
+        // A turn in another language is planned all the same, so that a request which is wrong in itself is told so.
+        let planned = language.as_ref().unwrap_or(session.engine.languages().get(runtime));
+        let plan = Plan::new(planned, kind, request, &session.options, Some(scope))?;
+        if language.is_none() {
+            let message = format!("this session runs {own}; start another for {runtime}");
+            return Err(FieldError::new("runtime", message).into_conflict());
+        }
+        if plan.start_time != self.start_time() {
+            let message = "`start_time` can be set only in a session's first turn";
+            return Err(FieldError::new("start_time", message).into_conflict());
+        }
+
+        let mut state = self.sandbox.state().fork();
+        if request.seed.is_some() {
+            state.world.reseed(plan.seed);
+        }
+        let sandbox = &mut self.sandbox;
+        let outcome =
+            session.engine.execute(&plan, control, |context| Ok(outcome(&plan, sandbox.run(&plan, context, state)?)))?;
+        if !outcome.undone {
+            self.turns = number;
+            self.defaults.seed = Some(outcome.seed);
+        }
+        Ok(outcome)
+    }
+
+    /// The language for a turn in this runtime, if the session's guest can run it.
+    fn language_for(&self, runtime: Runtime) -> Option<Arc<dyn Language>> {
+        if runtime == self.language.traits().runtime { Some(Arc::clone(&self.language)) } else { self.language.sibling(runtime) }
+    }
+}

@@ -1,0 +1,23 @@
+//! Parts of error messages.
+
+use std::borrow::Cow;
+
+/// Names the one of `known` that is most like `given`, and lists them all.
+pub(crate) fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let given = shorten(given).to_lowercase();
+    let known: Vec<&str> = known.into_iter().collect();
+    let likeness = |name: &str| strsim::jaro_winkler(&given, name);
+    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or(&"");
+    format!("did you mean `{nearest}`? Known: {}", known.join(", "))
+}
+
+/// Cuts the middle out of long text, so that a message stays short whatever input it quotes.
+pub(crate) fn shorten(text: &str) -> Cow<'_, str> {
+    const HALF: usize = 250;
+    if text.len() <= 2 * HALF {
+        return text.into();
+    }
+    let head = &text[..text.floor_char_boundary(HALF)];
+    let tail = &text[text.ceil_char_boundary(text.len() - HALF)..];
+    format!("{head}…{tail}").into()
+}

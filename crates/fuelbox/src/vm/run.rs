@@ -1,0 +1,116 @@
+//! The host's state for one run: an execution, a turn of a session, or a call to a plugin.
+
+use std::any::Any;
+use std::pin::pin;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::task::{Context, Poll, Waker};
+use std::time::Instant;
+
+use fuelbox_wasi::{Fuel, Stop, World};
+
+use super::{Channel, Ending, MemoryBudget};
+use crate::api::{Bytes, LineProfile};
+use crate::util::{Result, lock};
+
+/// A guest yields to the host after this much fuel, some tens of microseconds. The deadline is checked then.
+pub(crate) const YIELD_INTERVAL: u64 = 200_000;
+
+pub(crate) struct Run {
+    pub(crate) world: World,
+    pub(crate) fuel: Fuel,
+    pub(crate) memory: MemoryBudget,
+    pub(crate) channel: Channel,
+    pub(crate) hooks: Box<dyn RunHooks>,
+    pub(crate) gauge: Arc<Gauge>,
+}
+
+/// Each of a guest's threads has its own store, and the stores share the run. Only one thread runs at a time.
+pub(crate) type SharedRun = Arc<Mutex<Run>>;
+
+/// What a language keeps on the host during a run, and the events that it is told of. One that needs none uses `()`.
+pub(crate) trait RunHooks: Any + Send {
+    /// Called often, at points that depend only on what the guest does. `now` is the guest's monotonic clock.
+    fn on_tick(&mut self, _memory: &mut [u8], _fuel: u64, _now: u64) {}
+
+    /// Called when the guest calls the host, where its fuel is known exactly.
+    fn on_hostcall(&mut self, _memory: &[u8], _fuel: u64) {}
+
+    /// Called before the memory grows by this many bytes.
+    fn on_grow(&mut self, _bytes: usize) {}
+
+    /// Replies to a message of a kind that only this language has, or returns `None` for an unknown kind.
+    fn on_message(&mut self, _kind: u32, _message: &[u8], _fuel: u64, _now: u64) -> wasmtime::Result<Option<Bytes>> {
+        Ok(None)
+    }
+
+    /// Whether a thread beside the main one is alive. Its native stack could not be kept with a session.
+    fn has_threads(&self) -> bool {
+        false
+    }
+
+    /// The profile of a run that has ended, if one was taken.
+    fn take_profile(&mut self, _memory: &[u8], _fuel: u64) -> Option<Vec<LineProfile>> {
+        None
+    }
+}
+
+impl RunHooks for () {}
+
+impl Run {
+    /// The guest's monotonic clock, in nanoseconds.
+    pub(crate) fn now(&self) -> u64 {
+        self.world.monotonic_ns(self.fuel.used)
+    }
+
+    /// Updates the gauge, and lets the language act on the time that has passed.
+    pub(crate) fn tick(&mut self, memory: &mut [u8]) {
+        let now = self.now();
+        self.gauge.fuel.store(self.fuel.used, Relaxed);
+        self.gauge.memory_growth.store(self.memory.growth(), Relaxed);
+        self.hooks.on_tick(memory, self.fuel.used, now);
+    }
+
+    /// Notes that the guest has used another interval of fuel. Fails if it has to stop.
+    pub(crate) fn on_yield(&mut self) -> Result<(), Stop> {
+        // The store has the exact count, but cannot be read while it runs. This estimate is a little less.
+        self.fuel.used = (self.fuel.used + YIELD_INTERVAL).min(self.fuel.limit);
+        self.world.watch().check()
+    }
+}
+
+/// What a run has used so far, for other threads to read.
+#[derive(Default)]
+pub(crate) struct Gauge {
+    /// It is not set while the run waits for its guest or its image.
+    pub(crate) started: OnceLock<Instant>,
+    pub(crate) fuel: AtomicU64,
+    pub(crate) memory_growth: AtomicUsize,
+}
+
+/// Polls one of wasmtime's futures to its end on this thread, and calls `on_yield` each time that it yields.
+pub(super) fn block_on<T>(
+    future: impl Future<Output = wasmtime::Result<T>>,
+    mut on_yield: impl FnMut() -> Result<(), Stop>,
+) -> wasmtime::Result<T> {
+    let mut future = pin!(future);
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(result) => return result,
+            Poll::Pending => on_yield()?,
+        }
+    }
+}
+
+/// Runs a guest that has one thread, until it ends or a limit stops it.
+pub(crate) fn drive_single_thread(
+    run: &SharedRun,
+    guest: impl Future<Output = wasmtime::Result<()>>,
+) -> Result<Ending> {
+    Ending::of(block_on(guest, || {
+        let mut run = lock(run);
+        run.on_yield()?;
+        run.tick(&mut []);
+        Ok(())
+    }))
+}

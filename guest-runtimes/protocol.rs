@@ -1,0 +1,86 @@
+//! The protocol between a guest and the host. This is the only place where its numbers are written.
+//!
+//! Beside WASI, a guest has one import, `host.call(operation, a, b, c) -> i32`. The patches make those calls, and
+//! name an [`operation`] as `@SEND` and so on. A runner uses two of them to send a [`message`] and to take the
+//! reply, and imports the kinds of message from a module that is generated from this file.
+//!
+//! Saved sessions hold runners and need patches that use these numbers, so a number never changes its meaning.
+
+/// Defines each constant, and `ALL` with their names and values.
+macro_rules! numbers {
+    ($($(#[$doc:meta])* $name:ident = $value:literal,)*) => {
+        $($(#[$doc])* pub const $name: u32 = $value;)*
+
+        /// The name and value of each constant in this module.
+        pub const ALL: &[(&str, u32)] = &[$((stringify!($name), $value)),*];
+    };
+}
+
+/// The first argument of `host.call`. Those from `WAIT` on are Python's alone.
+pub mod operation {
+    numbers! {
+        /// `(kind, address, length)`: sends a message, and returns the length of the reply.
+        SEND = 1,
+        /// `(address)`: copies the reply to the last message there.
+        TAKE_REPLY = 2,
+        /// Ends the run at its memory limit, for a size that is too large to ask the allocator for.
+        OUT_OF_MEMORY = 3,
+        /// `(address, timeout)`: blocks this thread until the word at the address is set. The timeout is in
+        /// nanoseconds, takes two arguments, and is negative if there is none.
+        WAIT = 4,
+        /// `(0, time)`: blocks this thread until the monotonic clock shows that time, which takes two arguments.
+        SLEEP_UNTIL = 5,
+        /// `(argument)`: starts a thread, and returns its id, or 0 if there are too many.
+        SPAWN = 6,
+        /// Lets another thread run.
+        YIELD = 7,
+        /// `(address, alpha)`: multiplies matrices, and returns whether it did. Alpha takes two arguments.
+        MULTIPLY = 8,
+        /// `(address, count, floats)`: sorts 64-bit numbers, and returns whether it did.
+        SORT = 9,
+    }
+}
+
+/// The kinds of message that a runner sends. Messages and replies are JSON unless they are said to be bytes.
+pub mod message {
+    numbers! {
+        /// Asks for the job.
+        JOB = 0,
+        /// Asks for the bytes of the request's buffer with this index.
+        BUFFER = 1,
+        /// Says that an image is ready, with the address of the runner's entry function.
+        READY = 2,
+        /// Says that the job has ended, with this exit code.
+        DONE = 3,
+        /// Reports an uncaught exception.
+        ERROR = 4,
+        /// Reports the result.
+        RESULT = 5,
+        /// Adds these bytes as the next buffer that the result may refer to.
+        ATTACH = 6,
+        /// Adds a figure, as the bytes of a PNG.
+        FIGURE = 7,
+        /// Ends the run for breaking the policy's rules, with `[message, line]`.
+        VIOLATION = 8,
+        /// Python: reads the interval timer, and sets it if given `[delay, interval]` in nanoseconds.
+        TIMER = 9,
+        /// Python: asks for the CPU time in nanoseconds.
+        CPU_TIME = 10,
+        /// Python: asks how many other threads there are. `[ident, exit]` starts or stops making threads exit.
+        END_THREADS = 11,
+        /// Calls a host function, with `{name, args, kwargs}`. The reply is `{value}` or `{error}`.
+        CALL = 12,
+        /// Python: asks for the bytes of the shell's compiled modules.
+        SHELL = 13,
+    }
+}
+
+/// The source of the Python runner's `protocol` module.
+pub fn python_module() -> String {
+    message::ALL.iter().map(|(name, value)| format!("{name} = {value}\n")).collect()
+}
+
+/// The source of the JavaScript runner's `protocol.js`.
+pub fn javascript_module() -> String {
+    message::ALL.iter().map(|(name, value)| format!("export const {name} = {value};\n")).collect()
+}
