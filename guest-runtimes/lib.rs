@@ -45,6 +45,7 @@ pub fn files_in(folder: &str, extension: &str) -> Vec<(&'static str, &'static st
 /// The top folder of a path, and the rest of the path.
 fn split(path: &str) -> (&'static Dir<'static>, &str) {
     let (top, rest) = path.split_once('/').unwrap_or((path, ""));
-    let (_, root) = FOLDERS.iter().find(|(name, _)| *name == top).unwrap_or_else(|| panic!("{top} is built in"));
+    let (_, root) =
+        FOLDERS.iter().find(|(name, _)| *name == top).unwrap_or_else(|| panic!("{top} is built in"));
     (root, rest)
 }

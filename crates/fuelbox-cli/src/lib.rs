@@ -41,10 +41,22 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> i32 {
     run(command).unwrap_or_else(|error| {
         // A broken pipe only means that a reader such as `head` has seen enough, so it is not reported.
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-            terminal::print_message(format_args!("{error:#}"));
+            terminal::print_message(describe(&error));
         }
         OWN_ERROR
     })
+}
+
+/// Joins the messages of an error and its causes. The engine's own message already has its causes in it.
+fn describe(error: &anyhow::Error) -> String {
+    let mut messages = Vec::new();
+    for cause in error.chain() {
+        messages.push(cause.to_string());
+        if cause.is::<fuelbox::Error>() {
+            break;
+        }
+    }
+    messages.join(": ")
 }
 
 fn run(command: Command) -> anyhow::Result<i32> {

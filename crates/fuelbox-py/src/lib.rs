@@ -29,7 +29,7 @@ mod _native {
     #[pymodule_export]
     use crate::event::Call;
     #[pymodule_export]
-    use crate::grants::Grants;
+    use crate::grants::{Grants, Package, Policy};
     #[pymodule_export]
     use crate::judge::{grade, judge, pass_at};
     #[pymodule_export]

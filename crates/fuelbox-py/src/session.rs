@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Mutex, PoisonError};
 
-use fuelbox::{Error, ErrorKind, Result};
+use fuelbox::{Error, ErrorKind, Result, SessionDefaults};
 use pyo3::prelude::*;
 
+use crate::convert::{RawRequest, parse_request};
 use crate::engine::engine;
 use crate::errors::to_py_err;
 use crate::grants::Grants;
@@ -102,12 +103,15 @@ impl Session {
 #[pymethods]
 impl Session {
     #[new]
-    fn new(py: Python<'_>, grants: &Grants, path: Option<PathBuf>) -> PyResult<Self> {
+    fn new(py: Python<'_>, grants: &Grants, defaults: RawRequest, path: Option<PathBuf>) -> PyResult<Self> {
         let engine = engine(py)?;
         let options = grants.options.clone();
+        let defaults = parse_request(defaults).and_then(SessionDefaults::from_request).map_err(to_py_err)?;
         let session = match path {
-            Some(path) => py.detach(|| engine.load_session(path, options)).map_err(to_py_err)?,
-            None => engine.session(options),
+            Some(path) => {
+                py.detach(|| engine.load_session_with(path, options, defaults)).map_err(to_py_err)?
+            }
+            None => engine.session_with(options, defaults),
         };
         Ok(Self::wrap(session))
     }

@@ -30,3 +30,9 @@ def test_samples_are_graded_and_scored():
     assert [fuelbox.pass_at_k(graded, k) for k in (1, 3, 5)] == [0.5, 1.0, None]
     with pytest.raises(fuelbox.InvalidRequestError, match="no problem has the task_id 2"):
         fuelbox.grade([{"task_id": 2, "completion": ""}], [PROBLEM])
+
+
+def test_a_program_can_be_in_another_runtime():
+    code = "console.log(2 * require('fs').readFileSync(0, 'utf8'))"
+    judged = fuelbox.judge(code, [("2", "4"), ("3", "7")], runtime="javascript")
+    assert [each.verdict for each in judged] == ["AC", "WA"]

@@ -181,3 +181,28 @@ def test_the_package_is_typed_and_the_docs_show_the_example():
     root = Path(__file__).parents[3]
     example = (root / "examples/three_turns.py").read_text().split("\n\n", 1)[1]
     assert example in (root / "docs/python-package.md").read_text()
+
+
+def test_a_policy_and_a_package_are_read_once_and_can_be_pickled(tmp_path):
+    (tmp_path / "tools").mkdir()
+    module = tmp_path / "tools" / "answer.py"
+    module.write_text("value = 1")
+    package = fuelbox.Package(tmp_path / "tools")
+    policy = fuelbox.Policy.from_toml("runtimes = ['python']\nlimits.memory_mb = 50", name="mine")
+    module.write_text("value = 2")
+
+    outcome = fuelbox.run("import answer; answer.value", packages=[package], policy=policy)
+    assert (outcome.result, outcome.policy, outcome.limits["memory_mb"]) == (1, "mine", 50)
+    assert (policy.name, policy.limits["memory_mb"], fuelbox.Policy("agent").max_limits["timeout_s"]) == (
+        "mine",
+        50,
+        120,
+    )
+    with pytest.raises(fuelbox.InvalidRequestError, match="does not allow the runtime `javascript`"):
+        fuelbox.run("1", runtime="javascript", policy=policy)
+    with pytest.raises(fuelbox.InvalidPolicyError, match="did you mean `limits`"):
+        fuelbox.Policy.from_toml("limit.memory_mb = 5")
+
+    package, policy = pickle.loads(pickle.dumps((package, policy)))
+    outcome = fuelbox.run("import answer; answer.value", packages=[package], policy=policy)
+    assert (outcome.result, outcome.policy) == (2, "mine")

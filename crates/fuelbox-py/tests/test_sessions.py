@@ -64,3 +64,27 @@ def test_threads_take_turns():
 def test_a_turn_cannot_wait_for_itself():
     with fuelbox.Session() as session, pytest.raises(fuelbox.InvalidSessionError, match="whose turn it interrupts"):
         session.run("print(1)", on_stdout=lambda _: session.close())
+
+
+def test_a_session_has_a_runtime_and_says_what_it_undid():
+    with fuelbox.Session(runtime="javascript") as session:
+        assert not session.run("var x = [1, 2].length").undone
+        assert session.run("x = 0; for (;;);", fuel="20M").undone
+        assert session.fork().run("x").result == 2
+
+
+def test_a_file_is_checked_against_the_limits_that_it_is_loaded_with(tmp_path):
+    with fuelbox.Session(memory_mb=200, timeout_s=60) as session:
+        assert session.run("block = bytes(120 << 20)").success
+        session.save(tmp_path / "large")
+    assert fuelbox.Session.load(tmp_path / "large", memory_mb=200).run("len(block) >> 20").result == 120
+    with pytest.raises(fuelbox.InvalidSessionError, match="the limit is 10 MB"):
+        fuelbox.Session.load(tmp_path / "large", policy="agent", memory_mb=10)
+
+
+def test_a_refused_first_turn_chooses_nothing():
+    session = fuelbox.Session()
+    with pytest.raises(fuelbox.InvalidRequestError):
+        session.run("1", runtime="javascript", files={"a": "x", "a/b": "y"})
+    outcome = session.run("1", preload=["numpy"], start_time="2020-01-01T00:00:00Z")
+    assert (outcome.runtime, outcome.image, outcome.start_time) == ("python", "numpy", "2020-01-01T00:00:00Z")

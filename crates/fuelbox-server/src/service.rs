@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fuelbox::{Cancel, Control, Engine, Options, Outcome, Request};
+use fuelbox::{Cancel, Control, Engine, Limits, Options, Outcome, Request, SessionDefaults};
 
 use crate::admission::{Admission, QueuePermit};
 use crate::api_error::{ApiError, ErrorType};
@@ -60,10 +60,9 @@ impl Service {
         }))
     }
 
-    /// Returns the memory to reserve for a request: its memory limit plus its disk limit, because its files are kept
+    /// Returns the memory to reserve for a request with these limits: its memory limit plus its disk limit, because its files are kept
     /// in memory too. Fails if the request could never run on this server.
-    pub(crate) fn required_memory_mb(&self, request: &Request, options: &Options) -> Result<u64, ApiError> {
-        let limits = options.limits_for(request)?;
+    pub(crate) fn required_memory_mb(&self, limits: Limits) -> Result<u64, ApiError> {
         let needed =
             (limits.memory_mb.unwrap_or_default() + limits.disk_mb.unwrap_or_default()).ceil() as u64;
         let total = self.config.total_memory_mb();
@@ -81,17 +80,18 @@ impl Service {
     /// sandbox.
     pub(crate) fn admit(
         &self,
-        mut request: Request,
+        request: Request,
         session: Option<Arc<SessionHandle>>,
     ) -> Result<AdmittedRequest, ApiError> {
         let memory_mb = match &session {
-            None => self.required_memory_mb(&request, &self.options)?,
+            None => self.required_memory_mb(self.options.limits_for(&request)?)?,
             Some(handle) => {
-                let valid_alone = self.required_memory_mb(&request, &handle.options).is_ok();
-                handle.apply_defaults(&mut request);
-                self.required_memory_mb(&request, &handle.options).map_err(|mut error| {
+                let under = |defaults: &SessionDefaults| {
+                    self.required_memory_mb(defaults.limits_for(&request, &handle.options)?)
+                };
+                under(&handle.defaults).map_err(|mut error| {
                     // A turn that is invalid only with the session's defaults conflicts with the session.
-                    if valid_alone {
+                    if under(&SessionDefaults::default()).is_ok() {
                         error.engine_error.kind = ErrorType::Conflict;
                     }
                     error
@@ -139,11 +139,11 @@ impl Service {
     pub(crate) fn open_session(
         &self,
         options: &Arc<Options>,
-        defaults: Request,
+        defaults: SessionDefaults,
     ) -> Result<Arc<SessionHandle>, ApiError> {
         // Defaults under which no turn could run are refused now.
-        self.required_memory_mb(&defaults, options)?;
-        let session = self.engine.session(Options::clone(options));
+        self.required_memory_mb(defaults.limits_for(&Request::default(), options)?)?;
+        let session = self.engine.session_with(Options::clone(options), defaults.clone());
         let state =
             SessionState::new(session, self.admission.session_reservation(), self.sessions.try_acquire()?);
         Ok(SessionHandle::new(state, Arc::clone(options), defaults, self.cancel.child()))

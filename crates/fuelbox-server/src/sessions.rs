@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use fuelbox::{Cancel, Options, Request, Session};
+use fuelbox::{Cancel, Options, Session, SessionDefaults};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::admission::MemoryReservation;
@@ -27,8 +27,8 @@ pub(crate) struct SessionHandle {
     /// Tokio's mutex is fair, so turns run in the order of their arrival.
     pub(crate) state: Arc<tokio::sync::Mutex<SessionState>>,
     pub(crate) options: Arc<Options>,
-    /// The `policy`, `limits` and `preload` of this request are the defaults for every turn.
-    pub(crate) defaults: Request,
+    /// A copy of the session's defaults, so that a turn can be admitted while another holds the lock.
+    pub(crate) defaults: SessionDefaults,
     /// Cancels all of the session's turns, whether they are running or waiting.
     pub(crate) cancel: Cancel,
 }
@@ -45,17 +45,10 @@ impl SessionHandle {
     pub(crate) fn new(
         state: SessionState,
         options: Arc<Options>,
-        defaults: Request,
+        defaults: SessionDefaults,
         cancel: Cancel,
     ) -> Arc<Self> {
         Arc::new(Self { state: Arc::new(tokio::sync::Mutex::new(state)), options, defaults, cancel })
-    }
-
-    /// Fills in the limits and the policy that `turn` leaves out, and adds the session's `preload` to its own.
-    pub(crate) fn apply_defaults(&self, turn: &mut Request) {
-        turn.limits = turn.limits.or(self.defaults.limits);
-        turn.policy = turn.policy.take().or_else(|| self.defaults.policy.clone());
-        turn.preload.extend_from_slice(&self.defaults.preload);
     }
 }
 

@@ -60,6 +60,6 @@ pub use session::Session;
 pub use tokio::runtime::Handle as TokioHandle;
 pub use tools::{
     Batch, BatchSummary, Case, Comparison, Difference, Evaluation, ExecuteCode, Finding, Judgement, Problems,
-    Replay,    SafetyReport, Scores, Verdict,
+    Replay, SafetyReport, Scores, Verdict,
 };
 pub use util::{Error, ErrorKind, Result};

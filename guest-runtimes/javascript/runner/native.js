@@ -1,5 +1,5 @@
 // The operations that `patches.wat` adds to QuickJS, among them the host call that `vm/hostcall.rs` answers.
-// The host generates `protocol.js`, which numbers the messages, from `guest-runtimes/protocol.toml`.
+// The host generates `protocol.js`, which numbers the messages, from `guest-runtimes/protocol.rs`.
 
 import { exePath as native } from "qjs:os";
 

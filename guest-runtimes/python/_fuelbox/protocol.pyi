@@ -1,4 +1,4 @@
-"""The numbers of the messages to the host, which generates this module from `guest-runtimes/protocol.toml`."""
+"""The numbers of the messages to the host, which generates this module from `guest-runtimes/protocol.rs`."""
 
 JOB: int
 BUFFER: int

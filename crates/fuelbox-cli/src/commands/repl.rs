@@ -70,7 +70,7 @@ impl Repl {
         // Ctrl-C should stop only the turn. Replacing the flag keeps it from ending the process too.
         interrupt::new_cancel(engine);
         explain_stop(&outcome);
-        if outcome.exit_code.is_none() {
+        if outcome.undone {
             print_message("that statement was undone");
         }
         if let Some(dir) = &self.out_dir

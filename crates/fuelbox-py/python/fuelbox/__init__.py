@@ -16,7 +16,7 @@ from ._errors import (
     InvalidRequestError,
     InvalidSessionError,
 )
-from ._grants import Mount
+from ._grants import Mount, Package, Policy
 from ._judge import Difference, Judgement, grade, judge, pass_at_k
 from ._native import VERSION as __version__
 from ._outcome import Figure, Metrics, Outcome, ProgramError, Status
@@ -41,7 +41,9 @@ __all__ = [
     "Metrics",
     "Mount",
     "Outcome",
+    "Package",
     "Plugin",
+    "Policy",
     "ProgramError",
     "Repr",
     "SandboxResult",

@@ -8,7 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
-    from ._grants import Mount
+    from ._grants import Mount, Package, Policy
 
 Path = str | PathLike[str]
 Content = str | bytes | bytearray | memoryview | PathLike[str] | dict[str, str]
@@ -36,9 +36,9 @@ class Start(TypedDict, total=False):
 
 
 class GradeKeywords(TypedDict, total=False):
-    policy: Path | None
+    policy: Policy | Path | None
     mounts: Iterable[Mount | str] | None
-    packages: Iterable[Path] | None
+    packages: Iterable[Package | Path] | None
     record: bool
 
 
@@ -73,7 +73,7 @@ class ManyKeywords(Inputs, Grants, total=False):
 
 
 class LoadKeywords(Settings, Grants, total=False):
-    pass
+    runtime: str | None
 
 
 class SessionKeywords(LoadKeywords, Start, total=False):
@@ -92,6 +92,7 @@ class CallKeywords(Settings, total=False):
 
 
 class JudgeKeywords(Settings, Start, GradeKeywords, total=False):
+    runtime: str | None
     args: Sequence[str] | None
     env: Mapping[str, str] | None
     files: Mapping[str, Content] | None

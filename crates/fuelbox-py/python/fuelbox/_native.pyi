@@ -14,15 +14,29 @@ Target: TypeAlias = Grants | Session | Plugin
 VERSION: str
 
 @final
+class Policy:
+    name: str
+    def __new__(cls, name_or_path: str, text: str | None) -> Policy: ...
+    def limits(self) -> str: ...
+
+@final
+class Package:
+    def __new__(cls, path: _Path) -> Package: ...
+
+@final
 class Grants:
     def __new__(
-        cls, policy: str | None, mounts: Sequence[str | tuple[_Path, str, bool]], packages: list[_Path], record: bool
+        cls,
+        policy: Policy | None,
+        mounts: Sequence[str | tuple[_Path, str, bool]],
+        packages: list[Package],
+        record: bool,
     ) -> Grants: ...
 
 @final
 class Session:
     id: str
-    def __new__(cls, grants: Grants, path: _Path | None) -> Session: ...
+    def __new__(cls, grants: Grants, defaults: Given, path: _Path | None) -> Session: ...
     def fork(self) -> Session: ...
     def save(self, path: _Path) -> None: ...
     def read_file(self, name: str) -> bytes: ...

@@ -107,6 +107,7 @@ class Outcome:
     metrics = _Key[Metrics](lambda keys, _: from_keys(Metrics, keys))
     profile = _Key[list[dict[str, Any]] | None]()
     cached = _Key[bool]()
+    undone = _Key[bool]()
     policy = _Key[str]()
     limits = _Key[dict[str, Any]]()
     seed = _Key[int]()

@@ -24,7 +24,7 @@ class Session:
     """
 
     def __init__(self, **keywords: Unpack[SessionKeywords]) -> None:
-        """Grants hold for the whole session. Limits and `metadata` apply to each turn that does not set its own.
+        """Grants hold for the whole session. Limits, `runtime` and `metadata` apply to each turn that does not set its own.
 
         Libraries that the first turn imports, or that `preload` names, are preloaded, and so cost the session no time
         and no memory.
@@ -42,10 +42,11 @@ class Session:
 
     def _open(self, keys: dict[str, Any], path: Path | None) -> None:
         grants, functions = take_grants(keys)
-        self._attach(_native.Session(grants, path), functions, keys)
+        self._attach(_native.Session(grants, prepare({}, {**keys, "code": ""}), path), functions)
 
-    def _attach(self, native: _native.Session, functions: Functions, defaults: dict[str, Any]) -> None:
-        self._native, self._functions, self._defaults = native, functions, defaults
+    def _attach(self, native: _native.Session, functions: Functions) -> None:
+        self._native = native
+        self._functions = functions
         self._running: set[int] = set()
 
     @property
@@ -63,30 +64,25 @@ class Session:
         check_keys(keywords, TurnKeywords.__optional_keys__)
         keys: dict[str, Any] = {**keywords, "code": code}
         listener = _follow.Listener.take(keys)
-        return self._unless_reentered(), prepare(self._defaults, keys), self._functions, listener
-
-    def _ended(self, outcome: Outcome) -> Outcome:
-        # A seed restarts the session's random stream, so only the first turn gets the default one.
-        self._defaults.pop("seed", None)
-        return outcome
+        return self._unless_reentered(), prepare({}, keys), self._functions, listener
 
     def run(self, code: str, **keywords: Unpack[TurnKeywords]) -> Outcome:
         """Run one turn. The keywords are those of `fuelbox.run`, except for the grants."""
         prepared = self._prepare(code, keywords)
         try:
             self._running.add(get_ident())
-            return self._ended(_follow.run(*prepared))
+            return _follow.run(*prepared)
         finally:
             self._running.discard(get_ident())
 
     async def run_async(self, code: str, **keywords: Unpack[TurnKeywords]) -> Outcome:
         """Like `run`, without blocking the event loop. Cancelling the task stops the turn, which is then undone."""
-        return self._ended(await _follow.run_async(*self._prepare(code, keywords)))
+        return await _follow.run_async(*self._prepare(code, keywords))
 
     def fork(self) -> Self:
         """An independent branch that starts where this session is now, with the same grants and limits."""
         branch = type(self).__new__(type(self))
-        branch._attach(self._unless_reentered().fork(), self._functions, dict(self._defaults))
+        branch._attach(self._unless_reentered().fork(), self._functions)
         return branch
 
     def save(self, path: Path) -> None:

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
-use fuelbox::Request;
+use fuelbox::{Request, SessionDefaults};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -48,7 +48,7 @@ pub(super) async fn delete(
     service.sessions.delete(&id).map(|()| StatusCode::NO_CONTENT)
 }
 
-fn parse_defaults(json: Value) -> Result<Request, ApiError> {
+fn parse_defaults(json: Value) -> Result<SessionDefaults, ApiError> {
     let known = SESSION_KEYS.join(", ");
     let Value::Object(mut keys) = json else {
         return Err(ApiError::new(
@@ -64,5 +64,5 @@ fn parse_defaults(json: Value) -> Result<Request, ApiError> {
     if defaults.preload.iter().map(|name| name.len() + 1).sum::<usize>() > MAX_PRELOAD_BYTES {
         return Err(ApiError::invalid_field("preload", "it is over 4 kB; name only the libraries"));
     }
-    Ok(defaults)
+    Ok(SessionDefaults::from_request(defaults)?)
 }

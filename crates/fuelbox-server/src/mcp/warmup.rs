@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use fuelbox::{Engine, Options, Request};
+use fuelbox::{Engine, Options, Request, SessionDefaults};
 use tokio::sync::watch;
 
 use crate::api_error::{ApiError, ErrorType};
@@ -19,10 +19,15 @@ pub(super) struct Warmup {
 }
 
 /// The defaults of every MCP session. They preload the libraries, because a session keeps the image of its first turn.
-pub(super) fn session_defaults() -> Request {
-    let mut request = Request::default();
-    request.preload = vec!["pandas".to_owned(), "matplotlib".to_owned()];
-    request
+pub(super) fn session_defaults() -> SessionDefaults {
+    let mut defaults = SessionDefaults::default();
+    defaults.preload = first_turn().preload;
+    defaults
+}
+
+/// A request that needs the same image as an MCP session.
+fn first_turn() -> Request {
+    Request::default().preload("pandas").preload("matplotlib")
 }
 
 impl Warmup {
@@ -42,7 +47,7 @@ impl Warmup {
         let (sender, attempt) = watch::channel(None);
         let engine = self.engine.clone();
         let options = Arc::clone(&self.options);
-        tokio::task::spawn_blocking(move || sender.send(Some(engine.prepare(&session_defaults(), &options))));
+        tokio::task::spawn_blocking(move || sender.send(Some(engine.prepare(&first_turn(), &options))));
         attempt
     }
 

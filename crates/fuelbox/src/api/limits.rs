@@ -221,4 +221,3 @@ fn plain_number<S: Serializer>(number: &Option<f64>, serializer: S) -> Result<S:
         other => other.serialize(serializer),
     }
 }
-

@@ -45,7 +45,11 @@ impl Package {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Self::read(path).map_err(|error| {
-            Error::wrap(ErrorKind::InvalidRequest, format!("cannot use the package {}: ", path.display()), error)
+            Error::wrap(
+                ErrorKind::InvalidRequest,
+                format!("cannot use the package {}: ", path.display()),
+                error,
+            )
         })
     }
 

@@ -18,11 +18,14 @@ impl Request {
         check_no_nul("args", self.args.iter())?;
         check_no_nul("env", self.env.keys().chain(self.env.values()))?;
         if let Some(name) = self.env.keys().find(|name| name.is_empty() || name.contains('=')) {
-            let message = format!("`env`: {:?} is not a name; one is not empty and has no `=`", shorten(name));
+            let message =
+                format!("`env`: {:?} is not a name; one is not empty and has no `=`", shorten(name));
             return Err(FieldError::new("env", message));
         }
         check_depth("globals", self.globals.values(), MAX_GLOBALS_DEPTH)?;
-        if let Some((name, _)) = self.globals.iter().find(|(_, value)| lacks_buffer(value, self.buffers.len())) {
+        if let Some((name, _)) =
+            self.globals.iter().find(|(_, value)| lacks_buffer(value, self.buffers.len()))
+        {
             let message = format!(
                 "`globals`: {:?} refers to a `buffer` that the request does not have; give the bytes as `base64`",
                 shorten(name)
@@ -32,7 +35,8 @@ impl Request {
         check_depth("id", [&self.id], MAX_METADATA_DEPTH)?;
         check_length("id", self.id.to_string().len(), MAX_ID_BYTES)?;
         check_depth("metadata", self.metadata.values(), MAX_METADATA_DEPTH)?;
-        let metadata_bytes = self.metadata.iter().map(|(key, value)| key.len() + value.to_string().len()).sum();
+        let metadata_bytes =
+            self.metadata.iter().map(|(key, value)| key.len() + value.to_string().len()).sum();
         check_length("metadata", metadata_bytes, MAX_METADATA_BYTES)?;
         check_start(self.seed, self.start_time)
     }
@@ -58,7 +62,11 @@ fn check_no_nul<'a>(key: &str, mut texts: impl Iterator<Item = &'a String>) -> R
     Ok(())
 }
 
-fn check_depth<'a>(key: &str, values: impl IntoIterator<Item = &'a Value>, max: usize) -> Result<(), FieldError> {
+fn check_depth<'a>(
+    key: &str,
+    values: impl IntoIterator<Item = &'a Value>,
+    max: usize,
+) -> Result<(), FieldError> {
     if !values.into_iter().all(|value| nests_within(value, max)) {
         return Err(FieldError::new(key, format!("`{key}` is nested more than {max} deep; flatten it")));
     }

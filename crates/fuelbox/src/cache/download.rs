@@ -63,13 +63,15 @@ impl Wheel {
             Ok(bytes)
         };
         read().map_err(|error| {
-            Error::install(format!("cannot unpack {}: {error}. Run `fuelbox setup`", path.display())).caused_by(error)
+            Error::install(format!("cannot unpack {}: {error}. Run `fuelbox setup`", path.display()))
+                .caused_by(error)
         })
     }
 
     /// The file's bytes, if they are the pinned ones.
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        let unreadable = |error| Error::wrap(ErrorKind::InstallFailed, format!("cannot read {}: ", path.display()), error);
+        let unreadable =
+            |error| Error::wrap(ErrorKind::InstallFailed, format!("cannot read {}: ", path.display()), error);
         let too_long = fs::metadata(path).map_err(unreadable)?.len() >> 20 > u64::from(self.megabytes) * 2;
         let bytes = if too_long { Vec::new() } else { fs::read(path).map_err(unreadable)? };
         if sha256(&bytes) != self.sha256 {

@@ -84,7 +84,11 @@ impl Cache {
     }
 
     /// The path of an intact entry, which `build` makes if there is none.
-    pub(crate) fn get_or_build(&self, name: &str, build: impl FnOnce(&Entry) -> Result<()>) -> Result<PathBuf> {
+    pub(crate) fn get_or_build(
+        &self,
+        name: &str,
+        build: impl FnOnce(&Entry) -> Result<()>,
+    ) -> Result<PathBuf> {
         let path = self.dir()?.join(name);
         if let Some(used) = &self.used {
             lock(used).insert(path.clone());
@@ -139,7 +143,8 @@ impl Cache {
     }
 
     fn lock(&self, path: &Path) -> io::Result<Lock> {
-        let file = File::options().create(true).append(true).read(true).open(path.with_added_extension("lock"))?;
+        let file =
+            File::options().create(true).append(true).read(true).open(path.with_added_extension("lock"))?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 self.reporter.step("Waiting for a setup that is already under way", None, || file.lock())?;

@@ -52,4 +52,3 @@ impl Stamp {
         Self::metadata(path).is_ok_and(|now| now == self.metadata)
     }
 }
-

@@ -84,7 +84,8 @@ fn what_a_killed_build_left_is_not_used() {
 #[test]
 fn a_full_disk_is_named_and_leaves_nothing_behind() {
     let fixture = Fixture::new();
-    let full = fixture.cache.get_or_build("entry", |entry| entry.write(|_| Err(io::ErrorKind::StorageFull.into())));
+    let full =
+        fixture.cache.get_or_build("entry", |entry| entry.write(|_| Err(io::ErrorKind::StorageFull.into())));
     assert!(full.unwrap_err().to_string().contains("Free about 2 GB"));
     assert!(!fixture.path("entry.part").exists() && !fixture.path("entry").exists());
 }

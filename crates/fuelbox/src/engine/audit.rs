@@ -58,7 +58,8 @@ pub(super) fn write(plan: &Plan, outcome: &Outcome, stdin_log: &StdinLog) -> Str
     let job = &plan.job;
     let request = job.request;
     let reads = stdin_log.take();
-    let data: usize = request.files.values().chain(&request.buffers).chain([&request.stdin]).map(|bytes| bytes.len()).sum();
+    let data: usize =
+        request.files.values().chain(&request.buffers).chain([&request.stdin]).map(|bytes| bytes.len()).sum();
     let fits = request.code.len() + data + reads.as_ref().map_or(0, |reads| reads.size) <= MAX_AUDITED_BYTES;
     let obstacles = [
         (!fits, "its input was over 48 MB, and was not stored"),
@@ -89,4 +90,3 @@ pub(super) fn write(plan: &Plan, outcome: &Outcome, stdin_log: &StdinLog) -> Str
     };
     serde_json::to_string(&audit).unwrap_or_default()
 }
-

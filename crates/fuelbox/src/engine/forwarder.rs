@@ -69,8 +69,10 @@ impl Shared {
                 pending.is_waiting = pending.stretches.is_empty() && !pending.is_closed;
                 pending.is_waiting
             };
-            let mut pending =
-                self.changed.wait_while(lock(&self.pending), has_nothing).unwrap_or_else(PoisonError::into_inner);
+            let mut pending = self
+                .changed
+                .wait_while(lock(&self.pending), has_nothing)
+                .unwrap_or_else(PoisonError::into_inner);
             let bytes = std::mem::take(&mut pending.bytes);
             let stretches = std::mem::take(&mut pending.stretches);
             drop(pending);

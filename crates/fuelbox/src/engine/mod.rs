@@ -105,7 +105,9 @@ impl Engine {
     /// Runs a plan in a sandbox that keeps nothing of it.
     pub(crate) fn run_fresh(&self, plan: &Plan, context: RunContext) -> Result<Outcome> {
         let report = match InstanceState::for_plan(self.cache(), plan)? {
-            (Template::Snapshot(snapshot), state) => run_pooled(&self.0.pool, &snapshot, plan, context, state)?,
+            (Template::Snapshot(snapshot), state) => {
+                run_pooled(&self.0.pool, &snapshot, plan, context, state)?
+            }
             (Template::Command(module), state) => run(plan, context, Target::Command(&module), state)?.0,
         };
         Ok(outcome(plan, report))
@@ -124,7 +126,8 @@ impl Engine {
         // The recorder is started first, so that it opens its store while the program runs.
         let recorder = if plan.job.options.unrecorded { None } else { self.recorder() };
         let stdin_log = StdinLog::default();
-        let context = RunContext { cache: self.cache(), control, stdin_log: stdin_log.clone(), gauge: Arc::default() };
+        let context =
+            RunContext { cache: self.cache(), control, stdin_log: stdin_log.clone(), gauge: Arc::default() };
         let outcome = {
             let _registration = self.0.running.register(plan, &context.gauge);
             run(context)?

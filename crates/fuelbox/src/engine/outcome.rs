@@ -77,25 +77,36 @@ pub(crate) fn outcome(plan: &Plan, run: RunReport) -> Outcome {
 
 /// The status and the error of a program that did not exit. `line` is where it was stopped.
 fn stopped(ending: Ending, limits: &ResolvedLimits, mut line: Option<u32>) -> (Status, ProgramError) {
-    let passed = |what: &str, limit: f64, unit: &str| format!("the program passed its {what} limit of {limit} {unit}");
+    let passed =
+        |what: &str, limit: f64, unit: &str| format!("the program passed its {what} limit of {limit} {unit}");
     let (status, kind, message) = match ending {
-        Ending::Stopped(Stop::Timeout) => (Status::Timeout, "TimeoutError", passed("time", limits.timeout_s, "s")),
-        Ending::Stopped(Stop::Fuel) => {
-            (Status::CpuLimit, "CpuLimitError", passed("CPU", limits.fuel_cap().unwrap_or_default() as f64, "fuel"))
+        Ending::Stopped(Stop::Timeout) => {
+            (Status::Timeout, "TimeoutError", passed("time", limits.timeout_s, "s"))
         }
+        Ending::Stopped(Stop::Fuel) => (
+            Status::CpuLimit,
+            "CpuLimitError",
+            passed("CPU", limits.fuel_cap().unwrap_or_default() as f64, "fuel"),
+        ),
         Ending::Aborted(Abort::MemoryLimit) => {
             (Status::MemoryLimit, "MemoryLimitError", passed("memory", limits.memory_mb, "MB"))
         }
         Ending::Stopped(Stop::Output) => {
             (Status::OutputLimit, "OutputLimitError", passed("output", limits.output_kb, "kB"))
         }
-        Ending::Stopped(Stop::Disk) => (Status::DiskLimit, "DiskLimitError", passed("disk", limits.disk_mb, "MB")),
-        Ending::Stopped(Stop::Cancelled) => (Status::Cancelled, "Cancelled", "the caller cancelled".to_owned()),
+        Ending::Stopped(Stop::Disk) => {
+            (Status::DiskLimit, "DiskLimitError", passed("disk", limits.disk_mb, "MB"))
+        }
+        Ending::Stopped(Stop::Cancelled) => {
+            (Status::Cancelled, "Cancelled", "the caller cancelled".to_owned())
+        }
         Ending::Aborted(Abort::PolicyViolation { message, line: named }) => {
             line = named.or(line);
             (Status::PolicyViolation, "PolicyViolation", message)
         }
-        Ending::Aborted(Abort::ProtocolError(what)) => (Status::Crash, "Crash", format!("the program crashed: {what}")),
+        Ending::Aborted(Abort::ProtocolError(what)) => {
+            (Status::Crash, "Crash", format!("the program crashed: {what}"))
+        }
         Ending::Trapped(message) => (Status::Crash, "Crash", message),
         Ending::Returned | Ending::Stopped(Stop::Exit(_)) => {
             (Status::Crash, "Crash", "the program left the interpreter unable to finish".to_owned())

@@ -37,7 +37,11 @@ pub(crate) struct SessionScope<'a> {
 
 impl<'a> Plan<'a> {
     /// The plan for a whole program in a fresh sandbox.
-    pub(crate) fn for_script(languages: &'a Languages, request: &'a Request, options: &'a Options) -> Result<Self> {
+    pub(crate) fn for_script(
+        languages: &'a Languages,
+        request: &'a Request,
+        options: &'a Options,
+    ) -> Result<Self> {
         Self::new(languages.for_request(request)?, JobKind::Script, request, options, None)
     }
 
@@ -57,7 +61,8 @@ impl<'a> Plan<'a> {
         // So that a profile repeats, its seed and start time default to fixed values.
         let fixed_seed = request.seed.or(defaults.and_then(|own| own.seed)).or(policy.0.seed);
         let seed = fixed_seed.or(request.profile.then_some(0)).map_or_else(random_seed, Ok)?;
-        let fixed_time = request.start_time.or(defaults.and_then(|own| own.start_time)).or(policy.0.start_time);
+        let fixed_time =
+            request.start_time.or(defaults.and_then(|own| own.start_time)).or(policy.0.start_time);
         let start_time = fixed_time.or(request.profile.then_some(PROFILE_TIME)).unwrap_or_else(now);
 
         let mut preload = request.preload.clone();
@@ -70,7 +75,16 @@ impl<'a> Plan<'a> {
         };
         let saved_runner = session.and_then(|session| session.saved_runner);
         Ok(Self {
-            job: Job { kind, request, options, policy, code_hash: sha256(&program), program, preload, saved_runner },
+            job: Job {
+                kind,
+                request,
+                options,
+                policy,
+                code_hash: sha256(&program),
+                program,
+                preload,
+                saved_runner,
+            },
             language,
             runtime_id: runtime_id(language, saved_runner),
             execution_id: uuid::Uuid::now_v7().to_string(),
@@ -137,7 +151,7 @@ pub(crate) fn resolve(
 ) -> Result<(Policy, Limits)> {
     let traits = language.traits();
     let runtime = traits.runtime;
-    traits.check_keys(request)?;
+    traits.check_keys(request, defaults)?;
     request.check()?;
     let is_plugin = matches!(kind, JobKind::Load { .. } | JobKind::Call { .. });
     if traits.compiles_requests && options.ceiling && !is_plugin {
@@ -155,8 +169,10 @@ pub(crate) fn resolve(
         Some(name) => Policy::named(name)?,
     };
     if !policy.allows(runtime) {
-        let allowed: Vec<_> = Runtime::all().filter(|&other| policy.allows(other)).map(Runtime::name).collect();
-        let message = format!("the policy does not allow the runtime `{runtime}`; it allows {}", allowed.join(", "));
+        let allowed: Vec<_> =
+            Runtime::all().filter(|&other| policy.allows(other)).map(Runtime::name).collect();
+        let message =
+            format!("the policy does not allow the runtime `{runtime}`; it allows {}", allowed.join(", "));
         return Err(FieldError::new("runtime", message).into());
     }
 

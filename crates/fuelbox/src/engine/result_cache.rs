@@ -30,15 +30,21 @@ impl CachedResult {
     pub(super) fn for_plan(plan: &Plan, context: &RunContext) -> Option<Self> {
         let job = &plan.job;
         let policy = &job.policy.0;
-        let has_fixed_start =
-            job.request.seed.or(policy.seed).is_some() && job.request.start_time.or(policy.start_time).is_some();
-        if !policy.cache || !has_fixed_start || job.mounts().next().is_some() || !job.options.functions.is_empty() {
+        let has_fixed_start = job.request.seed.or(policy.seed).is_some()
+            && job.request.start_time.or(policy.start_time).is_some();
+        if !policy.cache
+            || !has_fixed_start
+            || job.mounts().next().is_some()
+            || !job.options.functions.is_empty()
+        {
             return None;
         }
-        let request = Request { id: Default::default(), metadata: Default::default(), ..plan.resolved_request() };
+        let request =
+            Request { id: Default::default(), metadata: Default::default(), ..plan.resolved_request() };
         let packages: Vec<_> = job.packages().map(|(_, package)| &*package.digest).collect();
         let modes = [policy.instant_sleep, job.options.raw_buffers, context.control.stdin.is_some()];
-        let inputs = json!([VERSION, plan.runtime_id, request, policy.name, policy.rules, packages, modes]).to_string();
+        let inputs = json!([VERSION, plan.runtime_id, request, policy.name, policy.rules, packages, modes])
+            .to_string();
         let buffers = job.request.buffers.iter().map(|buffer| &**buffer);
         let key = digest([inputs.as_bytes()].into_iter().chain(buffers));
         Some(Self(context.cache.dir().ok()?.join("results").join(&key[..2]).join(key)))
@@ -51,7 +57,8 @@ impl CachedResult {
         let (_, stored) = text.split_once('\n').filter(|(sum, stored)| *sum == sha256(stored.as_bytes()))?;
         let stored: Outcome = serde_json::from_str(stored).ok()?;
         // A bucket drops its oldest files first, so a hit renews the file's time.
-        let _ = File::options().append(true).open(&self.0).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ =
+            File::options().append(true).open(&self.0).and_then(|file| file.set_modified(SystemTime::now()));
         let mut outcome = Outcome {
             id: plan.job.request.id.clone(),
             execution_id: plan.execution_id.clone(),
@@ -60,7 +67,9 @@ impl CachedResult {
         };
         outcome.metrics.wall_ms = milliseconds(started.elapsed());
         if let Some(callback) = &mut control.on_output {
-            for (stream, bytes) in [(Stream::Stdout, outcome.stdout_bytes()), (Stream::Stderr, outcome.stderr_bytes())] {
+            for (stream, bytes) in
+                [(Stream::Stdout, outcome.stdout_bytes()), (Stream::Stderr, outcome.stderr_bytes())]
+            {
                 if !bytes.is_empty() {
                     callback(stream, bytes);
                 }
@@ -71,7 +80,8 @@ impl CachedResult {
 
     /// Stores the outcome, if another run would give the same. A cache that cannot be written only gives a warning.
     pub(super) fn store(&self, outcome: &Outcome, stdin_log: &StdinLog) {
-        let may_differ = matches!(outcome.status, Status::Timeout | Status::Cancelled) || stdin_log.was_read();
+        let may_differ =
+            matches!(outcome.status, Status::Timeout | Status::Cancelled) || stdin_log.was_read();
         if may_differ || !outcome.buffers.is_empty() {
             return;
         }

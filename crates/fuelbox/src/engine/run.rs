@@ -13,7 +13,9 @@ use crate::api::{Control, LineProfile, UNLIMITED_FUEL};
 use crate::cache::Cache;
 use crate::guests::{BaseImage, Template};
 use crate::util::{FieldError, Result, lock};
-use crate::vm::{Channel, Ending, FunctionCalls, Gauge, GuestModule, GuestReport, MemoryBudget, Run, Sandbox};
+use crate::vm::{
+    Channel, Ending, FunctionCalls, Gauge, GuestModule, GuestReport, MemoryBudget, Run, Sandbox,
+};
 
 /// The live parts of a run, which a plan does not hold.
 pub(crate) struct RunContext<'a> {
@@ -148,7 +150,9 @@ pub(crate) fn begin(
         world.put_file(name, content).map_err(|error| {
             let refusal = FieldError::new("files", format!("`files`: {error}"));
             match error {
-                fuelbox_wasi::Error::InTheWay { .. } | fuelbox_wasi::Error::DiskFull => refusal.into_conflict(),
+                fuelbox_wasi::Error::InTheWay { .. } | fuelbox_wasi::Error::DiskFull => {
+                    refusal.into_conflict()
+                }
                 _ => refusal.into(),
             }
         })?;

@@ -44,7 +44,9 @@ impl Engine {
     pub fn import(&self, path: &Path) -> Result<()> {
         let entries = bundle::names(path)?;
         let is_in_bundle = |runtime: Runtime, image: &str| {
-            entries.iter().any(|entry| entry.starts_with(runtime.name()) && entry.ends_with(&format!("-{image}.image")))
+            entries
+                .iter()
+                .any(|entry| entry.starts_with(runtime.name()) && entry.ends_with(&format!("-{image}.image")))
         };
         let mut cache = self.cache().clone();
         cache.bundle = Some(path.to_owned());
@@ -54,7 +56,9 @@ impl Engine {
     fn check_images(&self, images: &[&str]) -> Result<()> {
         let known = self.images();
         match images.iter().find(|name| !known.contains(name)) {
-            Some(name) => Err(Error::request(format!("there is no image `{name}`; {}", suggest(name, known)))),
+            Some(name) => {
+                Err(Error::request(format!("there is no image `{name}`; {}", suggest(name, known))))
+            }
             None => Ok(()),
         }
     }
@@ -66,7 +70,8 @@ fn install(mut cache: Cache, wheel: Option<&Path>, is_wanted: impl Fn(Runtime, &
     // These are new, since the engine's own would not look again at what they have already loaded.
     let languages = Languages::default();
     let default = languages.get(Runtime::default());
-    let wheel_owner = wheel.map(|path| languages.iter().find(|language| language.owns_wheel(path)).unwrap_or(default));
+    let wheel_owner =
+        wheel.map(|path| languages.iter().find(|language| language.owns_wheel(path)).unwrap_or(default));
     let mut installed = false;
     for language in languages.iter() {
         let runtime = language.traits().runtime;

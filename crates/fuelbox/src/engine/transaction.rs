@@ -56,13 +56,19 @@ impl TransactionalSandbox {
 
     /// Runs a job in `state`, which is a fork of the committed one. The run is committed if the guest can resume from
     /// it, and otherwise undone.
-    pub(crate) fn run(&mut self, plan: &Plan, context: RunContext, state: InstanceState) -> Result<RunReport> {
+    pub(crate) fn run(
+        &mut self,
+        plan: &Plan,
+        context: RunContext,
+        state: InstanceState,
+    ) -> Result<RunReport> {
         let spill_dir = context.cache.dir()?;
         self.restore()?;
         self.stale = true;
         let (mut report, state) = run(plan, context, Target::Sandbox(&mut self.sandbox), state)?;
         if report.resumable {
-            let is_current = self.checkpoint.commit(&mut self.sandbox.slot, spill_dir).map_err(Error::no_memory)?;
+            let is_current =
+                self.checkpoint.commit(&mut self.sandbox.slot, spill_dir).map_err(Error::no_memory)?;
             self.stale = !is_current;
             self.state = state;
             return Ok(report);

@@ -40,7 +40,14 @@ fn run_lines(bytes: &[u8]) -> (Outcome, Vec<u8>) {
     });
 
     plan.language.stopped_line(&run, &memory);
-    let report = run::finish(&plan, &mut run, Ending::of(result).unwrap(), Duration::ZERO, &BaseImage::new("", 0), &memory);
+    let report = run::finish(
+        &plan,
+        &mut run,
+        Ending::of(result).unwrap(),
+        Duration::ZERO,
+        &BaseImage::new("", 0),
+        &memory,
+    );
     let outcome = outcome(&plan, report);
     record::record(&plan, &outcome, &StdinLog::default());
     assert_eq!(serde_json::from_slice::<Outcome>(&serde_json::to_vec(&outcome).unwrap()).unwrap(), outcome);
@@ -68,21 +75,25 @@ fn call(run: &mut Run, memory: &mut [u8], arguments: Arguments) -> wasmtime::Res
 }
 
 // A number that `arguments` cannot produce would never be fuzzed.
-const _: () = assert!(operation::ALL[operation::ALL.len() - 1].1 < 16 && message::ALL[message::ALL.len() - 1].1 < 16);
+const _: () =
+    assert!(operation::ALL[operation::ALL.len() - 1].1 < 16 && message::ALL[message::ALL.len() - 1].1 < 16);
 
 #[test]
 fn the_kernels_are_reached() {
-    let line = |operation: u32, words: [u32; 3]| [&[0x70 + operation as u8][..], words.map(u32::to_le_bytes).as_flattened()].concat();
+    let line = |operation: u32, words: [u32; 3]| {
+        [&[0x70 + operation as u8][..], words.map(u32::to_le_bytes).as_flattened()].concat()
+    };
     // Two lines, then a line of data from address 28: a block of sizes and addresses, and two floats at 56.
     let block = [1, 1, 1, 56, 64, 1000, 1].map(u32::to_le_bytes);
     let alpha = (1f64.to_bits() >> 32) as u32;
+    let floats = [3f64, 2.0].map(f64::to_le_bytes);
     let input = [
         &line(operation::MULTIPLY, [28, 0, alpha])[..],
         b"\n",
         &line(operation::SORT, [56, 2, 1]),
         b"\n",
         block.as_flattened(),
-        [3f64, 2.0].map(f64::to_le_bytes).as_flattened(),
+        floats.as_flattened(),
     ];
     let (_, memory) = run_lines(&input.concat());
     let float = |address: usize| f64::from_le_bytes(memory[address..][..8].try_into().unwrap());

@@ -45,7 +45,12 @@ fn check_request(request: Request) -> crate::Result<()> {
 /// Begins a run that has no sandbox, and installs nothing.
 fn begin(plan: &Plan) -> crate::Result<Run> {
     let cache = Cache::new(Path::new(""), Reporter::default());
-    let context = RunContext { cache: &cache, control: Control::new(), stdin_log: Default::default(), gauge: Default::default() };
+    let context = RunContext {
+        cache: &cache,
+        control: Control::new(),
+        stdin_log: Default::default(),
+        gauge: Default::default(),
+    };
     run::begin(plan, context, None, World::new(plan.seed, plan.start_time_ns()), &BaseImage::new("", 0), None)
 }
 

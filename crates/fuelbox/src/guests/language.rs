@@ -9,7 +9,7 @@ use fuelbox_wasi::World;
 use serde::{Deserialize, Serialize};
 
 use super::{Job, JobKind};
-use crate::api::{Bytes, Request, Runtime};
+use crate::api::{Bytes, Request, Runtime, SessionDefaults};
 use crate::cache::Cache;
 use crate::util::{Error, FieldError, Result, digest};
 use crate::vm::{Ending, GuestModule, Run, Sandbox, SharedRun, Snapshot, host_version};
@@ -45,7 +45,11 @@ pub(crate) trait Language: Send + Sync {
     /// Checks a request's `code`, and returns the bytes that it stands for. Their hash is the outcome's `code_hash`.
     fn program<'a>(&self, code: &'a str, _kind: JobKind) -> Result<Cow<'a, [u8]>> {
         if code.len() > MAX_SOURCE_BYTES {
-            return Err(FieldError::new("code", "`code` is longer than 16 MB; pass data in `files` or `stdin`").into());
+            return Err(FieldError::new(
+                "code",
+                "`code` is longer than 16 MB; pass data in `files` or `stdin`",
+            )
+            .into());
         }
         Ok(code.as_bytes().into())
     }
@@ -137,12 +141,17 @@ pub(crate) enum OptionalKey {
 }
 
 impl Traits {
-    /// Checks that every key that is set in the request applies to this language.
-    pub(crate) fn check_keys(&self, request: &Request) -> Result<(), FieldError> {
+    /// Checks that every key that is set in the request, or in its session, applies to this language.
+    pub(crate) fn check_keys(
+        &self,
+        request: &Request,
+        defaults: Option<&SessionDefaults>,
+    ) -> Result<(), FieldError> {
+        let has_preload = !request.preload.is_empty() || defaults.is_some_and(|own| !own.preload.is_empty());
         let keys = [
             (OptionalKey::Globals, "globals", !request.globals.is_empty()),
             (OptionalKey::Profile, "profile", request.profile),
-            (OptionalKey::Preload, "preload", !request.preload.is_empty()),
+            (OptionalKey::Preload, "preload", has_preload),
             (OptionalKey::NamedResult, "result", request.result.as_ref().is_some_and(|name| name != "_")),
         ];
         match keys.into_iter().find(|(key, _, is_set)| *is_set && !self.takes(*key)) {

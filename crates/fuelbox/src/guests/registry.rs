@@ -47,7 +47,9 @@ impl Languages {
     }
 
     pub(crate) fn get(&self, runtime: Runtime) -> &Arc<dyn Language> {
-        self.iter().find(|language| language.traits().runtime == runtime).expect("every runtime has a language")
+        self.iter()
+            .find(|language| language.traits().runtime == runtime)
+            .expect("every runtime has a language")
     }
 
     /// The language that a request names, or else the default one.
@@ -62,7 +64,12 @@ impl Languages {
     }
 
     /// The language that can run the memory of a saved session.
-    pub(crate) fn for_saved(&self, runtime: &str, abi: u32, wheel_digest: &str) -> Option<&Arc<dyn Language>> {
+    pub(crate) fn for_saved(
+        &self,
+        runtime: &str,
+        abi: u32,
+        wheel_digest: &str,
+    ) -> Option<&Arc<dyn Language>> {
         self.iter().chain(&self.earlier).find(|language| {
             language.traits().runtime.name() == runtime
                 && language.saving().is_some_and(|own| own.abi() == abi && own.wheel_digest() == wheel_digest)
@@ -77,7 +84,8 @@ impl Request {
     /// Text may be UTF-8 or UTF-16. Python is read as [`decode_source`](crate::decode_source) reads it.
     pub fn from_file(name: impl AsRef<Path>, bytes: &[u8]) -> Result<Self> {
         let languages = Languages::unloaded();
-        let has_magic = |language: &&Arc<dyn Language>| language.traits().magic.is_some_and(|own| bytes.starts_with(own));
+        let has_magic =
+            |language: &&Arc<dyn Language>| language.traits().magic.is_some_and(|own| bytes.starts_with(own));
         let found = languages.iter().find(has_magic).or_else(|| languages.for_file(name.as_ref()));
         let language = found.unwrap_or(languages.get(Runtime::default()));
         let request = Self::new(language.decode_file(bytes)?);
@@ -87,6 +95,8 @@ impl Request {
 
     /// The names that `runtime` may have in a session or on a server.
     pub fn runtimes() -> impl Iterator<Item = &'static str> {
-        Runtime::all().filter(|&runtime| !Languages::unloaded().get(runtime).traits().compiles_requests).map(Runtime::name)
+        Runtime::all()
+            .filter(|&runtime| !Languages::unloaded().get(runtime).traits().compiles_requests)
+            .map(Runtime::name)
     }
 }

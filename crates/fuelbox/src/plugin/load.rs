@@ -21,9 +21,8 @@ impl Engine {
         let folder = folder.as_ref();
         match self.load_plugin(folder, &options) {
             Ok(loaded) => Ok(Plugin { loaded: Arc::new(loaded), kept: None }),
-            Err(error) if error.kind() == ErrorKind::InvalidRequest => {
-                Err(error.context(ErrorKind::InvalidPlugin, format!("cannot load the plugin {}: ", folder.display())))
-            }
+            Err(error) if error.kind() == ErrorKind::InvalidRequest => Err(error
+                .context(ErrorKind::InvalidPlugin, format!("cannot load the plugin {}: ", folder.display()))),
             Err(error) => Err(error),
         }
     }
@@ -31,7 +30,8 @@ impl Engine {
     fn load_plugin(&self, folder: &Path, offered: &Options) -> Result<Loaded> {
         let manifest = Manifest::read(folder).map_err(Error::request)?;
         let language = manifest.language(self.languages()).map_err(Error::request)?;
-        let files = Package::of_folder(folder).map_err(|error| Error::wrap(ErrorKind::InvalidRequest, "", error))?;
+        let files =
+            Package::of_folder(folder).map_err(|error| Error::wrap(ErrorKind::InvalidRequest, "", error))?;
         let grants = manifest.grants(offered).map_err(Error::request)?;
         let Manifest { name, entry, .. } = manifest;
         let folder_name = || folder.canonicalize().ok()?.file_name()?.to_str().map(str::to_owned);
@@ -41,7 +41,11 @@ impl Engine {
         let digest = Arc::clone(&files.digest);
         let options = Options { workspace: Some(files), ..grants };
         // A module is not text, so the digest of the plugin's files stands for it in the metrics.
-        let code = if language.traits().magic.is_some() { digest.to_string() } else { language.decode_file(&bytes)? };
+        let code = if language.traits().magic.is_some() {
+            digest.to_string()
+        } else {
+            language.decode_file(&bytes)?
+        };
         let request = Request::new(code).id(name.clone());
         let max_memory = options.effective_policy().limits().resolve().memory_bytes();
         let kind = JobKind::Load { file: &entry, bytes: &bytes, max_memory };
@@ -63,7 +67,10 @@ impl Engine {
         }
         Ok(Loaded {
             engine: self.clone(),
-            snapshot: Snapshot { module: initial.module, image: temporary_image(self.cache(), sandbox.slot.bytes())? },
+            snapshot: Snapshot {
+                module: initial.module,
+                image: temporary_image(self.cache(), sandbox.slot.bytes())?,
+            },
             language: Arc::clone(language),
             state: Mutex::new(state),
             pool: Pool::default(),

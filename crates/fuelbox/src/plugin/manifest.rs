@@ -35,7 +35,8 @@ pub(super) struct Manifest {
 impl Manifest {
     pub(super) fn read(folder: &Path) -> Result<Self, String> {
         let parse = || {
-            let text = fuelbox_text::read_settings(&folder.join(FILE), MAX_FILE_BYTES).map_err(|error| error.to_string())?;
+            let text = fuelbox_text::read_settings(&folder.join(FILE), MAX_FILE_BYTES)
+                .map_err(|error| error.to_string())?;
             let keys: serde_json::Value = toml::from_str(&text).map_err(|error| error.to_string())?;
             if let Some(format) = keys["format"].as_i64().filter(|format| *format > FORMAT) {
                 return Err(format!("it is of format {format}, which needs a newer Fuelbox"));

@@ -72,7 +72,8 @@ impl Plugin {
     pub fn keep_state(mut self) -> Result<Self> {
         if self.kept.is_none() {
             let state = lock(&self.loaded.state).fork();
-            self.kept = Some(Arc::new(Mutex::new(TransactionalSandbox::new(&self.loaded.snapshot, state, false)?)));
+            self.kept =
+                Some(Arc::new(Mutex::new(TransactionalSandbox::new(&self.loaded.snapshot, state, false)?)));
         }
         Ok(self)
     }

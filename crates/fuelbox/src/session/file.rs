@@ -75,7 +75,8 @@ impl Session {
         let mut state = lock(&self.state);
         let default = self.engine.languages().get(Runtime::default());
         let language = Arc::clone(state.as_ref().map_or(default, |state| &state.language));
-        let saving = language.saving().ok_or_else(|| failure("save", path, "only a Python session can be saved"))?;
+        let saving =
+            language.saving().ok_or_else(|| failure("save", path, "only a Python session can be saved"))?;
         let runtime = language.traits().runtime;
 
         let mut world = Vec::new();
@@ -103,8 +104,9 @@ impl Session {
             deferred_code_bytes: deferred_code.len(),
             memory_bytes: memory.len(),
         };
-        write_atomically(path, |file| write(file, &header, [&world, &deferred_code, memory]))
-            .map_err(|error| failure("save", path, format_args!("{error}; the file is as it was")).caused_by(error))
+        write_atomically(path, |file| write(file, &header, [&world, &deferred_code, memory])).map_err(
+            |error| failure("save", path, format_args!("{error}; the file is as it was")).caused_by(error),
+        )
     }
 }
 
@@ -168,7 +170,12 @@ impl Engine {
 
     /// Opens a saved session whose turns take from `defaults` what they leave out. The file has to fit their limits.
     /// Unless it has had no turn, it keeps its own image, seed and start time.
-    pub fn load_session_with(&self, path: impl AsRef<Path>, options: Options, defaults: SessionDefaults) -> Result<Session> {
+    pub fn load_session_with(
+        &self,
+        path: impl AsRef<Path>,
+        options: Options,
+        defaults: SessionDefaults,
+    ) -> Result<Session> {
         let path = path.as_ref();
         let session = self.session_with(options, defaults);
         *lock(&session.state) = session.read_state(path).map_err(|error| match error {
@@ -188,7 +195,8 @@ impl Session {
         let (language, saving) = language_of(&header, self.engine.languages())?;
         // The plan of an empty turn has the limits and the grants that the file is loaded with.
         let turn = Request::default();
-        let planned = self.defaults.runtime.and_then(|runtime| language.sibling(runtime)).unwrap_or(language.clone());
+        let planned =
+            self.defaults.runtime.and_then(|runtime| language.sibling(runtime)).unwrap_or(language.clone());
         let plan = Plan::new(&planned, JobKind::Script, &turn, &self.options, Some(self.scope()))?;
         let Some(history) = &header.history else {
             read_end(frame)?;
@@ -198,9 +206,11 @@ impl Session {
         let mut world = read_world(&header, history, &mut frame, &plan.limits)?;
         let mut deferred_code = vec![0; header.deferred_code_bytes];
         frame.read_exact(&mut deferred_code)?;
-        let image = Image::temporary(cache.dir()?, &mut frame, header.memory_bytes).map_err(|error| match error.kind() {
-            StorageFull | QuotaExceeded | FileTooLarge => LoadError::Other(cache.error(error)),
-            _ => error.into(),
+        let image = Image::temporary(cache.dir()?, &mut frame, header.memory_bytes).map_err(|error| {
+            match error.kind() {
+                StorageFull | QuotaExceeded | FileTooLarge => LoadError::Other(cache.error(error)),
+                _ => error.into(),
+            }
         })?;
         read_end(frame)?;
 
@@ -214,7 +224,8 @@ impl Session {
             deferred_code: Default::default(),
         });
         runner.deferred_code = deferred_code.into();
-        let mut state = State::from_parts(sandbox, language, &self.defaults, history.seed, history.start_time);
+        let mut state =
+            State::from_parts(sandbox, language, &self.defaults, history.seed, history.start_time);
         state.saved_runner = Some(Arc::new(runner));
         state.turns = history.turns;
         Ok(Some(state))
@@ -255,7 +266,8 @@ pub(crate) fn read_header(mut file: impl BufRead) -> Result<(Header, impl Read),
     }
     let mut frame = zstd::Decoder::with_buffer(file)?;
     let length = read_u32(&mut frame)?.min(MAX_HEADER_BYTES);
-    let header = serde_json::from_reader(frame.by_ref().take(length.into())).map_err(|_| LoadError::Damaged)?;
+    let header =
+        serde_json::from_reader(frame.by_ref().take(length.into())).map_err(|_| LoadError::Damaged)?;
     Ok((header, frame))
 }
 

@@ -9,7 +9,9 @@ use fuelbox_wasi::World;
 use serde_json::Value;
 use state::State;
 
-use crate::api::{Control, FunctionCall, FunctionError, HostFunction, Options, Outcome, Request, SessionDefaults};
+use crate::api::{
+    Control, FunctionCall, FunctionError, HostFunction, Options, Outcome, Request, SessionDefaults,
+};
 use crate::engine::{Engine, Plan, SessionScope, spawn_run};
 use crate::guests::JobKind;
 use crate::util::{Error, ErrorKind, MB, Result, lock};
@@ -112,7 +114,9 @@ impl Session {
 
     /// What the session holds between turns, in MB: the growth of its memory over its image, and its files.
     pub fn memory_mb(&self) -> f64 {
-        let bytes = |State { sandbox, .. }: &State| sandbox.memory_growth() as u64 + sandbox.state().world.disk_used();
+        let bytes = |State { sandbox, .. }: &State| {
+            sandbox.memory_growth() as u64 + sandbox.state().world.disk_used()
+        };
         lock(&self.state).as_ref().map_or(0, bytes) as f64 / MB
     }
 

@@ -61,13 +61,22 @@ impl State {
         self.defaults.start_time.unwrap_or_default()
     }
 
-    pub(super) fn run_turn(&mut self, session: &Session, request: &Request, control: Control) -> Result<Outcome> {
+    pub(super) fn run_turn(
+        &mut self,
+        session: &Session,
+        request: &Request,
+        control: Control,
+    ) -> Result<Outcome> {
         let own = self.language.traits().runtime;
         let runtime = request.named_runtime()?.or(self.defaults.runtime).unwrap_or(own);
         let language = self.language_for(runtime);
         let number = self.turns.saturating_add(1);
         let kind = JobKind::Turn { number, reseed: number == 1 || request.seed.is_some() };
-        let scope = SessionScope { id: &session.id, defaults: &self.defaults, saved_runner: self.saved_runner.as_deref() };
+        let scope = SessionScope {
+            id: &session.id,
+            defaults: &self.defaults,
+            saved_runner: self.saved_runner.as_deref(),
+        };
         // A turn in another language is planned all the same, so that a request which is wrong in itself is told so.
         let planned = language.as_ref().unwrap_or(session.engine.languages().get(runtime));
         let plan = Plan::new(planned, kind, request, &session.options, Some(scope))?;
@@ -85,8 +94,9 @@ impl State {
             state.world.reseed(plan.seed);
         }
         let sandbox = &mut self.sandbox;
-        let outcome =
-            session.engine.execute(&plan, control, |context| Ok(outcome(&plan, sandbox.run(&plan, context, state)?)))?;
+        let outcome = session
+            .engine
+            .execute(&plan, control, |context| Ok(outcome(&plan, sandbox.run(&plan, context, state)?)))?;
         if !outcome.undone {
             self.turns = number;
             self.defaults.seed = Some(outcome.seed);
@@ -96,6 +106,10 @@ impl State {
 
     /// The language for a turn in this runtime, if the session's guest can run it.
     fn language_for(&self, runtime: Runtime) -> Option<Arc<dyn Language>> {
-        if runtime == self.language.traits().runtime { Some(Arc::clone(&self.language)) } else { self.language.sibling(runtime) }
+        if runtime == self.language.traits().runtime {
+            Some(Arc::clone(&self.language))
+        } else {
+            self.language.sibling(runtime)
+        }
     }
 }

@@ -32,7 +32,8 @@ impl ExecuteCode {
 
     /// The tool's `name`, `description` and `input_schema`, which is a JSON Schema.
     pub fn definition(&self) -> Value {
-        let ResolvedLimits { timeout_s: timeout, memory_mb: memory, disk_mb: disk, .. } = self.policy.limits().resolve();
+        let ResolvedLimits { timeout_s: timeout, memory_mb: memory, disk_mb: disk, .. } =
+            self.policy.limits().resolve();
         let most = self.max_timeout_s();
         let modules = match self.policy.allowed_imports() {
             Some(allowed) => format!("Only these modules may be imported: {}.", allowed.join(", ")),

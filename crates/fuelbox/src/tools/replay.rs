@@ -32,9 +32,10 @@ impl Engine {
     /// `id` is an `execution_id`, or a prefix that only one has. If it cannot be replayed, the error says why.
     pub fn replay(&self, id: &str) -> Result<Replay> {
         self.flush();
-        let found = Store::open(&self.database()?).and_then(|store| store.get(id)).map_err(Error::host_fault)?;
-        let record =
-            found.ok_or_else(|| Error::request(format!("no execution has the id {id}; see `fuelbox history`")))?;
+        let found =
+            Store::open(&self.database()?).and_then(|store| store.get(id)).map_err(Error::host_fault)?;
+        let record = found
+            .ok_or_else(|| Error::request(format!("no execution has the id {id}; see `fuelbox history`")))?;
         let cannot = |why: &str| Error::request(format!("cannot replay {}: {why}", record.execution_id));
 
         let text = record.audit.as_deref().ok_or_else(|| {
@@ -76,6 +77,11 @@ impl Engine {
                 differences.insert(name, [recorded, new]);
             }
         }
-        Ok(Replay { execution_id: record.execution_id, matched: differences.is_empty(), differences, outcome })
+        Ok(Replay {
+            execution_id: record.execution_id,
+            matched: differences.is_empty(),
+            differences,
+            outcome,
+        })
     }
 }

@@ -39,9 +39,14 @@ impl Engine {
         let shell_rules = match plan.runtime() {
             Runtime::Python => None,
             Runtime::Shell => Some(&rules.shell),
-            other => return Err(Error::request(format!("the safety report covers Python and shell, not `{other}`"))),
+            other => {
+                return Err(Error::request(format!(
+                    "the safety report covers Python and shell, not `{other}`"
+                )));
+            }
         };
-        let subject = json!({ "source": plan.job.source(), "shell": shell_rules, "rules": rules.for_python() });
+        let subject =
+            json!({ "source": plan.job.source(), "shell": shell_rules, "rules": rules.for_python() });
 
         // The program's own modules need not be in an allowlist, so the report needs the names of its files.
         let mut reporter = Request::default().limits(Limits::new().timeout_s(60.0).memory_mb(1024.0));
@@ -52,7 +57,8 @@ impl Engine {
         }
         let kind = JobKind::SafetyReport { subject: &subject };
         let reporting = Plan::new(self.languages().get(Runtime::Shell), kind, &reporter, &granted, None)?;
-        let outcome = self.execute(&reporting, Control::new(), |context| self.run_fresh(&reporting, context))?;
+        let outcome =
+            self.execute(&reporting, Control::new(), |context| self.run_fresh(&reporting, context))?;
         if let Some(error) = outcome.error {
             return Err(Error::request(format!("the program could not be checked: {}", error.message)));
         }

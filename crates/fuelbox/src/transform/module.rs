@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use wasm_encoder::reencode::{self, Reencode, utils};
 use wasm_encoder::{
-    BranchHint, BranchHints, CodeSection, DataSection, EntityType, ExportKind, ExportSection, FunctionSection,
-    ImportSection, MemoryType, SectionId, TypeSection,
+    BranchHint, BranchHints, CodeSection, DataSection, EntityType, ExportKind, ExportSection,
+    FunctionSection, ImportSection, MemoryType, SectionId, TypeSection,
 };
 use wasmparser::{DataKind, FuncType, KnownCustom, Name, Operator, Parser, Payload, TypeRef, ValType};
 use wasmtime::{Result, bail};
@@ -141,7 +141,11 @@ impl Reencode for Module<'_> {
         Ok(MemoryType { maximum: Some(MAX_PAGES as u64), ..utils::memory_type(self, declared) })
     }
 
-    fn parse_type_section(&mut self, types: &mut TypeSection, section: wasmparser::TypeSectionReader) -> Reencoded {
+    fn parse_type_section(
+        &mut self,
+        types: &mut TypeSection,
+        section: wasmparser::TypeSectionReader,
+    ) -> Reencoded {
         utils::parse_type_section(self, types, section)?;
         for signature in self.types.split_off(self.original_types) {
             types.ty().func_type(&self.func_type(signature)?);
@@ -219,7 +223,11 @@ impl Reencode for Module<'_> {
         Ok(())
     }
 
-    fn parse_custom_section(&mut self, _: &mut wasm_encoder::Module, _: wasmparser::CustomSectionReader) -> Reencoded {
+    fn parse_custom_section(
+        &mut self,
+        _: &mut wasm_encoder::Module,
+        _: wasmparser::CustomSectionReader,
+    ) -> Reencoded {
         Ok(())
     }
 }
@@ -253,4 +261,3 @@ pub(crate) fn initial_memory(module: &[u8]) -> Result<Vec<u8>> {
     }
     Ok(memory)
 }
-

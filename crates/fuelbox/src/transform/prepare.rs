@@ -36,7 +36,8 @@ impl<'a> Recipe<'a> {
     /// The digest of these changes, made to the module with the digest `original`.
     pub(crate) fn digest(&self, original: &str) -> String {
         let symbols = format!("{:?}", self.symbols);
-        let texts = self.functions.iter().chain(&self.patches).chain(&self.tuning).chain(&self.hostcall_import);
+        let texts =
+            self.functions.iter().chain(&self.patches).chain(&self.tuning).chain(&self.hostcall_import);
         digest([original, &symbols].into_iter().chain(texts.copied()))
     }
 
@@ -82,7 +83,11 @@ pub(crate) fn prepare<'a>(original: &'a [u8], recipe: &Recipe<'a>) -> Result<Vec
             if index < first_added {
                 *module.body(index) = function.body.into();
             } else {
-                module.add_function(function.signature, function.body, function.exported.then_some(function.name));
+                module.add_function(
+                    function.signature,
+                    function.body,
+                    function.exported.then_some(function.name),
+                );
             }
         }
     }

@@ -13,7 +13,9 @@ type Source = dyn std::error::Error + Send + Sync + 'static;
 /// The message names the cause and the remedy, so it is enough to show. If the cause was an error of the system or of
 /// a library, [`source`](std::error::Error::source) returns that error.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
-#[schemars(description = "A bad request or a fault of the host. Whatever a program does is an outcome instead.")]
+#[schemars(
+    description = "A bad request or a fault of the host. Whatever a program does is an outcome instead."
+)]
 pub struct Error {
     #[serde(rename = "type")]
     kind: ErrorKind,

@@ -30,7 +30,12 @@ pub(crate) struct Checkpoint {
 impl Checkpoint {
     /// The checkpoint of a slot that equals its image. `private` is whether that is a temporary file of its own.
     pub(crate) fn new(slot: &Slot, private: bool) -> Self {
-        Self { len: slot.len(), ranges: Vec::new(), bytes: Vec::new(), private_since: private.then(fork::generation) }
+        Self {
+            len: slot.len(),
+            ranges: Vec::new(),
+            bytes: Vec::new(),
+            private_since: private.then(fork::generation),
+        }
     }
 
     /// Makes what the slot holds now the checkpoint. If this returns false, the slot must be restored before its next

@@ -89,7 +89,8 @@ pub(crate) fn compile(
             short if short < Duration::from_secs(1) => compile(),
             long => cache.reporter.step(&step, Some(long), compile),
         };
-        let code = code.map_err(|error| Error::install(format!("cannot compile {name}: {error:#}")).caused_by(error))?;
+        let code = code
+            .map_err(|error| Error::install(format!("cannot compile {name}: {error:#}")).caused_by(error))?;
         entry.write(|mut file| file.write_all(&code))
     })
 }

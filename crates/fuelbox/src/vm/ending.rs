@@ -65,7 +65,8 @@ pub(super) fn wasmtime_fault(error: wasmtime::Error) -> Error {
     if is_allocation_failure(&error) {
         return Error::no_memory(error);
     }
-    Error::host(format!("wasmtime failed: {error:#}. This is a fault in Fuelbox; please report it")).caused_by(error)
+    Error::host(format!("wasmtime failed: {error:#}. This is a fault in Fuelbox; please report it"))
+        .caused_by(error)
 }
 
 /// Whether the system refused memory or address space, such as for a stack or for compiled code.
@@ -78,7 +79,9 @@ pub(super) fn is_allocation_failure(error: &wasmtime::Error) -> bool {
             return true;
         }
         match cause.downcast_ref::<io::Error>() {
-            Some(io) => io.kind() == io::ErrorKind::OutOfMemory || io.raw_os_error() == Some(PAGING_FILE_TOO_SMALL),
+            Some(io) => {
+                io.kind() == io::ErrorKind::OutOfMemory || io.raw_os_error() == Some(PAGING_FILE_TOO_SMALL)
+            }
             None => cause.is::<wasmtime::OutOfMemory>() || cause.to_string() == OUT_OF_ADDRESS_SPACE,
         }
     })
@@ -90,7 +93,8 @@ mod tests {
 
     #[test]
     fn only_a_failed_allocation_is_blamed_on_address_space() {
-        let message = |error: wasmtime::Error| Ending::of(Err(error.context("while running"))).unwrap_err().to_string();
+        let message =
+            |error: wasmtime::Error| Ending::of(Err(error.context("while running"))).unwrap_err().to_string();
         assert!(message(io::Error::from(io::ErrorKind::OutOfMemory).into()).contains("ulimit -v"));
         assert!(message(wasmtime::Error::msg(OUT_OF_ADDRESS_SPACE)).contains("ulimit -v"));
         let other = message(wasmtime::Error::msg("no such export"));

@@ -86,7 +86,11 @@ fn charge(run: &mut Run) -> wasmtime::Result<()> {
 }
 
 /// Does one of the operations that every guest has.
-pub(crate) fn dispatch(run: &mut Run, memory: &mut [u8], (operation, a, b, c): Arguments) -> wasmtime::Result<u32> {
+pub(crate) fn dispatch(
+    run: &mut Run,
+    memory: &mut [u8],
+    (operation, a, b, c): Arguments,
+) -> wasmtime::Result<u32> {
     match operation {
         operation::SEND => send(run, memory, a, b, c),
         operation::TAKE_REPLY => take_reply(run, memory, a).map(|()| 0),
@@ -96,8 +100,15 @@ pub(crate) fn dispatch(run: &mut Run, memory: &mut [u8], (operation, a, b, c): A
 }
 
 /// Receives the message at `address`, and returns the length of the reply.
-pub(crate) fn send(run: &mut Run, memory: &[u8], kind: u32, address: u32, length: u32) -> wasmtime::Result<u32> {
-    let message = slice(memory, address, length).ok_or(Abort::ProtocolError("a message outside the memory"))?;
+pub(crate) fn send(
+    run: &mut Run,
+    memory: &[u8],
+    kind: u32,
+    address: u32,
+    length: u32,
+) -> wasmtime::Result<u32> {
+    let message =
+        slice(memory, address, length).ok_or(Abort::ProtocolError("a message outside the memory"))?;
     run.fuel.charge(length.into())?;
     run.channel.reply = receive(run, kind, message)?;
     Ok(i32::try_from(run.channel.reply.len()).map_err(|_| Abort::MemoryLimit)? as u32)
@@ -135,7 +146,9 @@ fn receive(run: &mut Run, kind: u32, body: &[u8]) -> wasmtime::Result<Bytes> {
         message::JOB => return Ok(channel.job.clone()),
         message::BUFFER => {
             let buffer = channel.buffers.get(parse_control::<usize>(body)?);
-            return Ok(buffer.ok_or(Abort::ProtocolError("a value refers to a buffer that is not there"))?.clone());
+            return Ok(buffer
+                .ok_or(Abort::ProtocolError("a value refers to a buffer that is not there"))?
+                .clone());
         }
         message::CALL => return Ok(channel.functions.answer(body, run.world.watch())?.into()),
         message::READY => report.entry = Some(parse_control(body)?),

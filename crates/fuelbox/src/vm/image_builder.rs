@@ -18,7 +18,11 @@ pub(crate) const MAX_IMAGE_BYTES: usize = 384 << 20;
 const BUILD_TIME: u64 = 1_735_689_600_000_000_000;
 
 /// The image in the cache's entry of this name. If there is none, it is the memory of the sandbox that `build` gives.
-pub(crate) fn cached_image(cache: &Cache, entry: &str, build: impl FnOnce() -> Result<Sandbox>) -> Result<Arc<Image>> {
+pub(crate) fn cached_image(
+    cache: &Cache,
+    entry: &str,
+    build: impl FnOnce() -> Result<Sandbox>,
+) -> Result<Arc<Image>> {
     let path = cache.get_or_build(entry, |entry| {
         let slot = build()?.slot;
         entry.write(|file| write_sparse(file, slot.bytes(), slot.len()))

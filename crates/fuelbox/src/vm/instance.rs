@@ -51,8 +51,10 @@ impl GuestModule {
         match load() {
             Ok(linked) => Ok(Self { linked, memory_kind, state_globals: Arc::default() }),
             Err(error) => {
-                let remedy = if is_allocation_failure(&error) { "Lift `ulimit -v`" } else { "Run `fuelbox setup`" };
-                Err(Error::install(format!("cannot load {}: {error:#}. {remedy}", code.display())).caused_by(error))
+                let remedy =
+                    if is_allocation_failure(&error) { "Lift `ulimit -v`" } else { "Run `fuelbox setup`" };
+                Err(Error::install(format!("cannot load {}: {error:#}. {remedy}", code.display()))
+                    .caused_by(error))
             }
         }
     }
@@ -82,7 +84,8 @@ impl GuestModule {
         let instance = slot.lend(|| block_on(self.linked.instantiate_async(&mut store), || Ok(())));
         let instance = instance.map_err(wasmtime_fault)?;
         store.data_mut().memory = instance.get_memory(&mut store, "memory");
-        let state_globals = self.state_globals.iter().filter_map(|name| instance.get_global(&mut store, name));
+        let state_globals =
+            self.state_globals.iter().filter_map(|name| instance.get_global(&mut store, name));
         Ok(GuestInstance { state_globals: state_globals.collect(), store, instance })
     }
 
@@ -100,7 +103,8 @@ pub(crate) struct GuestInstance {
 
 impl GuestInstance {
     pub(crate) fn write(&mut self, address: u32, bytes: &[u8]) -> wasmtime::Result<()> {
-        let memory = self.store.data().memory.ok_or_else(|| wasmtime::format_err!("the guest has no memory"))?;
+        let memory =
+            self.store.data().memory.ok_or_else(|| wasmtime::format_err!("the guest has no memory"))?;
         Ok(memory.write(&mut self.store, address as usize, bytes)?)
     }
 

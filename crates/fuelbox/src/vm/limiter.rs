@@ -57,11 +57,18 @@ impl StoreData {
 }
 
 impl ResourceLimiter for StoreData {
-    fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         let maximum = match self.memory_kind {
             MemoryKind::Own => maximum,
             // A prepared module's own memory has this maximum, so any other is the heap that holds exceptions.
-            MemoryKind::Slot { .. } if maximum != Some(MAX_PAGES * WASM_PAGE) => return Ok(desired <= EXCEPTION_HEAP),
+            MemoryKind::Slot { .. } if maximum != Some(MAX_PAGES * WASM_PAGE) => {
+                return Ok(desired <= EXCEPTION_HEAP);
+            }
             MemoryKind::Slot { declared_max } => declared_max.into_iter().chain(maximum).min(),
         };
         self.grow(desired - current, desired, maximum)
@@ -72,7 +79,12 @@ impl ResourceLimiter for StoreData {
         Err(Error::no_memory(error).into())
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         if matches!(self.memory_kind, MemoryKind::Slot { .. }) && self.run.is_some() {
             return Err(Abort::ProtocolError("a table cannot grow").into());
         }

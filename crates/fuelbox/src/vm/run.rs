@@ -40,7 +40,13 @@ pub(crate) trait RunHooks: Any + Send {
     fn on_grow(&mut self, _bytes: usize) {}
 
     /// Replies to a message of a kind that only this language has, or returns `None` for an unknown kind.
-    fn on_message(&mut self, _kind: u32, _message: &[u8], _fuel: u64, _now: u64) -> wasmtime::Result<Option<Bytes>> {
+    fn on_message(
+        &mut self,
+        _kind: u32,
+        _message: &[u8],
+        _fuel: u64,
+        _now: u64,
+    ) -> wasmtime::Result<Option<Bytes>> {
         Ok(None)
     }
 

@@ -67,7 +67,13 @@ fn every_case_gives_what_it_expects() {
         expect.entry("status").or_insert("SUCCESS".into());
         for (key, wanted) in expect {
             let (path, test) = key.split_once(' ').unwrap_or((key, ""));
-            let got = outcome.pointer(&format!("/{path}")).unwrap_or(&Value::Null);
+            let Some(got) = outcome.pointer(&format!("/{path}")) else {
+                faults.push(format!(
+                    "{}: {key}: the outcome has no such path; its error is {}",
+                    case.name, outcome["error"]
+                ));
+                continue;
+            };
             if !holds(test, got, wanted) {
                 let context = if key == "status" { outcome["error"].to_string() } else { String::new() };
                 faults.push(format!(

@@ -82,11 +82,10 @@ builtins.left = open('/tmp/left', 'w'); os.environ['MARK'] = '1'; sys.setrecursi
     });
 }
 
+#[test_with::file(../shared/data/HumanEval.jsonl.gz)]
 #[test]
 fn humaneval_has_the_same_verdicts_and_fuel_in_any_order() {
-    let Ok(file) = std::fs::File::open(repository().join("../shared/data/HumanEval.jsonl.gz")) else {
-        return eprintln!("skipped: ../shared is absent");
-    };
+    let file = std::fs::File::open(repository().join("../shared/data/HumanEval.jsonl.gz")).unwrap();
     let mut text = String::new();
     flate2::read::GzDecoder::new(file).read_to_string(&mut text).unwrap();
     let problems: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();

@@ -1,19 +1,23 @@
 //! The engine, on the real guest. The first run on a machine installs it.
 
+mod api;
 mod batch;
 mod cases;
 mod control;
 mod determinism;
 mod eval;
+mod fuel_table;
 mod functions;
 mod images;
 mod javascript;
 mod judge;
+mod layers;
 mod packages;
 mod plugins;
 mod policies;
 mod profile;
 mod recording;
+mod released;
 mod requests;
 mod result_cache;
 mod safety;

@@ -77,7 +77,7 @@ fn an_outcome_has_the_fixed_keys() {
     assert_eq!(
         keys(&outcome),
         "id execution_id status success exit_code stdout stderr result error files deleted displays metrics cached \
-         policy limits seed start_time runtime image code_hash runtime_id"
+         undone policy limits seed start_time runtime image code_hash runtime_id"
     );
     assert_eq!(keys(&outcome["metrics"]), "fuel wall_ms memory_used_mb memory_peak_mb disk_used_mb");
     assert_eq!(keys(&outcome["error"]), "type message line traceback");

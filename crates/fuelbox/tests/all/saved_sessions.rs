@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use fuelbox::{ErrorKind, Limits, Mount, Options, Status};
-use serde_json::json;
+use fuelbox::{ErrorKind, Limits, Mount, Options, Policy, Runtime, Status};
+use serde_json::{Value, json};
 
-use crate::support::{engine, request, turn};
+use crate::support::{engine, policy, request, turn};
 
 const START: &str = "import random
 log = open('log', 'w+'); log.write('buffered')
@@ -122,32 +122,91 @@ fn a_save_that_fails_leaves_nothing_behind() {
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
 }
 
-/// The parts of a file of format 1 that was saved after `START` under the `judge` policy. Its memory holds the
-/// guest, which is not ours to commit, so that part is made afresh; `manifest.rs` pins the code that it belongs to.
-const HEADER_1: &str = r#"{"runtime":"python","guest":"3bfb0dcc48ce1ce9f4741e142a3a73e865b2028b7468179588d52f418dabfafc","abi":1,"history":{"origin":{"runtime_id":"71fcaa2ad2f9eb92","image":"stdlib","baseline":LENGTH},"turns":1,"seed":0,"start_time":"2025-01-01T00:00:00Z"},"world_bytes":247,"memory_bytes":LENGTH}"#;
-const WORLD_1: &str = "RkJYV0FTSQEwAAAAAICA3ILsj5qLGOv6cwDs8nP5gbXNRYfwRnMGrWyt0NCj4zMX52fym+py14p9/ggEHgAAAAEBAYCA3ILsj5qLGJ+R9YLsj5qLGJ+R9YLsj5qLGB4AAAABAgGAgNyC7I+aixiAgNyC7I+aixiAgNyC7I+aixgfAAAAAQMAAJ+R9YLsj5qLGJ+R9YLsj5qLGJ+R9YLsj5qLGAcAAAADAQNsb2cDCQAAAAQAAAEAAAAAAAkAAAAEAQEAAQAAAAAJAAAABAICAAEAAAAACwAAAAQDBAABAQABAAAACgAAAAQEAwMBAQAAAAABAAAABQ==";
+fn edit_header(path: &Path, edit: impl FnOnce(&mut Value)) {
+    edit_frame(path, |header, _| edit(header));
+}
+
+/// Changes the JSON header of a saved session, and the bytes that follow it.
+fn edit_frame(path: &Path, edit: impl FnOnce(&mut Value, &mut Vec<u8>)) {
+    let file = fs::read(path).unwrap();
+    let frame = zstd::decode_all(&file[20..]).unwrap();
+    let (header, rest) = frame[4..].split_at(u32::from_le_bytes(frame[..4].try_into().unwrap()) as usize);
+    let mut header = serde_json::from_slice(header).unwrap();
+    let mut rest = rest.to_vec();
+    edit(&mut header, &mut rest);
+    let header = header.to_string();
+    let frame = [&(header.len() as u32).to_le_bytes(), header.as_bytes(), &rest].concat();
+    fs::write(path, [&file[..20], &zstd::encode_all(&frame[..], 1).unwrap()].concat()).unwrap();
+}
 
 #[test]
-fn a_file_of_format_1_opens() {
+fn a_loaded_session_has_the_id_of_the_runner_that_is_in_its_memory() {
     let dir = tempfile::tempdir().unwrap();
-    let (mut session, path) = (engine().session(Options::new()), dir.path().join("old.fbs"));
-    let length = (session.run(&request(json!({"code": START}))).unwrap().metrics.memory_peak_mb * 1_048_576.0)
-        as usize;
-    session.save(&path).unwrap();
-    let todays = zstd::decode_all(&fs::read(&path).unwrap()[20..]).unwrap();
+    let path = saved(dir.path(), Options::new(), "x = 1");
+    let ids = || {
+        let mut session = engine().load_session(&path, Options::new()).unwrap();
+        ["python", "shell"].map(|runtime| {
+            let outcome = session.run(&request(json!({"code": "echo=1", "runtime": runtime}))).unwrap();
+            assert!(outcome.success, "{:?}", outcome.error);
+            outcome.runtime_id
+        })
+    };
+    let fresh = [Runtime::Python, Runtime::Shell].map(|runtime| engine().runtime_id_of(runtime));
+    assert_eq!(ids(), fresh);
+    edit_header(&path, |header| header["history"]["runner"]["ids"]["shell"] = "an earlier shell".into());
+    let [python, shell] = ids();
+    assert!(python == fresh[0] && shell != fresh[1]);
+}
 
-    let header = HEADER_1.replace("LENGTH", &length.to_string());
+#[test]
+fn a_turn_is_refused_if_the_saved_runner_would_ignore_part_of_it() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = saved(dir.path(), Options::new(), "x = 1");
+    edit_header(&path, |header| {
+        let keys = header["history"]["runner"]["job_keys"].as_array_mut().unwrap();
+        keys.retain(|key| key != "rules.deny_imports" && key != "env");
+    });
+    let strict = Options::new().policy(policy("imports.deny = ['os']").unwrap());
+    let error = engine()
+        .load_session(&path, strict)
+        .unwrap()
+        .run(&request(json!({"code": "import os"})))
+        .unwrap_err();
+    assert!(error.is_conflict() && error.to_string().contains("`rules.deny_imports`"), "{error}");
+
+    let mut session = engine().load_session(&path, Options::new()).unwrap();
+    assert!(
+        session
+            .run(&request(json!({"code": "", "env": {"A": "b"}})))
+            .unwrap_err()
+            .to_string()
+            .contains("`env`")
+    );
+    assert_eq!(turn(&mut session, "print(x)"), "1\n");
+}
+
+#[test]
+fn a_file_of_a_later_abi_is_refused() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = saved(dir.path(), Options::new(), "x = 1");
+    edit_header(&path, |header| header["abi"] = 99.into());
+    assert!(refusal(&path, Options::new()).contains("newer Fuelbox (session ABI 99"));
+}
+
+/// The world of a file that release 1af1b37 saved after `START`, under the `judge` policy.
+const WORLD_1: &str = "RkJYV0FTSQEwAAAAAICA3ILsj5qLGOv6cwDs8nP5gbXNRYfwRnMGrWyt0NCj4zMX52fym+py14p9/ggEHgAAAAEBAYCA3ILsj5qLGJ+R9YLsj5qLGJ+R9YLsj5qLGB4AAAABAgGAgNyC7I+aixiAgNyC7I+aixiAgNyC7I+aixgfAAAAAQMAAJ+R9YLsj5qLGJ+R9YLsj5qLGJ+R9YLsj5qLGAcAAAADAQNsb2cDCQAAAAQAAAEAAAAAAAkAAAAEAQEAAQAAAAAJAAAABAICAAEAAAAACwAAAAQDBAABAQABAAAACgAAAAQEAwMBAQAAAAABAAAABQ==";
+
+/// This tests only the world's format, with a memory from this build. `released.rs` opens a whole file of that release.
+#[test]
+fn a_world_of_format_1_opens() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = saved(dir.path(), Options::new().policy(Policy::named("judge").unwrap()), START);
     let world: fuelbox::Bytes = serde_json::from_value(json!({"base64": WORLD_1})).unwrap();
-    let frame =
-        [&(header.len() as u32).to_le_bytes(), header.as_bytes(), &world, &todays[todays.len() - length..]]
-            .concat();
-    fs::write(
-        &path,
-        [&b"fuelbox session\n\x01\0\0\0"[..], &zstd::encode_all(&frame[..], 1).unwrap()].concat(),
-    )
-    .unwrap();
-
+    edit_frame(&path, |header, rest| {
+        rest.splice(..header["world_bytes"].as_u64().unwrap() as usize, world.iter().copied());
+        header["world_bytes"] = world.len().into();
+    });
     let outcome =
         engine().load_session(&path, Options::new()).unwrap().run(&request(json!({"code": GO_ON}))).unwrap();
-    assert_eq!((&*outcome.stdout, &*outcome.runtime_id, outcome.seed), (WENT_ON, "71fcaa2ad2f9eb92", 0));
+    assert_eq!((&*outcome.stdout, outcome.seed), (WENT_ON, 0));
 }

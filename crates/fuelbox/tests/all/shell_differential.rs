@@ -57,12 +57,12 @@ fn prints(command: &str, text: &str) -> bool {
     real(command, tempfile::tempdir().unwrap().path()).0.contains(text)
 }
 
+#[test_with::file(/bin/dash, /usr/bin/python3)]
 #[test]
 fn harmless_commands_do_what_they_do_in_dash() {
     let tools = [("readlink -f /bin/sh", "dash"), ("ls --version", "GNU"), ("python3 -V", "Python 3")];
-    if !tools.iter().all(|(command, text)| prints(command, text)) {
-        return eprintln!("skipped: it needs dash as /bin/sh, GNU coreutils and /usr/bin/python3");
-    }
+    let has_tools = tools.iter().all(|(command, text)| prints(command, text));
+    assert!(has_tools, "this test needs dash as /bin/sh, GNU coreutils and /usr/bin/python3");
     let read = |name| fs::read_to_string(repository().join("tests/shell").join(name)).unwrap();
     let fixture: BTreeMap<String, String> = toml::from_str(&read("fixture.toml")).unwrap();
     let listed = read("commands.txt");

@@ -102,7 +102,9 @@ pub(super) fn read(
 
     if let Some(names) = file.runtimes {
         if names.is_empty() {
-            return Err("`runtimes` is empty, so nothing could run; name one, or leave the key out".to_owned());
+            return Err(
+                "`runtimes` is empty, so nothing could run; name one, or leave the key out".to_owned()
+            );
         }
         let runtimes = names.iter().map(|name| Runtime::parse("runtimes", &name.to_lowercase()));
         policy.runtimes = Some(runtimes.collect::<Result<_, _>>()?);

@@ -58,11 +58,7 @@ impl Policy {
     /// A built-in policy: `default`, `agent`, `judge`, `analysis` or `plugin`.
     pub fn named(name: &str) -> Result<Self> {
         BUILT_IN.iter().find(|policy| policy.name().eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
-            Error::policy(format!(
-                "there is no policy `{}`; {}",
-                shorten(name),
-                suggest(name, Self::names())
-            ))
+            Error::policy(format!("there is no policy `{}`; {}", shorten(name), suggest(name, Self::names())))
         })
     }
 

@@ -12,8 +12,8 @@ use crate::cache::{Cache, Wheel};
 use crate::transform::{Recipe, initial_memory, prepare};
 use crate::util::{Error, Result, digest};
 use crate::vm::{
-    EngineSettings, GuestModule, MemoryKind, Sandbox, Snapshot, TrustedRun, cached_image, compile, drive_single_thread,
-    hostcall, new_engine, temporary_image,
+    EngineSettings, GuestModule, MemoryKind, Sandbox, Snapshot, TrustedRun, cached_image, compile,
+    drive_single_thread, hostcall, new_engine, temporary_image,
 };
 
 /// The guest checks its own 8 MiB of C stack, and that check has to trip first.
@@ -34,15 +34,17 @@ struct Artifacts {
     module: String,
 }
 
-pub(super) static MANIFEST: LazyLock<Manifest> =
-    LazyLock::new(|| toml::from_str(file("javascript/manifest.toml")).expect("the built-in manifest is valid"));
+pub(super) static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
+    toml::from_str(file("javascript/manifest.toml")).expect("the built-in manifest is valid")
+});
 
 pub(super) fn wheel() -> &'static Wheel {
     &MANIFEST.wheel.pin
 }
 
 fn recipe() -> Recipe<'static> {
-    let mut recipe = Recipe { symbols: MANIFEST.symbols.clone(), hostcall_import: Some("environ_get"), ..Recipe::new() };
+    let mut recipe =
+        Recipe { symbols: MANIFEST.symbols.clone(), hostcall_import: Some("environ_get"), ..Recipe::new() };
     recipe.functions.push(file("javascript/patches.wat"));
     recipe.patches.push(file("javascript/patches.toml"));
     recipe
@@ -70,8 +72,9 @@ pub(super) fn load(cache: &Cache, image_entry: &str) -> Result<Snapshot> {
     let original = || wheel().extract(cache, &MANIFEST.wheel.module);
     let engine = new_engine(SETTINGS)?;
     let code = compile(cache, &engine, "JavaScript", code_id(), || {
-        prepare(&original()?, &recipe())
-            .map_err(|error| Error::install(format!("cannot patch the JavaScript guest: {error:#}")).caused_by(error))
+        prepare(&original()?, &recipe()).map_err(|error| {
+            Error::install(format!("cannot patch the JavaScript guest: {error:#}")).caused_by(error)
+        })
     })?;
     let module = GuestModule::load(&engine, &code, MemoryKind::Slot { declared_max: None }, hostcall::link)?;
     let image = cached_image(cache, image_entry, || {

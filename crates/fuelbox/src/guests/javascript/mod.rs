@@ -25,7 +25,9 @@ pub(super) struct JavaScript(OnceLock<Snapshot>);
 impl JavaScript {
     /// Loads the guest, after installing whatever the cache lacks.
     fn snapshot(&self, cache: &Cache) -> Result<&Snapshot> {
-        get_or_try_init(&self.0, || install::load(cache, &format!("javascript-{}-{IMAGE}.image", runtime_id(self, None))))
+        get_or_try_init(&self.0, || {
+            install::load(cache, &format!("javascript-{}-{IMAGE}.image", runtime_id(self, None)))
+        })
     }
 }
 

@@ -60,7 +60,8 @@ impl CPython {
             signal_flags: symbols["signal_flags"],
             system_exit: symbols["system_exit"],
             entry: symbols["entry"],
-            thread_locals: ["thread_id", "own_thread_state", "thread_keys", "errno"].map(|name| symbols[name]),
+            thread_locals: ["thread_id", "own_thread_state", "thread_keys", "errno"]
+                .map(|name| symbols[name]),
         }
     }
 
@@ -124,7 +125,8 @@ impl CPython {
         let code_of = |frame| field(memory, frame, at.frame_code) & !1;
         let is_in_file = |&frame: &u32| {
             let name = field(memory, code_of(frame), at.code_filename);
-            let text = slice(memory, name.saturating_add(at.ascii_data), field(memory, name, at.object_length));
+            let text =
+                slice(memory, name.saturating_add(at.ascii_data), field(memory, name, at.object_length));
             text == Some(file.as_bytes())
         };
         let frame = [self.own_thread, self.main_thread].into_iter().flat_map(frames).find(is_in_file)?;

@@ -32,7 +32,9 @@ impl Compiled {
         main: impl AsyncFnOnce(&mut GuestInstance) -> wasmtime::Result<()>,
     ) -> Result<Ending> {
         let tasks = BTreeMap::from([(MAIN, Box::pin(main(&mut sandbox.main)) as Task)]);
-        Ending::of(Driver { compiled: self, slot: &mut sandbox.slot, run, tasks, large_stack_owner: None }.run())
+        Ending::of(
+            Driver { compiled: self, slot: &mut sandbox.slot, run, tasks, large_stack_owner: None }.run(),
+        )
     }
 }
 
@@ -86,7 +88,8 @@ impl Driver<'_> {
         };
         let mut instance = module.instantiate(self.slot)?;
         let run = self.run;
-        let thread = async move { instance.call(run, "fuelbox_thread", (argument, stack.low, stack.size)).await };
+        let thread =
+            async move { instance.call(run, "fuelbox_thread", (argument, stack.low, stack.size)).await };
         self.tasks.insert(id, Box::pin(thread));
         Ok(())
     }

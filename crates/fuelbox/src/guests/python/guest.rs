@@ -17,7 +17,9 @@ use crate::transform::prepare;
 use crate::util::{Error, Result, get_or_try_init};
 use crate::vm::memory::Image;
 use crate::vm::memory::words::word;
-use crate::vm::{Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, Snapshot, compile, new_engine};
+use crate::vm::{
+    Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, Snapshot, compile, new_engine,
+};
 
 /// Native stack for a thread with 4 MiB of C stack, and for one with 128 kB. A byte of C stack takes up to 28 bytes
 /// of native stack (in `json.loads`), and CPython's own check has to trip first.
@@ -116,7 +118,12 @@ impl PythonGuest {
     }
 
     /// Calls the runner's entry function, which asks for the job and runs it.
-    pub(in crate::guests) fn run_job(&self, cache: &Cache, run: &SharedRun, sandbox: &mut Sandbox) -> Result<Ending> {
+    pub(in crate::guests) fn run_job(
+        &self,
+        cache: &Cache,
+        run: &SharedRun,
+        sandbox: &mut Sandbox,
+    ) -> Result<Ending> {
         let entry = word(sandbox.slot.bytes(), self.spec.cpython().entry);
         self.compiled(cache)?.drive(sandbox, run, async |main| {
             main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;

@@ -119,11 +119,18 @@ async fn call(mut caller: Caller<'_, StoreData>, arguments: Arguments) -> wasmti
 
 async fn yield_once() {
     let mut yielded = false;
-    std::future::poll_fn(|_| if std::mem::replace(&mut yielded, true) { Poll::Ready(()) } else { Poll::Pending }).await;
+    std::future::poll_fn(
+        |_| if std::mem::replace(&mut yielded, true) { Poll::Ready(()) } else { Poll::Pending },
+    )
+    .await;
 }
 
 /// Does an operation. `Pending` means that the thread has to wait.
-pub(crate) fn dispatch(run: &mut Run, memory: &mut [u8], arguments: Arguments) -> wasmtime::Result<Poll<u32>> {
+pub(crate) fn dispatch(
+    run: &mut Run,
+    memory: &mut [u8],
+    arguments: Arguments,
+) -> wasmtime::Result<Poll<u32>> {
     let (operation, a, b, c) = arguments;
     let wide = u64::from(c) << 32 | u64::from(b);
     let answer = match operation {

@@ -80,15 +80,21 @@ impl PythonGuest {
     }
 
     /// Has the guest compile modules of our own, given by path and source. Returns their code, marshalled.
-    pub(in crate::guests) fn compile_modules(&self, cache: &Cache, modules: Vec<(&str, &str)>) -> Result<Bytes> {
+    pub(in crate::guests) fn compile_modules(
+        &self,
+        cache: &Cache,
+        modules: Vec<(&str, &str)>,
+    ) -> Result<Bytes> {
         let mut sandbox = Sandbox::new(&self.snapshot(cache, self.image(cache, 0)?)?)?;
         let entry = word(sandbox.slot.bytes(), self.spec.cpython().entry);
-        let sources: Map<_, _> = modules.into_iter().map(|(path, text)| (path.to_owned(), text.into())).collect();
+        let sources: Map<_, _> =
+            modules.into_iter().map(|(path, text)| (path.to_owned(), text.into())).collect();
         let job = json!({ "compile": sources });
-        let mut report = self.run_trusted(cache, &mut sandbox, &job, Bytes::default(), async |main, run| {
-            main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
-            Ok(())
-        })?;
+        let mut report =
+            self.run_trusted(cache, &mut sandbox, &job, Bytes::default(), async |main, run| {
+                main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
+                Ok(())
+            })?;
         report.buffers.pop().ok_or_else(|| Error::install("the Python guest returned no compiled code"))
     }
 
@@ -120,7 +126,8 @@ impl PythonGuest {
     ) -> Result<GuestReport> {
         let hooks = PythonHooks::new(self.spec.cpython(), shell_code);
         let args = ["/usr/local/bin/python.wasm"];
-        let trusted = TrustedRun::new(&args, job.to_string().into(), hooks, |world| self.mount_stdlib(cache, world))?;
+        let trusted =
+            TrustedRun::new(&args, job.to_string().into(), hooks, |world| self.mount_stdlib(cache, world))?;
         let run = &trusted.run;
         let ending = self.compiled(cache)?.drive(sandbox, run, async |instance| main(instance, run).await)?;
         trusted.finish("Python", ending)

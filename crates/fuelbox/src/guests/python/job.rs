@@ -166,7 +166,8 @@ fn keys_of(json: &[u8]) -> Result<Vec<String>> {
 ///
 /// The file is really there only if the source seems to read it, so that other programs find just their own files.
 fn script_file(job: &Job, workspace: &[String], world: &mut World) -> String {
-    const READS_ITSELF: [&str; 4] = ["open(__file__", "Path(__file__).read", "Path(__file__).open", "open(sys.argv[0]"];
+    const READS_ITSELF: [&str; 4] =
+        ["open(__file__", "Path(__file__).read", "Path(__file__).open", "open(sys.argv[0]"];
     let is_taken = |name: &str| workspace.iter().any(|found| found == name);
     let name = if is_taken("main.py") { "__main__.py" } else { "main.py" };
     let in_memory = job.mounts().all(|mount| mount.guest.trim_end_matches('/') != "/workspace");

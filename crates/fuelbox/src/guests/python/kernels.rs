@@ -44,12 +44,7 @@ fn products(rows: &[[f64; TILE]], columns: &[[f64; TILE]]) -> [[f64; TILE]; TILE
 }
 
 /// `c += alpha * a * b`, with the sizes and addresses at `block`.
-pub(super) fn multiply(
-    run: &mut Run,
-    memory: &mut [u8],
-    block: u32,
-    alpha: f64,
-) -> wasmtime::Result<bool> {
+pub(super) fn multiply(run: &mut Run, memory: &mut [u8], block: u32, alpha: f64) -> wasmtime::Result<bool> {
     let [m, n, k, a, b, c, stride] = std::array::from_fn(|at| field(memory, block, 4 * at as u32));
     let [m, n, k, stride] = [m, n, k, stride].map(|size| size as usize);
     if !(1..=MAX_NUMBERS).contains(&(m * k)) {

@@ -23,7 +23,12 @@ impl Language for Python {
             session_runtime: Runtime::Python,
             extensions: &["py"],
             magic: None,
-            optional_keys: &[OptionalKey::Globals, OptionalKey::Profile, OptionalKey::Preload, OptionalKey::NamedResult],
+            optional_keys: &[
+                OptionalKey::Globals,
+                OptionalKey::Profile,
+                OptionalKey::Preload,
+                OptionalKey::NamedResult,
+            ],
             has_plugins: true,
             compiles_requests: false,
         }

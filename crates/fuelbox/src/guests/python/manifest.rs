@@ -28,14 +28,15 @@ pub(crate) struct ImageSpec {
     parent: Option<String>,
     #[serde(default)]
     pub(super) provides: Vec<String>,
-    /// Whether there is a second image, which has the shell loaded.
+    /// Whether set-up also builds its twin that has the shell loaded.
     #[serde(default)]
-    pub(crate) shell: bool,
+    pub(crate) prebuild_shell: bool,
 }
 
 pub(crate) fn manifest() -> &'static Manifest {
-    static MANIFEST: LazyLock<Manifest> =
-        LazyLock::new(|| toml::from_str(file("python/manifest.toml")).expect("the built-in manifest is valid"));
+    static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
+        toml::from_str(file("python/manifest.toml")).expect("the built-in manifest is valid")
+    });
     &MANIFEST
 }
 

@@ -30,7 +30,14 @@ pub(super) struct Profiler {
 
 impl Profiler {
     pub(super) fn new(cpython: &'static CPython, memory: MemoryView, file: &str) -> Self {
-        Self { cpython, memory, file: file.to_owned(), costs: BTreeMap::new(), attributed: 0, samples: BTreeMap::new() }
+        Self {
+            cpython,
+            memory,
+            file: file.to_owned(),
+            costs: BTreeMap::new(),
+            attributed: 0,
+            samples: BTreeMap::new(),
+        }
     }
 
     fn current_line(&self, memory: &[u8]) -> Line {
@@ -65,6 +72,8 @@ impl Profiler {
     pub(super) fn finish(mut self, memory: &[u8], fuel: u64) -> Vec<LineProfile> {
         self.attribute(memory, fuel);
         let costs = self.costs.into_iter().filter(|(_, cost)| cost.fuel > 0 || cost.bytes > 0);
-        costs.map(|(line, cost)| LineProfile { line, fuel: cost.fuel, memory_mb: cost.bytes as f64 / MB }).collect()
+        costs
+            .map(|(line, cost)| LineProfile { line, fuel: cost.fuel, memory_mb: cost.bytes as f64 / MB })
+            .collect()
     }
 }

@@ -63,7 +63,8 @@ impl GuestSpec {
 
     fn file(&self) -> &SpecFile {
         self.file.get_or_init(|| {
-            toml::from_str(file(&format!("{}/{SPEC_FILE}", self.folder()))).expect("the built-in specs are valid")
+            toml::from_str(file(&format!("{}/{SPEC_FILE}", self.folder())))
+                .expect("the built-in specs are valid")
         })
     }
 
@@ -103,7 +104,9 @@ impl GuestSpec {
 /// Adds the functions and the patches in a folder. Its TOML file of this name holds something else.
 fn add_folder(recipe: &mut Recipe, folder: &str, except: &str) {
     recipe.functions.extend(files_in(folder, "wat").into_iter().map(|(_, text)| text));
-    recipe.patches.extend(files_in(folder, "toml").into_iter().filter(|(name, _)| *name != except).map(|(_, text)| text));
+    recipe.patches.extend(
+        files_in(folder, "toml").into_iter().filter(|(name, _)| *name != except).map(|(_, text)| text),
+    );
 }
 
 #[cfg(test)]
@@ -115,13 +118,18 @@ mod tests {
     #[test]
     fn the_code_of_abi_1_has_not_changed() {
         let spec = &SPECS[0];
-        assert_eq!((spec.abi, &spec.abi_recipe().digest(&spec.wheel().pin.sha256)[..16]), (1, "49749462f6c5deed"));
+        assert_eq!(
+            (spec.abi, &spec.abi_recipe().digest(&spec.wheel().pin.sha256)[..16]),
+            (1, "49749462f6c5deed")
+        );
     }
 
     /// The patches and the runners of ABI 1 have these numbers written into them.
     #[test]
     fn the_protocol_of_abi_1_has_not_changed() {
-        let listed = |all: &[(&str, u32)]| all.iter().map(|(name, value)| format!("{name}={value} ")).collect::<String>();
+        let listed = |all: &[(&str, u32)]| {
+            all.iter().map(|(name, value)| format!("{name}={value} ")).collect::<String>()
+        };
         assert!(listed(operation::ALL).starts_with(
             "SEND=1 TAKE_REPLY=2 OUT_OF_MEMORY=3 WAIT=4 SLEEP_UNTIL=5 SPAWN=6 YIELD=7 MULTIPLY=8 SORT=9 "
         ));

@@ -26,24 +26,26 @@ pub(in crate::guests) fn runner_id() -> &'static str {
     &ID
 }
 
-/// The shell's modules, compiled by the guest. The runner asks for them before a sandbox's first shell command.
+/// The shell's modules, compiled by the guest. The runner asks for them when it builds a shell image,
+/// and before the first shell command of a session that Python started.
 pub(in crate::guests) fn bytecode<'a>(guest: &'a PythonGuest, cache: &Cache) -> Result<&'a Bytes> {
     get_or_try_init(&guest.shell_code, || {
         let path = cache.get_or_build(&format!("shell-{}.bytecode", &runner_id()[..16]), |entry| {
             let code = guest.compile_modules(cache, sources())?;
             entry.write(|mut file| file.write_all(&code))
         })?;
-        File::open(path).and_then(|file| map_file(&file)).map(Bytes::from_owner).map_err(|error| cache.error(error))
+        File::open(path)
+            .and_then(|file| map_file(&file))
+            .map(Bytes::from_owner)
+            .map_err(|error| cache.error(error))
     })
 }
 
 impl Shell {
-    /// The image for a command that needs Python's image with this index. It has the shell loaded if the manifest says so.
+    /// The image for a command that needs Python's image with this index. It is that image with the shell loaded.
     pub(super) fn image(&self, cache: &Cache, index: usize) -> Result<&Arc<Image>> {
-        let (guest, spec) = (&self.0, &manifest().images[index]);
-        if !spec.shell {
-            return guest.image(cache, index);
-        }
+        let guest = &self.0;
+        let spec = &manifest().images[index];
         guest.shell_images.get_or_load(index, || {
             cached_image(cache, &format!("shell-{}-{}.image", runtime_id(self, None), spec.name), || {
                 let code = bytecode(guest, cache)?.clone();

@@ -1,6 +1,7 @@
 //! The shell. It is written in Python, in `guest-runtimes/shell`, and runs in the Python guest.
 //!
-//! It is not in Python's images, so a change to it does not change Python's `runtime_id`.
+//! It is not in Python's images, so a change to it does not change Python's `runtime_id`. Each of those images has a
+//! twin with the shell loaded.
 
 mod code;
 mod select;
@@ -47,7 +48,12 @@ impl Language for Shell {
     }
 
     fn images(&self) -> Vec<&'static str> {
-        manifest().images.iter().filter(|image| image.shell).map(|image| image.name.as_str()).collect()
+        manifest()
+            .images
+            .iter()
+            .filter(|image| image.prebuild_shell)
+            .map(|image| image.name.as_str())
+            .collect()
     }
 
     fn install(&self, cache: &Cache, _: Option<&Path>, images: &[&str]) -> Result<()> {
@@ -59,9 +65,7 @@ impl Language for Shell {
     }
 
     fn is_ready(&self, request: &Request) -> bool {
-        let index = python::likely_image(request);
-        let images = if manifest().images[index].shell { &self.0.shell_images } else { &self.0.images };
-        images.is_loaded(index) && self.0.shell_code.get().is_some()
+        self.0.shell_images.is_loaded(python::likely_image(request))
     }
 
     fn mount_stdlib(&self, cache: &Cache, world: &mut World) -> Result<()> {

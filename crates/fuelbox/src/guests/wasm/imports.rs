@@ -20,7 +20,12 @@ struct Import {
 }
 
 const IMPORTS: [Import; 4] = [
-    Import { name: "arguments", params: 0, results: 1, run: |run, memory, _| send(run, memory, message::JOB, 0, 0) },
+    Import {
+        name: "arguments",
+        params: 0,
+        results: 1,
+        run: |run, memory, _| send(run, memory, message::JOB, 0, 0),
+    },
     Import {
         name: "call",
         params: 2,

@@ -20,7 +20,9 @@ use crate::api::Runtime;
 use crate::cache::{Cache, trim};
 use crate::transform::Recipe;
 use crate::util::{Error, FieldError, Result, shorten};
-use crate::vm::{Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, compile, new_engine};
+use crate::vm::{
+    Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, compile, new_engine,
+};
 
 const SETTINGS: EngineSettings = EngineSettings { stack: 32 << 20, canonical_nans: true };
 /// Compiled modules are kept up to this size in all. Those that were compiled longest ago go first.
@@ -101,7 +103,12 @@ fn code_id() -> &'static str {
 }
 
 /// Loads the module with this key. Unless the cache has its compiled code, `module` is called to get it.
-fn load(cache: &Cache, key: &str, memory: MemoryKind, module: impl FnOnce() -> Result<Vec<u8>>) -> Result<GuestModule> {
+fn load(
+    cache: &Cache,
+    key: &str,
+    memory: MemoryKind,
+    module: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<GuestModule> {
     let cache = cache.subfolder("modules")?;
     let engine = new_engine(SETTINGS)?;
     let code = compile(&cache, &engine, "module", key, || {

@@ -12,7 +12,8 @@ use crate::transform::plugin::{START, is_reserved, rewrite};
 use crate::transform::{Recipe, WASM_PAGE, initial_memory, prepare};
 use crate::util::{MB, Result, digest, lock, shorten, suggest};
 use crate::vm::{
-    Ending, GuestInstance, MemoryKind, SharedRun, Snapshot, TABLE_ELEMENT, drive_single_thread, temporary_image,
+    Ending, GuestInstance, MemoryKind, SharedRun, Snapshot, TABLE_ELEMENT, drive_single_thread,
+    temporary_image,
 };
 
 /// The plugin before any of its code has run. All of its memory counts against the limit, which is `max_memory`.
@@ -26,7 +27,8 @@ pub(super) fn template(cache: &Cache, original: &[u8], max_memory: usize) -> Res
     }
     let image = temporary_image(cache, &initial_memory(&rewritten.module).map_err(refusal)?)?;
     let key = digest([&rewritten.module, code_id().as_bytes()]);
-    let memory = MemoryKind::Slot { declared_max: rewritten.max_pages.map(|pages| pages as usize * WASM_PAGE) };
+    let memory =
+        MemoryKind::Slot { declared_max: rewritten.max_pages.map(|pages| pages as usize * WASM_PAGE) };
     let module = load(cache, &key, memory, || prepare(&rewritten.module, &Recipe::new()).map_err(refusal))?;
     let snapshot = Snapshot { module: module.with_state_globals(rewritten.globals), image };
     Ok((Template::Snapshot(snapshot), BaseImage { table_bytes, ..BaseImage::new(NO_IMAGE, 0) }))
@@ -53,7 +55,8 @@ async fn initialise(guest: &mut GuestInstance, run: &SharedRun) -> wasmtime::Res
 }
 
 async fn call(guest: &mut GuestInstance, run: &SharedRun, job: &Job<'_>, name: &str) -> wasmtime::Result<()> {
-    let found = find_export(guest, name).and_then(|function| Ok((function, parameters(guest, function, job, name)?)));
+    let found =
+        find_export(guest, name).and_then(|function| Ok((function, parameters(guest, function, job, name)?)));
     let (function, params) = match found {
         Ok(found) => found,
         Err(message) => {
@@ -80,7 +83,11 @@ async fn call(guest: &mut GuestInstance, run: &SharedRun, job: &Job<'_>, name: &
 fn find_export(guest: &mut GuestInstance, name: &str) -> Result<Func, String> {
     let is_public = |name: &str| !name.starts_with('_') && !is_reserved(name);
     guest.instance.get_func(&mut guest.store, name).filter(|_| is_public(name)).ok_or_else(|| {
-        let known = guest.instance.exports(&mut guest.store).map(|export| export.name()).filter(|name| is_public(name));
+        let known = guest
+            .instance
+            .exports(&mut guest.store)
+            .map(|export| export.name())
+            .filter(|name| is_public(name));
         let message = format!("the plugin has no function `{}`; {}", shorten(name), suggest(name, known));
         shorten(&message).into_owned()
     })
@@ -91,8 +98,10 @@ fn parameters(guest: &GuestInstance, function: Func, job: &Job, name: &str) -> R
     let types = Vec::from_iter(function.ty(&guest.store).params());
     let globals = &job.request.globals;
     let args = globals.get("args").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-    let params: Vec<_> = args.iter().zip(&types).filter_map(|(arg, kind)| numbers::parameter(arg, kind)).collect();
-    let has_kwargs = globals.get("kwargs").and_then(Value::as_object).is_some_and(|kwargs| !kwargs.is_empty());
+    let params: Vec<_> =
+        args.iter().zip(&types).filter_map(|(arg, kind)| numbers::parameter(arg, kind)).collect();
+    let has_kwargs =
+        globals.get("kwargs").and_then(Value::as_object).is_some_and(|kwargs| !kwargs.is_empty());
     if !types.is_empty() && (has_kwargs || args.len() != types.len() || params.len() != types.len()) {
         let types: Vec<_> = types.iter().map(ToString::to_string).collect();
         return Err(format!("`{}` takes the numbers ({})", shorten(name), shorten(&types.join(", "))));

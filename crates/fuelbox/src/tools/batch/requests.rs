@@ -71,7 +71,8 @@ impl Engine {
     /// The `code_hash` that a request's outcome has, if the request is valid.
     fn code_hash(&self, request: Value) -> Option<String> {
         let request = Request::from_json(request).ok()?;
-        let program = self.languages().for_request(&request).ok()?.program(&request.code, JobKind::Script).ok()?;
+        let program =
+            self.languages().for_request(&request).ok()?.program(&request.code, JobKind::Script).ok()?;
         Some(sha256(&program))
     }
 

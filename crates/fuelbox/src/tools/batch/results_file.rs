@@ -44,11 +44,17 @@ pub(crate) fn open_results(
         file.seek(SeekFrom::Start(kept))?;
         Ok(file)
     };
-    open().map_err(|error| Error::wrap(ErrorKind::InvalidRequest, format!("cannot write to {}: ", path.display()), error))
+    open().map_err(|error| {
+        Error::wrap(ErrorKind::InvalidRequest, format!("cannot write to {}: ", path.display()), error)
+    })
 }
 
 /// Skips the lines that the file has results for, and returns the length of those results.
-fn skip_answered(file: &File, lines: &mut Lines, mut accept: impl FnMut(&Line, &str) -> bool) -> io::Result<u64> {
+fn skip_answered(
+    file: &File,
+    lines: &mut Lines,
+    mut accept: impl FnMut(&Line, &str) -> bool,
+) -> io::Result<u64> {
     let mut results = BufReader::new(file);
     let mut result = Vec::new();
     let mut length = 0;
@@ -57,7 +63,9 @@ fn skip_answered(file: &File, lines: &mut Lines, mut accept: impl FnMut(&Line, &
         let line = lines.next();
         if !line.as_ref().is_some_and(|line| accept(line, &String::from_utf8_lossy(&result))) {
             let place = line.map_or("the end".to_owned(), |line| format!("line {}", line.number));
-            return Err(io::Error::other(format!("its results are not for this input, from {place} of that on")));
+            return Err(io::Error::other(format!(
+                "its results are not for this input, from {place} of that on"
+            )));
         }
         length += result.len() as u64;
         result.clear();

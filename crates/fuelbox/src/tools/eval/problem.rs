@@ -185,7 +185,9 @@ impl Engine {
             if reference.status == Status::Cancelled {
                 status = Status::Cancelled;
             } else {
-                problem.canonical_fuel.get_or_init(|| (verdict(reference) == "passed").then_some(reference.metrics.fuel));
+                problem
+                    .canonical_fuel
+                    .get_or_init(|| (verdict(reference) == "passed").then_some(reference.metrics.fuel));
             }
         }
         let added = [

@@ -64,8 +64,9 @@ impl Case {
     /// The input and the expected output. Unless `exact`, files become UTF-8 with `\n`, however they were saved.
     pub(super) fn read(&self, exact: bool) -> Result<(Bytes, Bytes)> {
         let read = |path: &PathBuf| {
-            read_file(path, exact)
-                .map_err(|error| Error::wrap(ErrorKind::InvalidRequest, format!("cannot read {}: ", path.display()), error))
+            read_file(path, exact).map_err(|error| {
+                Error::wrap(ErrorKind::InvalidRequest, format!("cannot read {}: ", path.display()), error)
+            })
         };
         match &self.content {
             Content::Given(both) => Ok(both.clone().into()),

@@ -51,11 +51,7 @@ impl Comparison {
 
     fn lines(self, text: &[u8]) -> impl Iterator<Item = &[u8]> {
         let exact = self == Self::Exact;
-        let text = if exact {
-            text
-        } else {
-            fuelbox_text::strip_bom_bytes(text).trim_ascii_end()
-        };
+        let text = if exact { text } else { fuelbox_text::strip_bom_bytes(text).trim_ascii_end() };
         text.split_inclusive(|&byte| byte == b'\n')
             .map(move |line| if exact { line } else { line.trim_ascii_end() })
     }

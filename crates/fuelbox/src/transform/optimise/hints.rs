@@ -23,7 +23,9 @@ pub(super) fn leaving_the_dispatch(body: &[u8]) -> Result<Vec<u32>> {
     let mut unlikely = Vec::new();
     for (operator, place) in instructions(body)? {
         match operator {
-            Operator::Block { .. } | Operator::If { .. } | Operator::TryTable { .. } => labels.push(Label::default()),
+            Operator::Block { .. } | Operator::If { .. } | Operator::TryTable { .. } => {
+                labels.push(Label::default())
+            }
             Operator::Loop { .. } => labels.push(Label { is_loop: true, leaves: false }),
             Operator::End => _ = labels.pop(),
             Operator::BrTable { targets } if targets.len() > DISPATCH => {
@@ -31,7 +33,9 @@ pub(super) fn leaving_the_dispatch(body: &[u8]) -> Result<Vec<u32>> {
                     label.leaves = !label.is_loop;
                 }
             }
-            Operator::BrIf { relative_depth } if labels[labels.len() - 1 - relative_depth as usize].leaves => {
+            Operator::BrIf { relative_depth }
+                if labels[labels.len() - 1 - relative_depth as usize].leaves =>
+            {
                 unlikely.push(place.start as u32);
             }
             _ => {}

@@ -34,7 +34,8 @@ pub(super) fn optimise(module: &mut Module, tuning: &str, names: &Assembler) -> 
         function.body = fold::fold_offsets(&function.body)?.into();
     }
 
-    let listed: Vec<u32> = tuning.inline.iter().map(|name| names.function_index(name)).collect::<Result<_>>()?;
+    let listed: Vec<u32> =
+        tuning.inline.iter().map(|name| names.function_index(name)).collect::<Result<_>>()?;
     let end = names.function_index(&tuning.inline_until)?;
     let others = (module.imported..end).filter(|index| !listed.contains(index));
     let mut callees = HashMap::new();

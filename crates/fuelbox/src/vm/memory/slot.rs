@@ -73,7 +73,8 @@ impl Slot {
     /// Makes the slot equal to its image again. After an error the slot must be dropped.
     pub(crate) fn reset(&mut self) -> io::Result<()> {
         self.resets += 1;
-        let worth_keeping = self.resets < REMAP_EVERY && self.len() - self.image.bytes().len() <= MAX_KEPT_BYTES;
+        let worth_keeping =
+            self.resets < REMAP_EVERY && self.len() - self.image.bytes().len() <= MAX_KEPT_BYTES;
         self.reset_from(worth_keeping.then(|| self.private_pages()).flatten())
     }
 
