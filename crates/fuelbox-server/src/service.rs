@@ -60,8 +60,8 @@ impl Service {
         }))
     }
 
-    /// Returns the memory to reserve for a request with these limits: its memory limit plus its disk limit, because its files are kept
-    /// in memory too. Fails if the request could never run on this server.
+    /// Returns the memory to reserve for a request with these limits: its memory limit plus its disk limit, because its
+    /// files are kept in memory too. Fails if the request could never run on this server.
     pub(crate) fn required_memory_mb(&self, limits: Limits) -> Result<u64, ApiError> {
         let needed =
             (limits.memory_mb.unwrap_or_default() + limits.disk_mb.unwrap_or_default()).ceil() as u64;

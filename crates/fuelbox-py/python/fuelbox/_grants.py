@@ -72,7 +72,8 @@ class Policy:
 class Package:
     """A wheel or a folder of Python code that has been read once, for use in `packages=` in any number of calls.
 
-    Later changes to its files are not seen. A pickled package holds only its path, and is read again when it is unpickled.
+    Later changes to its files are not seen. A pickled package holds only its path, and is read again when it is
+    unpickled.
     """
 
     def __init__(self, path: _keywords.Path) -> None:

@@ -24,7 +24,7 @@ class Session:
     """
 
     def __init__(self, **keywords: Unpack[SessionKeywords]) -> None:
-        """Grants hold for the whole session. Limits, `runtime` and `metadata` apply to each turn that does not set its own.
+        """Grants hold for the whole session. Limits, `runtime` and `metadata` apply to each turn that sets none.
 
         Libraries that the first turn imports, or that `preload` names, are preloaded, and so cost the session no time
         and no memory.

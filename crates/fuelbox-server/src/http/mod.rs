@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::access::AccessControl;
 use self::routes::Routes;
+use crate::api_error::ApiError;
 use crate::config::Config;
 use crate::error::Error;
 use crate::service::{CANCEL_GRACE_PERIOD, Service};
@@ -48,8 +49,9 @@ impl Server {
         let listen = config.listen;
         let service = Service::start(engine, config)?;
         // The settings are unusable if even a request with the default limits could not run.
-        service
-            .required_memory_mb(&Request::default(), &service.options)
+        let default_limits = service.options.limits_for(&Request::default()).map_err(ApiError::from);
+        default_limits
+            .and_then(|limits| service.required_memory_mb(limits))
             .map_err(|error| Error::Invalid(error.engine_error.message))?;
         let listener = TcpListener::bind(listen).await.map_err(|error| Error::Listen(listen, error))?;
         let address = listener.local_addr().map_err(|error| Error::Listen(listen, error))?;
