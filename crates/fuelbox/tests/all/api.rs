@@ -136,9 +136,11 @@ fn dropping_an_async_turn_undoes_it() {
 
 #[test]
 fn a_plugin_can_be_called_from_async_code() {
-    let options = Options::new().limits(Limits::new().timeout_s(100.0));
+    let options =
+        Options::new().limits(Limits::new().timeout_s(100.0)).function("is_taken", |_| Ok(false.into()));
     let plugin = engine().plugin(repository().join("examples/plugins/slug"), options).unwrap();
     let outcome =
-        block_on(plugin.call_async(PluginCall::new("slug", ["A b".into()]), Control::new())).unwrap();
-    assert_eq!((outcome.status, outcome.result), (Status::Success, "a-b".into()));
+        block_on(plugin.call_async(PluginCall::new("on_save", [json!({"title": "A b"})]), Control::new()))
+            .unwrap();
+    assert_eq!((outcome.status, outcome.result), (Status::Success, json!({"slug": "a-b"})));
 }

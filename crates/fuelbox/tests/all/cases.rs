@@ -53,6 +53,9 @@ fn holds(test: &str, got: &Value, wanted: &Value) -> bool {
     }
 }
 
+/// An outcome leaves these out when they would be null.
+const OPTIONAL_KEYS: [&str; 3] = ["stdout_base64", "stderr_base64", "profile"];
+
 #[test]
 fn every_case_gives_what_it_expects() {
     let cases = cases();
@@ -61,8 +64,11 @@ fn every_case_gives_what_it_expects() {
     let outcomes = engine().run_many(&requests, &Options::new().record(false), &Batch::new());
     let mut faults = Vec::new();
     for (mut case, outcome) in cases.into_iter().zip(outcomes) {
-        let outcome =
+        let mut outcome =
             serde_json::to_value(outcome.unwrap_or_else(|error| panic!("{}: {error}", case.name))).unwrap();
+        for key in OPTIONAL_KEYS {
+            outcome.as_object_mut().unwrap().entry(key).or_insert(Value::Null);
+        }
         let expect = case.expect.as_object_mut().unwrap();
         expect.entry("status").or_insert("SUCCESS".into());
         for (key, wanted) in expect {

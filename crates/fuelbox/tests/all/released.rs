@@ -61,8 +61,10 @@ fn a_database_of_schema_1_opens_with_its_audits() {
     let store = Store::open(&engine.database().unwrap()).unwrap();
     let rows = store.history(&Filter::default()).unwrap();
     let statuses: Vec<_> = rows.iter().rev().map(|row| row.status).collect();
-    assert_eq!(statuses, [Status::Success, Status::Failure, Status::MemoryLimit]);
-    for row in rows {
+    assert_eq!(statuses, [Status::Success, Status::Success, Status::Failure, Status::MemoryLimit]);
+    // The oldest row is the turn that made the saved session.
+    assert!(rows[3].session_id.is_some());
+    for row in &rows[..3] {
         assert_eq!(row.metadata["user"], "ann");
         // Getting as far as the ids shows that the audit was read.
         let refusal = engine.replay(&row.execution_id).unwrap_err().to_string();
