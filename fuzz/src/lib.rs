@@ -8,7 +8,7 @@ mod guest;
 pub mod calls;
 pub mod paths;
 
-use fuelbox_wasi::{Stdin, Turn, World};
+use fuelbox_wasi::{FileContent, Stdin, Turn, World};
 use guest::{Guest, pack, turn};
 
 /// The disk limit and the output limit, in bytes.
@@ -36,8 +36,8 @@ fn saved(world: &World) -> Vec<u8> {
 /// Ends the turn. Checks that it stayed within its limits, and that its world survives saving and loading.
 fn finish(guest: &mut Guest) {
     let report = guest.finish();
-    let reported: usize = report.files.values().map(Vec::len).sum();
-    assert!(reported as u64 <= report.disk_peak && report.disk_peak <= LIMIT);
+    let reported: u64 = report.files.values().map(FileContent::len).sum();
+    assert!(reported <= report.disk_peak && report.disk_peak <= LIMIT);
     assert!((report.stdout.len() + report.stderr.len()) as u64 <= LIMIT);
     let bytes = saved(&guest.world);
     assert!(saved(&World::load(&bytes[..], LIMIT).unwrap()) == bytes);
@@ -50,7 +50,7 @@ pub fn use_loaded(world: World) {
         return;
     }
     let mut guest = start(world);
-    for name in guest.world.workspace_names().iter().take(8) {
+    for name in guest.world.workspace_names(usize::MAX).unwrap().iter().take(8) {
         let path = format!("workspace/{name}");
         _ = guest.stat(&path);
         _ = guest.open(&path, "rw");

@@ -80,7 +80,7 @@ fn run_step(guest: &mut Guest, step: &Step, out_dir: &Path) {
             let path = text(name);
             _ = guest.stat(&path);
             _ = guest.readlink(&path);
-            assert_ne!(guest.world.read_file(&path).unwrap_or_default(), SECRET.as_bytes());
+            assert_ne!(guest.world.read_file(&path, u64::MAX).unwrap_or_default(), SECRET.as_bytes());
             let Ok(fd) = guest.open(&path, "r") else { return };
             assert_ne!(guest.read(fd, 99).unwrap_or_default(), SECRET.as_bytes());
             _ = guest.readdir(fd, &mut 0);
@@ -100,6 +100,6 @@ fn run_step(guest: &mut Guest, step: &Step, out_dir: &Path) {
         Step::Link(from, to) => _ = guest.link(&text(from), &text(to)),
         Step::Symlink(target, name) => _ = guest.symlink(&text(target), &text(name)),
         Step::InputFile(name) => _ = guest.world.put_file(&text(name), b"input"),
-        Step::OutputFile(name) => _ = save_files(out_dir, [(&*text(name), &b"output"[..])]),
+        Step::OutputFile(name) => _ = save_files(out_dir, [(&*text(name), [&b"output"[..]])]),
     }
 }

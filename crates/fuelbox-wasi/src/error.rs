@@ -49,6 +49,14 @@ pub enum Error {
     /// The workspace has no such file.
     #[error("/workspace has no file named {0:?}")]
     NotFound(String),
+    /// The file is larger than the caller allows.
+    #[error("the file has {size} bytes, over the limit of {limit}")]
+    TooLarge {
+        /// The file's size, in bytes.
+        size: u64,
+        /// The most bytes that the caller allows.
+        limit: u64,
+    },
     /// The files do not fit under the disk limit.
     #[error("the files do not fit under the disk limit; raise the limit")]
     DiskFull,

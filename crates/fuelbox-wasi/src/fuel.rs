@@ -27,6 +27,8 @@ pub(crate) struct Meter<'a> {
     pub(crate) watch: &'a Watch,
     /// The guest's time of day when the call began. File timestamps are set from it.
     pub(crate) now: u64,
+    /// Whether the work is for a guest, which pays for it, and not for the embedder.
+    pub(crate) for_guest: bool,
     /// The fuel charged since the deadline and cancellation were last checked.
     since_check: u64,
 }
@@ -35,12 +37,12 @@ impl<'a> Meter<'a> {
     const CHECK_INTERVAL: u64 = 1 << 15;
 
     pub(crate) fn new(fuel: Fuel, watch: &'a Watch, now: u64) -> Self {
-        Meter { fuel, watch, now, since_check: 0 }
+        Meter { fuel, watch, now, for_guest: true, since_check: 0 }
     }
 
     /// Creates a meter without limits, for work that the embedder asks for.
     pub(crate) fn unmetered(now: u64) -> Meter<'static> {
-        Meter::new(Fuel { used: 0, limit: u64::MAX }, Watch::unlimited(), now)
+        Meter { for_guest: false, ..Meter::new(Fuel { used: 0, limit: u64::MAX }, Watch::unlimited(), now) }
     }
 
     pub(crate) fn charge(&mut self, amount: u64) -> Result<(), Stop> {

@@ -14,18 +14,21 @@ use crate::mount::{fold_case, is_portable};
 use crate::path::split_relative;
 
 /// Writes files under `dir`. It creates `dir` and the files' parent directories, and replaces regular files
-/// of the same name.
+/// of the same name. Each file is a name and its bytes in pieces, as [`crate::FileContent::pieces`] gives them.
 ///
 /// The names come from a guest and are not trusted: nothing is written outside `dir`, and no symbolic link is
 /// followed. Names that Windows does not allow are refused on every system. Every acceptable file is written,
 /// and [`Error::Refused`] then lists the others.
-pub fn save_files<'a>(dir: &Path, files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Result<(), Error> {
+pub fn save_files<'a, P: IntoIterator<Item = &'a [u8]>>(
+    dir: &Path,
+    files: impl IntoIterator<Item = (&'a str, P)>,
+) -> Result<(), Error> {
     let root = std::fs::create_dir_all(dir)
         .and_then(|()| Dir::open_ambient_dir(dir, ambient_authority()))
         .map_err(|cause| Error::Host { path: dir.into(), cause })?;
     let mut taken = HashSet::new();
     let mut refused = Vec::new();
-    for (name, data) in files {
+    for (name, pieces) in files {
         let saved = match split_relative(name) {
             Err(Error::BadName { reason, .. }) => Err(reason.into()),
             Err(other) => Err(other.to_string()),
@@ -33,7 +36,7 @@ pub fn save_files<'a>(dir: &Path, files: impl IntoIterator<Item = (&'a str, &'a 
                 Err("Windows does not allow that name".into())
             }
             Ok(_) if !taken.insert(fold_case(name)) => Err("another file has that name, but for case".into()),
-            Ok((parents, last)) => save(&root, &parents, last, data).map_err(|error| error.to_string()),
+            Ok((parents, last)) => save(&root, &parents, last, pieces).map_err(|error| error.to_string()),
         };
         if let Err(reason) = saved {
             refused.push((name.to_owned(), reason));
@@ -42,7 +45,12 @@ pub fn save_files<'a>(dir: &Path, files: impl IntoIterator<Item = (&'a str, &'a 
     if refused.is_empty() { Ok(()) } else { Err(Error::Refused(refused)) }
 }
 
-fn save(root: &Dir, parents: &[&str], name: &str, data: &[u8]) -> io::Result<()> {
+fn save<'a>(
+    root: &Dir,
+    parents: &[&str],
+    name: &str,
+    pieces: impl IntoIterator<Item = &'a [u8]>,
+) -> io::Result<()> {
     let mut directory = root.try_clone()?;
     for parent in parents {
         if let Err(error) = directory.create_dir(parent)
@@ -61,8 +69,9 @@ fn save(root: &Dir, parents: &[&str], name: &str, data: &[u8]) -> io::Result<()>
     // Write to a temporary file and rename it. The old file may have a hard link outside the directory, and
     // it must survive if the disk is full.
     let temp = format!(".fuelbox-{:016x}.part", RandomState::new().hash_one(()));
-    let written =
-        directory.open_with(&temp, OpenOptions::new().write(true).create_new(true))?.write_all(data);
+    let mut file = directory.open_with(&temp, OpenOptions::new().write(true).create_new(true))?;
+    let written = pieces.into_iter().try_for_each(|piece| file.write_all(piece));
+    drop(file);
     let result = written.and_then(|()| directory.rename(&temp, &directory, name));
     if result.is_err() {
         let _ = directory.remove_file(&temp);

@@ -26,3 +26,9 @@ pub(crate) const HOST_ENTRY: u64 = 3_000;
 pub(crate) const HOST_IO: u64 = 2_000;
 /// Creating, removing, renaming or resizing something in a mount.
 pub(crate) const HOST_CHANGE: u64 = 80_000;
+/// One name read from a directory of the host for another purpose than to start a listing.
+pub(crate) const HOST_SCAN: u64 = 600;
+/// One component of a deep path in a mount, in each operation on that path.
+pub(crate) const HOST_COMPONENT: u64 = 500;
+/// One read from a pipe, which another thread serves.
+pub(crate) const PIPE_READ: u64 = 6_000;

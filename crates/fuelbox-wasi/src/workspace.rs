@@ -3,11 +3,10 @@
 use crate::errno::{CallError, CallResult, Errno};
 use crate::fs::{Dentry, FileSystem, Follow, OpenOptions};
 use crate::fuel::Meter;
-use crate::path::{WORKSPACE, split_relative};
+use crate::path::{WORKSPACE, is_name, split_relative};
 use crate::stat::FileType;
 use crate::{Error, Stop, World};
 
-const MAX_NAMES: usize = 10_000;
 const MAX_SOURCES: usize = 64;
 const MAX_SOURCE_BYTES: u64 = 1 << 20;
 const MAX_VISITS: usize = 2_000;
@@ -26,23 +25,53 @@ impl World {
         written.map_err(|error| embedder_error(name, error))
     }
 
-    /// Returns the contents of the regular file at a path relative to `/workspace`.
-    pub fn read_file(&self, name: &str) -> Result<Vec<u8>, Error> {
+    /// Returns the contents of the regular file at a path relative to `/workspace`, following links.
+    ///
+    /// A file of over `max_bytes` is refused with [`Error::TooLarge`] before any of it is read. If a mounted file
+    /// grows meanwhile, the new bytes are left out.
+    pub fn read_file(&self, name: &str, max_bytes: u64) -> Result<Vec<u8>, Error> {
         split_relative(name)?;
         let meter = &mut Meter::unmetered(0);
-        find(&self.fs, &format!("{WORKSPACE}/{name}"), meter)
-            .and_then(|file| self.fs.read_whole(&file, meter))
-            .map_err(|error| match error {
-                CallError::Errno(Errno::Noent | Errno::Notdir) => Error::NotFound(name.into()),
-                other => embedder_error(name, other),
-            })
+        let convert = |error| match error {
+            CallError::Errno(Errno::Noent | Errno::Notdir) => Error::NotFound(name.into()),
+            other => embedder_error(name, other),
+        };
+        let file = find(&self.fs, &format!("{WORKSPACE}/{name}"), meter).map_err(convert)?;
+        let (content, size) = self.fs.open_regular(&file, meter).map_err(convert)?;
+        if size > max_bytes {
+            return Err(Error::TooLarge { size, limit: max_bytes });
+        }
+        self.fs.read_prefix(&content, size, meter).map_err(convert)
     }
 
-    /// Returns the names directly in `/workspace`, sorted. At most the first 10,000 are returned.
-    pub fn workspace_names(&self) -> Vec<String> {
+    /// Returns the names directly in `/workspace`, sorted, or `None` if there are more than `max`. Its cost grows
+    /// with `max` at most. A mounted workspace that cannot be listed also gives `None`.
+    pub fn workspace_names(&self, max: usize) -> Option<Vec<String>> {
         let meter = &mut Meter::unmetered(0);
-        let Ok(directory) = find(&self.fs, WORKSPACE, meter) else { return Vec::new() };
-        children(&self.fs, &directory, MAX_NAMES).iter().map(|child| child.name().into()).collect()
+        let directory = find(&self.fs, WORKSPACE, meter).ok()?;
+        if self.fs.stores_more_than(&directory, max).ok()? {
+            return None;
+        }
+        let mut names: Vec<String> = Vec::new();
+        while let Some(child) =
+            self.fs.child_after(&directory, names.last().map_or("", String::as_str), meter).ok()?
+        {
+            if names.len() == max {
+                return None;
+            }
+            names.push(child.name().into());
+        }
+        Some(names)
+    }
+
+    /// Whether `name` is one of the names directly in `/workspace`, however many there are. A link counts even if
+    /// it leads nowhere.
+    pub fn workspace_has(&self, name: &str) -> bool {
+        let meter = &mut Meter::unmetered(0);
+        is_name(name)
+            && find(&self.fs, WORKSPACE, meter)
+                .and_then(|directory| self.fs.is_listed(&directory, name, meter))
+                == Ok(true)
     }
 
     /// Returns the contents of the files under `/workspace` whose names end in `suffix`, sorted by path.
@@ -64,8 +93,9 @@ impl World {
                     } else if sources.len() < MAX_SOURCES
                         && child.node.kind == FileType::File
                         && child.path.ends_with(suffix)
-                        && self.fs.stat(&child, meter).is_ok_and(|stat| stat.size <= bytes_left)
-                        && let Ok(source) = self.fs.read_whole(&child, meter)
+                        && let Ok((content, size)) = self.fs.open_regular(&child, meter)
+                        && size <= bytes_left
+                        && let Ok(source) = self.fs.read_prefix(&content, size, meter)
                     {
                         bytes_left = bytes_left.saturating_sub(source.len() as u64);
                         sources.push((child.path, source));

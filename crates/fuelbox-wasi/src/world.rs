@@ -9,7 +9,7 @@ use crate::fs::FileSystem;
 use crate::output::Output;
 use crate::random::Random;
 use crate::stdin::Input;
-use crate::{Error, Pack, Sink, Stdin, Stop, Stream, Watch};
+use crate::{Error, FileContent, Pack, Sink, Stdin, Stop, Stream, Watch};
 
 /// Everything outside its own memory that a guest can see.
 pub struct World {
@@ -58,8 +58,9 @@ pub struct Report {
     pub stdout: Vec<u8>,
     /// Standard error.
     pub stderr: Vec<u8>,
-    /// The regular files created or written in an in-memory `/workspace`, by relative path.
-    pub files: BTreeMap<String, Vec<u8>>,
+    /// The regular files created or written in an in-memory `/workspace`, by relative path. Their sizes add up
+    /// to at most the disk limit.
+    pub files: BTreeMap<String, FileContent>,
     /// The relative paths of the regular files that the turn deleted, sorted.
     pub deleted: Vec<String>,
     /// The peak disk usage during the turn, in bytes.
@@ -164,7 +165,7 @@ impl World {
     pub fn finish(&mut self, fuel_used: u64) -> Report {
         self.clock.end_turn(fuel_used);
         let Output { stdout, stderr, .. } = std::mem::take(&mut self.process).output;
-        let (files, deleted) = self.fs.take_changes();
+        let (files, deleted) = self.fs.finish();
         Report { stdout, stderr, files, deleted, disk_peak: self.fs.peak() }
     }
 

@@ -72,7 +72,12 @@ impl CallCtx<'_> {
             let buffer = &mut self.memory.0[range.clone()];
             let offset = start + total as u64;
             let count = match &endpoint {
-                Endpoint::Stdin => self.process.input.read(offset, buffer, self.meter.watch)?,
+                Endpoint::Stdin => {
+                    if self.process.input.size().is_none() {
+                        self.meter.charge(prices::PIPE_READ)?;
+                    }
+                    self.process.input.read(offset, buffer, self.meter.watch)?
+                }
                 Endpoint::Output(_) => return Err(Errno::Badf.into()),
                 Endpoint::File(Content::Device(Device::Zero)) => {
                     buffer.fill(0);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::FileSystem;
 use super::file_data::FileData;
 use super::tree::{Ino, Inode, InodeBody, Tree};
+use crate::FileContent;
 
 impl FileSystem {
     /// Makes the current state the one that later changes are compared with.
@@ -14,13 +15,13 @@ impl FileSystem {
 
     /// Returns the regular files written since the baseline, with their contents, and the sorted paths of
     /// those deleted. Resets the baseline.
-    pub(crate) fn take_changes(&mut self) -> (BTreeMap<String, Vec<u8>>, Vec<String>) {
+    pub(crate) fn take_changes(&mut self) -> (BTreeMap<String, FileContent>, Vec<String>) {
         let mut files = BTreeMap::new();
         let mut deleted = Vec::new();
         if let Some(before) = self.baseline.take() {
             compare(&self.tree, &before, |path, data, counterpart| {
                 if counterpart != Counterpart::Same {
-                    files.insert(path(), data.to_vec());
+                    files.insert(path(), FileContent(data.clone()));
                 }
             });
             compare(&before, &self.tree, |path, _, counterpart| {

@@ -51,15 +51,22 @@ impl FileSystem {
         })
     }
 
-    pub(crate) fn read_whole(&self, file: &Dentry, meter: &mut Meter) -> CallResult<Vec<u8>> {
+    /// Opens a regular file for reading, without a descriptor. Returns its contents and its size.
+    pub(crate) fn open_regular(&self, file: &Dentry, meter: &mut Meter) -> CallResult<(Content, u64)> {
         require(file.node.kind != FileType::Directory, Errno::Isdir)?;
         require(file.node.kind == FileType::File, Errno::Access)?;
         let content = self.open_dentry(file.clone(), false, meter)?.content()?;
-        let size = usize::try_from(self.size(&content, meter)?).map_err(|_| Errno::Fbig)?;
+        let size = self.size(&content, meter)?;
+        Ok((content, size))
+    }
+
+    /// Returns the first `size` bytes of a file, or all of them if it has fewer.
+    pub(crate) fn read_prefix(&self, content: &Content, size: u64, meter: &mut Meter) -> CallResult<Vec<u8>> {
+        let size = usize::try_from(size).map_err(|_| Errno::Fbig)?;
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size).map_err(|_| Errno::Fbig)?;
         bytes.resize(size, 0);
-        let count = self.read_at(&content, 0, &mut bytes, meter)?;
+        let count = self.read_at(content, 0, &mut bytes, meter)?;
         bytes.truncate(count);
         Ok(bytes)
     }

@@ -24,7 +24,7 @@ impl FileSystem {
         match lookup.parent.writable()? {
             WritableBackend::Host(mount) => {
                 self.reserve(entry_cost(lookup.name()))?;
-                mount.create_directory(&lookup.path, meter)
+                mount.create_directory(&lookup.path, &self.dir_cache, meter)
             }
             WritableBackend::Memory(directory) => {
                 self.create_in_memory(
@@ -127,7 +127,9 @@ impl FileSystem {
         self.require_removable(lookup, meter)?;
         meter.charge(prices::CHANGE)?;
         match parent {
-            WritableBackend::Host(mount) => mount.remove(&lookup.path, lookup.node()?.kind, meter)?,
+            WritableBackend::Host(mount) => {
+                mount.remove(&lookup.path, lookup.node()?.kind, &self.dir_cache, meter)?
+            }
             WritableBackend::Memory(directory) => self.tree_mut().unlink(directory, lookup.name(), meter.now),
         }
         self.after_unlink(lookup);
@@ -211,9 +213,14 @@ impl FileSystem {
                 tree.unlink(old_parent, from.name(), meter.now);
                 tree.link(new_parent, to.name(), ino, meter.now);
             }
-            (WritableBackend::Host(mount), _, _) => {
-                mount.rename(&from.path, &to.path, source.node.kind, to.node.is_some(), meter)?
-            }
+            (WritableBackend::Host(mount), _, _) => mount.rename(
+                &from.path,
+                &to.path,
+                source.node.kind,
+                to.node.is_some(),
+                &self.dir_cache,
+                meter,
+            )?,
             _ => return Err(Errno::Xdev.into()),
         }
         self.after_unlink(&to);

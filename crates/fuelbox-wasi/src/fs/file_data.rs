@@ -6,6 +6,8 @@ use crate::util::copy_from;
 
 pub(crate) const CHUNK: usize = 16 * 1024;
 
+static ZEROS: [u8; CHUNK] = [0; CHUNK];
+
 #[derive(Clone, Default)]
 pub(crate) struct FileData {
     size: u64,
@@ -26,6 +28,17 @@ impl FileData {
 
     pub(crate) fn chunks(&self) -> impl Iterator<Item = (u64, &[u8])> {
         self.chunks.iter().map(|(&index, chunk)| (index, chunk.as_slice()))
+    }
+
+    /// Iterates over the whole contents in order, with holes as zeros.
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = &[u8]> + Send {
+        (0..self.size.div_ceil(CHUNK as u64))
+            .flat_map(|index| {
+                let length = (self.size - index * CHUNK as u64).min(CHUNK as u64) as usize;
+                let stored = self.chunks.get(&index).map_or(&[][..], Vec::as_slice);
+                [stored, &ZEROS[stored.len()..length]]
+            })
+            .filter(|piece| !piece.is_empty())
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -65,7 +78,7 @@ impl FileData {
                 }
                 chunk[start..end].copy_from_slice(part);
             } else {
-                let leading_zeros = &[0; CHUNK][..start];
+                let leading_zeros = &ZEROS[..start];
                 self.chunks.insert_mut(index, [leading_zeros, part].concat());
             }
             offset += part.len() as u64;

@@ -24,10 +24,11 @@ pub(crate) use readdir::DirCursor;
 pub(crate) use resolve::Follow;
 pub(crate) use tree::{Ino, Inode, InodeBody, Tree};
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::mount::HostMount;
-use crate::{Stop, Stream};
+use crate::mount::{DirCache, HostMount};
+use crate::{FileContent, Stop, Stream};
 use mount_table::MountTable;
 
 /// The cap on disk usage. It is far above any real disk limit, and low enough that sums of sizes cannot
@@ -39,6 +40,7 @@ pub(crate) struct FileSystem {
     pub(crate) descriptors: Descriptors,
     mount_table: MountTable,
     host_mounts: Vec<Arc<HostMount>>,
+    dir_cache: DirCache,
     tree: Tree,
     /// The tree as it was before this turn's first change, or `None` if nothing has changed.
     baseline: Option<Tree>,
@@ -69,6 +71,7 @@ impl FileSystem {
             descriptors,
             mount_table: MountTable::new(),
             host_mounts: Vec::new(),
+            dir_cache: DirCache::default(),
             tree,
             baseline: None,
             limit: 0,
@@ -86,10 +89,18 @@ impl FileSystem {
         for mount in &self.host_mounts {
             mount.begin();
         }
+        // The host may have changed the mounted files since the last turn.
+        self.dir_cache = DirCache::default();
         self.reopen_saved();
         self.reset_baseline();
         self.limit = limit;
         self.peak = self.used();
+    }
+
+    /// Ends a turn. Returns the regular files that it wrote, and the sorted paths of those that it deleted.
+    pub(crate) fn finish(&mut self) -> (BTreeMap<String, FileContent>, Vec<String>) {
+        self.dir_cache = DirCache::default();
+        self.take_changes()
     }
 
     pub(crate) fn peak(&self) -> u64 {

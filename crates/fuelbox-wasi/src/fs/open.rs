@@ -100,7 +100,7 @@ impl FileSystem {
             WritableBackend::Host(mount) => {
                 self.descriptors.check_host_file_limit()?;
                 self.reserve(entry_cost(lookup.name()))?;
-                let host = Some(Arc::new(mount.create_file(&lookup.path, meter)?));
+                let host = Some(Arc::new(mount.create_file(&lookup.path, &self.dir_cache, meter)?));
                 let node = Node::in_mount(&mount, FileType::File);
                 Ok(OpenFile { host, ..OpenFile::new(Dentry { path: lookup.path, node }) })
             }

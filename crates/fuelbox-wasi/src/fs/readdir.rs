@@ -9,6 +9,8 @@ use super::node::{Backend, Dentry, Node};
 use super::{FileSystem, Follow};
 use crate::errno::CallResult;
 use crate::fuel::Meter;
+use crate::mount::is_portable;
+use crate::pack::PackNode;
 use crate::stat::FileType;
 use crate::{path, prices};
 
@@ -98,7 +100,7 @@ impl FileSystem {
                 Some(dentry(name, self.tree.node(ino)?))
             }),
             Backend::Host(mount) => mount
-                .child_after(&directory.path, name, meter)?
+                .child_after(&directory.path, name, &self.dir_cache, meter)?
                 .map(|(name, kind)| dentry(&name, Node::in_mount(mount, kind))),
             Backend::Pack(pack, item) => {
                 pack.child_after(item, name).map(|(name, child)| dentry(name, Node::in_pack(pack, child)))
@@ -110,6 +112,27 @@ impl FileSystem {
                 Ok(self.child(&directory.node, &path, meter)?.map(|node| Dentry { path, node }))
             }
             _ => Ok(stored),
+        }
+    }
+
+    /// Whether the backend of `directory` has more than `max` entries in it. Mount points are not counted.
+    pub(crate) fn stores_more_than(&self, directory: &Dentry, max: usize) -> CallResult<bool> {
+        Ok(match &directory.node.backend {
+            Backend::Memory(ino) => self.tree.entries(*ino).is_some_and(|entries| entries.size() > max),
+            Backend::Host(mount) => mount.has_more_than(&directory.path, max)?,
+            Backend::Pack(_, PackNode::Directory(children)) => children.len() > max,
+            Backend::Pack(..) | Backend::Synthetic | Backend::Device(_) => false,
+        })
+    }
+
+    /// Whether a listing of `directory` would show `name`.
+    pub(crate) fn is_listed(&self, directory: &Dentry, name: &str, meter: &mut Meter) -> CallResult<bool> {
+        let path = [&directory.path, "/", name].concat();
+        match &directory.node.backend {
+            _ if self.mount_table.get(&path).is_some() => Ok(true),
+            // A listing shows the names that a lookup in a mount refuses.
+            Backend::Host(mount) if !is_portable(name) => mount.is_listed(&path, &self.dir_cache, meter),
+            _ => Ok(self.child(&directory.node, &path, meter)?.is_some()),
         }
     }
 

@@ -175,7 +175,9 @@ impl FileSystem {
                 self.tree.entries(*ino).and_then(|entries| self.tree.node(*entries.get(name)?))
             }
             Backend::Pack(pack, item) => pack.child(item, name).map(|child| Node::in_pack(pack, child)),
-            Backend::Host(mount) => mount.kind(path, meter)?.map(|kind| Node::in_mount(mount, kind)),
+            Backend::Host(mount) => {
+                mount.kind(path, &self.dir_cache, meter)?.map(|kind| Node::in_mount(mount, kind))
+            }
         })
     }
 

@@ -6,13 +6,14 @@
 
 mod dir_cache;
 mod file;
+mod listing;
 mod names;
+mod read_dir;
 mod removal;
 mod usage;
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::time::{Duration, UNIX_EPOCH};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec};
@@ -20,15 +21,14 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
 use cap_std::time::SystemTime;
 
+pub(crate) use dir_cache::DirCache;
 pub(crate) use file::HostFile;
 pub(crate) use names::{fold_case, is_portable};
 
 use crate::errno::{CallResult, Errno, require};
 use crate::fuel::Meter;
 use crate::stat::{FileType, Times};
-use crate::util::lock;
 use crate::{path, prices};
-use dir_cache::DirCache;
 use usage::Usage;
 
 pub(crate) struct HostMount {
@@ -39,7 +39,6 @@ pub(crate) struct HostMount {
     root: PathBuf,
     pub(crate) writable: bool,
     usage: Usage,
-    dir_cache: Mutex<DirCache>,
 }
 
 /// The part of a host file's metadata that the guest may see.
@@ -67,14 +66,7 @@ impl HostMount {
             return Err(io::Error::other("only a folder or a regular file can be mounted"));
         };
         let directory = Dir::open_ambient_dir(directory, ambient_authority())?;
-        let mount = HostMount {
-            directory,
-            guest_path,
-            root,
-            writable,
-            usage: Usage::default(),
-            dir_cache: Mutex::default(),
-        };
+        let mount = HostMount { directory, guest_path, root, writable, usage: Usage::default() };
         Ok((mount, kind))
     }
 
@@ -83,9 +75,8 @@ impl HostMount {
         self.usage.total()
     }
 
-    /// Starts a turn. The directory cache is emptied, because the host may have changed the files.
+    /// Starts a turn.
     pub(crate) fn begin(&self) {
-        *lock(&self.dir_cache) = DirCache::default();
         self.usage.prune();
     }
 
@@ -96,21 +87,27 @@ impl HostMount {
     }
 
     /// Returns the type of the entry at `path`, or `None` if no entry has exactly that name.
-    pub(crate) fn kind(&self, path: &str, meter: &mut Meter) -> CallResult<Option<FileType>> {
-        meter.charge(prices::HOST_LOOKUP)?;
+    pub(crate) fn kind(
+        &self,
+        path: &str,
+        cache: &DirCache,
+        meter: &mut Meter,
+    ) -> CallResult<Option<FileType>> {
+        meter.charge(prices::HOST_LOOKUP + depth_price(path))?;
         let name = path::split(path).1;
         require(is_portable(name) && !name.starts_with(names::TEMP_PREFIX), Errno::Inval)?;
+        self.prepare_lookup(path, cache, meter)?;
         match self.directory.symlink_metadata(self.relative(path)) {
-            Ok(metadata) => {
-                Ok(self.is_spelt_exactly(path, meter)?.then(|| convert_file_type(metadata.file_type())))
-            }
+            Ok(metadata) => Ok(self
+                .is_spelt_exactly(path, cache, meter)?
+                .then(|| convert_file_type(metadata.file_type()))),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error.into()),
         }
     }
 
     pub(crate) fn metadata(&self, path: &str, meter: &mut Meter) -> CallResult<Metadata> {
-        meter.charge(prices::HOST_LOOKUP)?;
+        meter.charge(prices::HOST_LOOKUP + depth_price(path))?;
         let host = self.directory.symlink_metadata(self.relative(path))?;
         let mut metadata = Metadata::from_host(&host);
         if host.is_symlink() {
@@ -120,7 +117,7 @@ impl HostMount {
     }
 
     pub(crate) fn symlink_target(&self, path: &str, meter: &mut Meter) -> CallResult<String> {
-        meter.charge(prices::HOST_LOOKUP)?;
+        meter.charge(prices::HOST_LOOKUP + depth_price(path))?;
         self.read_link(path)
     }
 
@@ -132,18 +129,23 @@ impl HostMount {
     }
 
     pub(crate) fn open(&self, path: &str, write: bool, meter: &mut Meter) -> CallResult<HostFile> {
-        meter.charge(2 * prices::HOST_LOOKUP)?;
+        meter.charge(2 * prices::HOST_LOOKUP + depth_price(path))?;
         self.open_with(path, OpenOptions::new().write(write))
     }
 
-    pub(crate) fn create_file(&self, path: &str, meter: &mut Meter) -> CallResult<HostFile> {
-        self.create(path, FileType::File, meter, || {
+    pub(crate) fn create_file(
+        &self,
+        path: &str,
+        cache: &DirCache,
+        meter: &mut Meter,
+    ) -> CallResult<HostFile> {
+        self.create(path, FileType::File, cache, meter, || {
             self.open_with(path, OpenOptions::new().write(true).create_new(true))
         })
     }
 
-    pub(crate) fn create_directory(&self, path: &str, meter: &mut Meter) -> CallResult {
-        self.create(path, FileType::Directory, meter, || {
+    pub(crate) fn create_directory(&self, path: &str, cache: &DirCache, meter: &mut Meter) -> CallResult {
+        self.create(path, FileType::Directory, cache, meter, || {
             Ok(self.directory.create_dir(self.relative(path))?)
         })
     }
@@ -160,22 +162,29 @@ impl HostMount {
         &self,
         path: &str,
         kind: FileType,
+        cache: &DirCache,
         meter: &mut Meter,
         make: impl FnOnce() -> CallResult<T>,
     ) -> CallResult<T> {
-        meter.charge(prices::HOST_CHANGE)?;
-        self.require_no_case_conflict(path, None, meter)?;
+        meter.charge(prices::HOST_CHANGE + depth_price(path))?;
+        self.require_no_case_conflict(path, None, cache, meter)?;
         let made = make()?;
         self.usage.on_create(path);
-        lock(&self.dir_cache).on_create(path, kind);
+        cache.on_create(path, kind);
         Ok(made)
     }
 
-    pub(crate) fn remove(&self, path: &str, kind: FileType, meter: &mut Meter) -> CallResult {
-        meter.charge(prices::HOST_CHANGE)?;
+    pub(crate) fn remove(
+        &self,
+        path: &str,
+        kind: FileType,
+        cache: &DirCache,
+        meter: &mut Meter,
+    ) -> CallResult {
+        meter.charge(prices::HOST_CHANGE + depth_price(path))?;
         self.remove_on_host(path, kind)?;
         self.usage.on_unlink(path);
-        lock(&self.dir_cache).on_unlink(path);
+        cache.on_unlink(path);
         Ok(())
     }
 
@@ -185,24 +194,23 @@ impl HostMount {
         to: &str,
         kind: FileType,
         replaces: bool,
+        cache: &DirCache,
         meter: &mut Meter,
     ) -> CallResult {
-        meter.charge(prices::HOST_CHANGE)?;
-        meter.charge_each(prices::ENTRY, self.usage.count_under(from))?;
+        meter.charge(prices::HOST_CHANGE + depth_price(from) + depth_price(to))?;
         if !replaces {
-            self.require_no_case_conflict(to, Some(from), meter)?;
+            self.require_no_case_conflict(to, Some(from), cache, meter)?;
         }
         self.rename_on_host(from, to, kind, replaces)?;
         self.usage.on_rename(from, to);
-        let mut dir_cache = lock(&self.dir_cache);
-        dir_cache.on_unlink(from);
-        dir_cache.on_unlink(to);
-        dir_cache.on_create(to, kind);
+        cache.on_unlink(from);
+        cache.on_unlink(to);
+        cache.on_create(to, kind);
         Ok(())
     }
 
     pub(crate) fn set_times(&self, path: &str, times: Times, meter: &mut Meter) -> CallResult {
-        meter.charge(2 * prices::HOST_LOOKUP)?;
+        meter.charge(2 * prices::HOST_LOOKUP + depth_price(path))?;
         let time =
             |time| SystemTimeSpec::Absolute(SystemTime::from_std(UNIX_EPOCH + Duration::from_nanos(time)));
         Ok(self.directory.set_symlink_times(
@@ -224,6 +232,13 @@ impl Metadata {
         let size = if metadata.is_file() { metadata.len() } else { 0 };
         Metadata { size, modified: modified / TICK * TICK }
     }
+}
+
+/// Returns the extra price of a deep path. The host walks the whole path again in every operation.
+fn depth_price(path: &str) -> u64 {
+    /// The number of components that the price of an operation includes.
+    const INCLUDED: usize = 16;
+    prices::HOST_COMPONENT * path::depth(path).saturating_sub(INCLUDED) as u64
 }
 
 fn convert_file_type(file_type: cap_std::fs::FileType) -> FileType {

@@ -22,7 +22,11 @@ fn is_device(name: &str) -> bool {
 
 /// Returns a key that is the same for names that differ only in case.
 pub(crate) fn fold_case(name: &str) -> String {
-    name.chars().flat_map(char::to_lowercase).collect()
+    if name.is_ascii() {
+        name.to_ascii_lowercase()
+    } else {
+        name.chars().flat_map(char::to_lowercase).collect()
+    }
 }
 
 /// Swaps the case of the ASCII letters in `name`. Returns `None` if it has none.
@@ -30,4 +34,10 @@ pub(super) fn swap_case(name: &str) -> Option<String> {
     let swap = |c: char| if c.is_ascii_lowercase() { c.to_ascii_uppercase() } else { c.to_ascii_lowercase() };
     let swapped: String = name.chars().map(swap).collect();
     (swapped != name).then_some(swapped)
+}
+
+/// Whether only a listing can tell that `name` is spelt exactly. Such a name has no ASCII letter whose case could
+/// be swapped to test the host, yet may be another Unicode form of an entry, or a short alias on Windows.
+pub(super) fn needs_listing(name: &str) -> bool {
+    !name.bytes().any(|byte| byte.is_ascii_alphabetic()) && (!name.is_ascii() || name.contains('~'))
 }

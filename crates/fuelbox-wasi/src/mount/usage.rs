@@ -3,7 +3,7 @@
 //! Removing a file releases only what the guest was charged for it. Deleting files that were there before
 //! therefore frees no quota.
 
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -14,7 +14,61 @@ use crate::util::lock;
 #[derive(Default)]
 pub(super) struct Usage {
     total: Arc<AtomicU64>,
-    by_path: Mutex<BTreeMap<String, Arc<PathUsage>>>,
+    paths: Mutex<Paths>,
+}
+
+/// The id of an entry's directory, and the entry's name.
+type Key = (u64, String);
+
+/// The tracked paths, as a tree. Renaming a directory moves one entry, however many are under it.
+#[derive(Default)]
+struct Paths {
+    entries: HashMap<Key, Entry>,
+    /// The id of the newest entry. The root has id 0.
+    last_id: u64,
+    /// The value of `last_id` from which the entries are pruned again.
+    prune_at: u64,
+}
+
+struct Entry {
+    id: u64,
+    usage: Arc<PathUsage>,
+}
+
+impl Paths {
+    /// Returns the key of a path, or `None` if its directory is not tracked.
+    fn find_key(&self, path: &str) -> Option<Key> {
+        let (directory, name) = path::split(path);
+        let mut id = 0;
+        for parent in directory.split('/').skip(1) {
+            id = self.entries.get(&(id, parent.into()))?.id;
+        }
+        Some((id, name.into()))
+    }
+
+    /// Returns the key of a path, and starts to track its ancestors.
+    fn make_key(&mut self, path: &str, total: &Arc<AtomicU64>) -> Key {
+        let (directory, name) = path::split(path);
+        let mut id = 0;
+        for parent in directory.split('/').skip(1) {
+            id = self.track((id, parent.into()), total).id;
+        }
+        (id, name.into())
+    }
+
+    fn track(&mut self, key: Key, total: &Arc<AtomicU64>) -> &Entry {
+        self.entries.entry(key).or_insert_with(|| {
+            self.last_id += 1;
+            Entry {
+                id: self.last_id,
+                usage: Arc::new(PathUsage { total: total.clone(), charge: Mutex::default() }),
+            }
+        })
+    }
+
+    fn remove(&mut self, path: &str) -> Option<Entry> {
+        self.entries.remove(&self.find_key(path)?)
+    }
 }
 
 /// The disk usage of one file or directory. It is released once the path is unlinked and every descriptor for
@@ -63,23 +117,32 @@ impl Usage {
 
     /// Returns the usage of a path, which starts at zero if the path has none yet.
     pub(super) fn for_path(&self, path: &str) -> Arc<PathUsage> {
-        let unused = || Arc::new(PathUsage { total: self.total.clone(), charge: Mutex::default() });
-        lock(&self.by_path).entry(path.into()).or_insert_with(unused).clone()
+        let mut paths = lock(&self.paths);
+        let key = paths.make_key(path, &self.total);
+        paths.track(key, &self.total).usage.clone()
     }
 
     /// Forgets the paths that are not open and have no charge, such as files that were only read.
+    ///
+    /// It waits until as many paths have been added as it kept the last time, so its cost is amortised over those.
     pub(super) fn prune(&self) {
-        lock(&self.by_path).retain(|_, usage| Arc::strong_count(usage) > 1 || !usage.is_empty());
+        let mut paths = lock(&self.paths);
+        if paths.last_id < paths.prune_at {
+            return;
+        }
+        let parents: HashSet<u64> = paths.entries.keys().map(|&(parent, _)| parent).collect();
+        paths.entries.retain(|_, Entry { id, usage }| {
+            parents.contains(id) || Arc::strong_count(usage) > 1 || !usage.is_empty()
+        });
+        paths.entries.shrink_to_fit();
+        paths.prune_at = paths.last_id + paths.entries.len() as u64;
     }
 
     /// Whether the guest has the file open. Each open file holds a reference to its path's usage.
     pub(super) fn is_open(&self, path: &str) -> bool {
-        lock(&self.by_path).get(path).is_some_and(|usage| Arc::strong_count(usage) > 1)
-    }
-
-    /// Returns the number of tracked paths under a directory.
-    pub(super) fn count_under(&self, directory: &str) -> usize {
-        lock(&self.by_path).range(path::descendants(directory)).count()
+        let paths = lock(&self.paths);
+        let entry = paths.find_key(path).and_then(|key| paths.entries.get(&key));
+        entry.is_some_and(|entry| Arc::strong_count(&entry.usage) > 1)
     }
 
     pub(super) fn on_create(&self, path: &str) {
@@ -87,26 +150,22 @@ impl Usage {
     }
 
     pub(super) fn on_unlink(&self, path: &str) {
-        if let Some(usage) = lock(&self.by_path).remove(path) {
-            usage.update(|charge| charge.entry = 0);
+        if let Some(entry) = lock(&self.paths).remove(path) {
+            entry.usage.update(|charge| charge.entry = 0);
         }
     }
 
     pub(super) fn on_rename(&self, from: &str, to: &str) {
         self.on_unlink(to);
-        let mut by_path = lock(&self.by_path);
-        if let Some(usage) = by_path.remove(from) {
-            let entry = path::entry_cost(path::split(to).1);
-            usage.update(|charge| {
+        let mut paths = lock(&self.paths);
+        if let Some(entry) = paths.remove(from) {
+            entry.usage.update(|charge| {
                 if charge.entry > 0 {
-                    charge.entry = entry;
+                    charge.entry = path::entry_cost(path::split(to).1);
                 }
             });
-            by_path.insert(to.into(), usage);
-        }
-        let moved: Vec<_> = by_path.extract_if(path::descendants(from), |_, _| true).collect();
-        for (path, usage) in moved {
-            by_path.insert([to, &path[from.len()..]].concat(), usage);
+            let key = paths.make_key(to, &self.total);
+            paths.entries.insert(key, entry);
         }
     }
 }

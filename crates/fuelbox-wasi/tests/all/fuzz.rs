@@ -97,7 +97,7 @@ proptest! {
         }
 
         let report = guest.next_turn();
-        let reported: usize = report.files.iter().map(|(name, data)| name.len() + data.len()).sum();
+        let reported: usize = report.files.iter().map(|(name, data)| name.len() + data.len() as usize).sum();
         prop_assert!(reported as u64 <= report.disk_peak && report.disk_peak <= LIMIT);
         prop_assert!((report.stdout.len() + report.stderr.len()) as u64 <= LIMIT);
         let bytes = saved(&guest.world);

@@ -124,7 +124,7 @@ proptest! {
         let report = memory.guest.finish();
         prop_assert_eq!(report.disk_peak, mounted.guest.finish().disk_peak);
         for (name, data) in report.files {
-            prop_assert_eq!(std::fs::read(host.path().join(name)).unwrap(), data);
+            prop_assert_eq!(std::fs::read(host.path().join(name)).unwrap(), data.to_vec());
         }
     }
 

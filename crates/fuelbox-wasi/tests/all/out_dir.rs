@@ -6,7 +6,7 @@ use std::path::Path;
 use fuelbox_wasi::{Error, save_files};
 
 fn refused(dir: &Path, names: &[&str]) -> Vec<String> {
-    match save_files(dir, names.iter().map(|&name| (name, &b"new"[..]))) {
+    match save_files(dir, names.iter().map(|&name| (name, [&b"ne"[..], b"w"]))) {
         Ok(()) => vec![],
         Err(Error::Refused(refused)) => refused.into_iter().map(|(name, _)| name).collect(),
         Err(other) => panic!("{other}"),

@@ -81,7 +81,7 @@ fn a_redirected_stream_is_fresh_in_the_next_turn() {
     guest.call("fd_renumber", &[log, 1]).unwrap();
     guest.write(1, "to the file").unwrap();
     assert_eq!(guest.close(log), Err(EBADF));
-    assert_eq!(guest.next_turn().files["log"], b"to the file");
+    assert_eq!(guest.next_turn().files["log"].to_vec(), b"to the file");
     guest.write(1, "to the stream").unwrap();
     assert_eq!(guest.finish().stdout, b"to the stream");
 }

@@ -20,12 +20,12 @@ fn the_report_holds_what_the_program_changed() {
     let report = guest.next_turn();
     assert_eq!(
         report.files,
-        [("edited".into(), b"output".into()), ("new/inner".into(), b"input".into())].into()
+        [("edited".into(), b"output"[..].into()), ("new/inner".into(), b"input"[..].into())].into()
     );
     assert_eq!(report.deleted, ["gone", "old/inner"]);
 
-    assert_eq!(guest.world.read_file("edited").unwrap(), b"output");
-    assert!(matches!(guest.world.read_file("gone"), Err(Error::NotFound(_))));
+    assert_eq!(guest.world.read_file("edited", MB).unwrap(), b"output");
+    assert!(matches!(guest.world.read_file("gone", MB), Err(Error::NotFound(_))));
     let report = guest.finish();
     assert!(report.files.is_empty() && report.deleted.is_empty());
 }
@@ -56,7 +56,7 @@ fn sources_are_sorted_and_bounded() {
             world.put_file(name, name.as_bytes()).unwrap();
         }
         world.put_file("huge.py", &vec![b'#'; MB as usize + 1]).unwrap();
-        assert_eq!(world.workspace_names(), [".venv", "data.csv", "huge.py", "pkg", "z.py"]);
+        assert_eq!(world.workspace_names(5).unwrap(), [".venv", "data.csv", "huge.py", "pkg", "z.py"]);
         assert_eq!(world.workspace_sources(".py"), [&b"pkg/a.py"[..], b"z.py"]);
         (0..100).for_each(|n| world.put_file(&format!("{n}.py"), b"").unwrap());
         assert_eq!(world.workspace_sources(".py").len(), 64);
