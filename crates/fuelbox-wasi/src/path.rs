@@ -42,6 +42,10 @@ pub(crate) fn strip_ancestor<'a>(path: &'a str, ancestor: &str) -> Option<&'a st
     path.strip_prefix(ancestor).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+pub(crate) fn in_workspace(path: &str) -> bool {
+    strip_ancestor(path, WORKSPACE).is_some()
+}
+
 /// Returns the range of sorted paths that lie under a directory. `0` is the byte after `/`.
 pub(crate) fn descendants(directory: &str) -> Range<String> {
     format!("{directory}/")..format!("{directory}0")

@@ -32,3 +32,12 @@ pub(crate) const HOST_SCAN: u64 = 600;
 pub(crate) const HOST_COMPONENT: u64 = 500;
 /// One read from a pipe, which another thread serves.
 pub(crate) const PIPE_READ: u64 = 6_000;
+/// A byte of a report that the guest did not write in this turn: a hole, or old contents under a new name or next
+/// to new ones. It pays for the embedder to encode the byte.
+pub(crate) const REPORTED_BYTE: u64 = 1;
+/// The bytes of a shared chunk that one unit of fuel copies.
+pub(crate) const COPIED_BYTES_PER_FUEL: u64 = 4;
+/// One chunk that is cut off the end of an in-memory file.
+pub(crate) const DROPPED_CHUNK: u64 = 400;
+/// One step from an in-memory file or directory to its parent.
+pub(crate) const ANCESTOR: u64 = 200;

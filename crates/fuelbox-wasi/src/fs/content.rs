@@ -84,6 +84,7 @@ impl FileSystem {
             _ if bytes.is_empty() => {}
             Content::Memory(ino) => {
                 self.reserve_size(*ino, end)?;
+                self.charge_write(*ino, offset, bytes.len() as u64, meter)?;
                 self.tree_mut().update_data(*ino, meter.now, |data| data.write(offset, bytes));
             }
             Content::Host(file) => {
@@ -101,6 +102,7 @@ impl FileSystem {
         match content {
             Content::Memory(ino) => {
                 self.reserve_size(*ino, size)?;
+                self.charge_resize(*ino, size, meter)?;
                 self.tree_mut().update_data(*ino, meter.now, |data| data.resize(size));
                 Ok(())
             }

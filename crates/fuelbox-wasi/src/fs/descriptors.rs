@@ -210,8 +210,8 @@ impl FileSystem {
     pub(super) fn release(&mut self, ino: Ino) {
         let is_open =
             self.descriptors.0.iter().flatten().any(|descriptor| descriptor.memory_file() == Some(ino));
-        if !is_open {
-            self.tree.free_if_unlinked(ino);
+        if !is_open && self.tree.free_if_unlinked(ino) {
+            self.journal.files.remove(&ino);
         }
     }
 }

@@ -8,7 +8,7 @@ use super::tree::{Ino, Inode, InodeBody};
 use super::{FileSystem, Follow};
 use crate::errno::{CallResult, Errno, require};
 use crate::fuel::Meter;
-use crate::path::{self, entry_cost};
+use crate::path::{self, entry_cost, in_workspace};
 use crate::prices;
 use crate::stat::FileType;
 
@@ -65,7 +65,10 @@ impl FileSystem {
         require(source.node.kind != FileType::Directory, Errno::Perm)?;
         meter.charge(prices::CHANGE)?;
         self.reserve(entry_cost(lookup.name()) + self.tree.get(ino).map_or(0, Inode::size))?;
-        self.tree_mut().link(directory, lookup.name(), ino, meter.now);
+        if in_workspace(&lookup.path) {
+            self.charge_name(ino, 1, meter)?;
+        }
+        self.link(directory, lookup.name(), ino, meter.now);
         Ok(())
     }
 
@@ -98,9 +101,8 @@ impl FileSystem {
         meter.charge(prices::CHANGE)?;
         let inode = Inode::new(body, meter.now);
         self.reserve(entry_cost(name) + inode.size())?;
-        let tree = self.tree_mut();
-        let ino = tree.add(inode);
-        tree.link(directory, name, ino, meter.now);
+        let ino = self.tree_mut().add(inode);
+        self.link(directory, name, ino, meter.now);
         Ok(ino)
     }
 
@@ -130,7 +132,7 @@ impl FileSystem {
             WritableBackend::Host(mount) => {
                 mount.remove(&lookup.path, lookup.node()?.kind, &self.dir_cache, meter)?
             }
-            WritableBackend::Memory(directory) => self.tree_mut().unlink(directory, lookup.name(), meter.now),
+            WritableBackend::Memory(directory) => self.unlink(directory, lookup.name(), meter.now),
         }
         self.after_unlink(lookup);
         Ok(())
@@ -208,10 +210,12 @@ impl FileSystem {
                 WritableBackend::Memory(new_parent),
                 Backend::Memory(ino),
             ) => {
-                let tree = self.tree_mut();
-                tree.unlink(new_parent, to.name(), meter.now);
-                tree.unlink(old_parent, from.name(), meter.now);
-                tree.link(new_parent, to.name(), ino, meter.now);
+                if in_workspace(&from.path) || in_workspace(&to.path) {
+                    self.charge_move(ino, in_workspace(&to.path), meter)?;
+                }
+                self.unlink(new_parent, to.name(), meter.now);
+                self.unlink(old_parent, from.name(), meter.now);
+                self.link(new_parent, to.name(), ino, meter.now);
             }
             (WritableBackend::Host(mount), _, _) => mount.rename(
                 &from.path,

@@ -16,7 +16,7 @@ pub(crate) struct FileData {
 }
 
 /// Returns the index of the chunk that holds `offset`, and the position within that chunk.
-fn locate(offset: u64) -> (u64, usize) {
+pub(super) fn locate(offset: u64) -> (u64, usize) {
     (offset / CHUNK as u64, (offset % CHUNK as u64) as usize)
 }
 
@@ -39,6 +39,16 @@ impl FileData {
                 [stored, &ZEROS[stored.len()..length]]
             })
             .filter(|piece| !piece.is_empty())
+    }
+
+    /// Returns the number of bytes stored in a chunk, which is 0 in a hole.
+    pub(super) fn chunk_len(&self, index: u64) -> usize {
+        self.chunks.get(&index).map_or(0, Vec::len)
+    }
+
+    /// Returns the number of stored chunks from `index` on.
+    pub(super) fn count_from(&self, index: u64) -> usize {
+        self.chunks.range(index..).count()
     }
 
     pub(crate) fn size(&self) -> u64 {

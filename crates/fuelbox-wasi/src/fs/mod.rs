@@ -1,10 +1,12 @@
 //! The guest's file system: one namespace over in-memory files, packs, host mounts and devices.
 
 mod changes;
+mod charges;
 mod content;
 mod descriptors;
 mod entries;
 mod file_data;
+mod journal;
 mod metadata;
 mod mount_table;
 mod node;
@@ -29,6 +31,7 @@ use std::sync::Arc;
 
 use crate::mount::{DirCache, HostMount};
 use crate::{FileContent, Stop, Stream};
+use journal::Journal;
 use mount_table::MountTable;
 
 /// The cap on disk usage. It is far above any real disk limit, and low enough that sums of sizes cannot
@@ -42,8 +45,7 @@ pub(crate) struct FileSystem {
     host_mounts: Vec<Arc<HostMount>>,
     dir_cache: DirCache,
     tree: Tree,
-    /// The tree as it was before this turn's first change, or `None` if nothing has changed.
-    baseline: Option<Tree>,
+    journal: Journal,
     /// The disk limit, in bytes.
     limit: u64,
     /// The highest disk usage of this turn, in bytes.
@@ -73,7 +75,7 @@ impl FileSystem {
             host_mounts: Vec::new(),
             dir_cache: DirCache::default(),
             tree,
-            baseline: None,
+            journal: Journal::default(),
             limit: 0,
             peak: 0,
             confined: false,
@@ -123,11 +125,5 @@ impl FileSystem {
 
     pub(crate) fn tree(&self) -> &Tree {
         &self.tree
-    }
-
-    /// Returns the tree for modification. The first call of a turn saves the baseline.
-    fn tree_mut(&mut self) -> &mut Tree {
-        self.baseline.get_or_insert_with(|| self.tree.clone());
-        &mut self.tree
     }
 }

@@ -9,7 +9,7 @@ use super::tree::InodeBody;
 use super::{FileSystem, Follow};
 use crate::errno::{CallResult, Errno, require};
 use crate::fuel::Meter;
-use crate::path::entry_cost;
+use crate::path::{entry_cost, in_workspace};
 use crate::stat::FileType;
 
 #[derive(Clone, Copy, Default)]
@@ -111,6 +111,7 @@ impl FileSystem {
                     InodeBody::File(Default::default()),
                     meter,
                 )?;
+                self.on_create_file(ino, in_workspace(&lookup.path));
                 let node = Node { kind: FileType::File, backend: Backend::Memory(ino) };
                 Ok(OpenFile::new(Dentry { path: lookup.path, node }))
             }

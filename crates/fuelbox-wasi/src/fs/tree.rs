@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use rpds::RedBlackTreeMapSync;
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use super::file_data::FileData;
 use super::node::{Backend, Node};
@@ -68,6 +68,8 @@ impl Inode {
 #[derive(Clone)]
 pub(crate) struct Tree {
     inodes: RedBlackTreeMapSync<Ino, Inode>,
+    /// Every directory entry, as its inode, its directory and its name.
+    names: RedBlackTreeSetSync<(Ino, Ino, String)>,
     next_ino: Ino,
     used: u64,
 }
@@ -77,7 +79,12 @@ impl Tree {
     pub(crate) const TMP: Ino = 2;
 
     pub(crate) fn new(now: u64) -> Tree {
-        let mut tree = Tree { inodes: RedBlackTreeMapSync::default(), next_ino: Tree::WORKSPACE, used: 0 };
+        let mut tree = Tree {
+            inodes: RedBlackTreeMapSync::default(),
+            names: RedBlackTreeSetSync::default(),
+            next_ino: Tree::WORKSPACE,
+            used: 0,
+        };
         for _ in [Tree::WORKSPACE, Tree::TMP] {
             tree.add(Inode { links: 1, ..Inode::new(InodeBody::Directory(Entries::default()), now) });
         }
@@ -113,6 +120,12 @@ impl Tree {
         }
     }
 
+    /// Iterates over the entries that refer to an inode, each as its directory and its name.
+    pub(crate) fn names(&self, ino: Ino) -> impl Iterator<Item = (Ino, &str)> {
+        let range = (ino, 0, String::new())..(ino + 1, 0, String::new());
+        self.names.range(range).map(|(_, directory, name)| (*directory, name.as_str()))
+    }
+
     pub(crate) fn data(&self, ino: Ino) -> Option<&FileData> {
         match &self.get(ino)?.body {
             InodeBody::File(data) => Some(data),
@@ -132,12 +145,11 @@ impl Tree {
         self.inodes.insert_mut(ino, inode);
     }
 
-    /// Frees an inode if it has no links.
-    pub(crate) fn free_if_unlinked(&mut self, ino: Ino) {
-        if let Some(inode) = self.inodes.get(&ino).filter(|inode| inode.links == 0) {
-            self.used -= inode.cost();
-            self.inodes.remove_mut(&ino);
-        }
+    /// Frees an inode if it has no links, and returns whether it did.
+    pub(crate) fn free_if_unlinked(&mut self, ino: Ino) -> bool {
+        let Some(inode) = self.inodes.get(&ino).filter(|inode| inode.links == 0) else { return false };
+        self.used -= inode.cost();
+        self.inodes.remove_mut(&ino)
     }
 
     /// Modifies an inode, sets its change time to `now`, and keeps the disk usage up to date.
@@ -173,6 +185,7 @@ impl Tree {
     pub(crate) fn link(&mut self, directory: Ino, name: &str, ino: Ino, now: u64) {
         self.update_entries(directory, now, |entries| entries.insert_mut(name.into(), ino));
         self.update(ino, now, |inode| inode.links += 1);
+        self.names.insert_mut((ino, directory, name.into()));
         self.used += entry_cost(name);
     }
 
@@ -183,6 +196,7 @@ impl Tree {
                 entries.remove_mut(name);
             });
             self.update(ino, now, |inode| inode.links -= 1);
+            self.names.remove_mut(&(ino, directory, name.into()));
             self.used -= entry_cost(name);
         }
     }

@@ -8,6 +8,7 @@ mod model;
 mod mounts;
 mod out_dir;
 mod packs;
+mod prices;
 mod quota;
 mod sessions;
 mod streams;

@@ -1,5 +1,7 @@
 //! Random sequences of operations, which must give the same answers in memory, in a mount and on Linux itself.
 
+use std::collections::BTreeMap;
+
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -110,6 +112,20 @@ impl Player {
     }
 }
 
+/// Reads all the regular files under a directory, whose path starts with `./` and ends with a slash.
+fn regular_files(guest: &mut Guest, directory: &str) -> BTreeMap<String, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for name in guest.list(directory).unwrap() {
+        let path = format!("{directory}{name}");
+        match guest.stat(&path).unwrap().kind {
+            FOLDER => files.extend(regular_files(guest, &format!("{path}/"))),
+            FILE => _ = files.insert(path[2..].into(), guest.world.read_file(&path, u64::MAX).unwrap()),
+            _ => {}
+        }
+    }
+    files
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 
@@ -125,6 +141,30 @@ proptest! {
         prop_assert_eq!(report.disk_peak, mounted.guest.finish().disk_peak);
         for (name, data) in report.files {
             prop_assert_eq!(std::fs::read(host.path().join(name)).unwrap(), data.to_vec());
+        }
+    }
+
+    #[test]
+    fn the_reports_of_all_turns_add_up_to_the_workspace(turns in prop::collection::vec(steps(true), 1..5)) {
+        let mut player = Player::new(Guest::new());
+        let mut copy = BTreeMap::new();
+        for (turn, steps) in turns.iter().enumerate() {
+            for (index, step) in steps.iter().enumerate() {
+                _ = player.play(step);
+                // Files and directories also leave the workspace, and come back under another name.
+                let name = ["a", "b", "c"][index % 3];
+                _ = match (turn + index) % 23 {
+                    7 => player.guest.rename(name, "../tmp/aside"),
+                    14 => player.guest.rename("../tmp/aside", name),
+                    _ => Ok(()),
+                };
+            }
+            let report = player.guest.next_turn();
+            for name in &report.deleted {
+                prop_assert!(copy.remove(name).is_some(), "{}", name);
+            }
+            copy.extend(report.files.into_iter().map(|(name, data)| (name, Vec::from_iter(data.pieces()).concat())));
+            prop_assert!(copy == regular_files(&mut player.guest, "./"));
         }
     }
 

@@ -92,3 +92,18 @@ fn undoing_a_turn_does_not_forget_what_it_wrote_to_a_mount() {
     guest.store("workspace/one", [1; 60_000]).unwrap();
     assert_eq!(Guest::start(before, limited(100_000)).store("workspace/two", [1; 60_000]), Err(DISK));
 }
+
+#[test]
+fn a_report_stays_under_a_limit_that_was_lowered() {
+    let mut guest = Guest::new();
+    guest.store("workspace/big", [1; 60_000]).unwrap();
+    guest.link("workspace/big", "workspace/twin").unwrap();
+    guest.store("workspace/small", "old").unwrap();
+    guest.finish();
+    guest.world.begin(limited(100_000));
+    let [big, small] = ["workspace/big", "workspace/small"].map(|path| guest.open(path, "w").unwrap());
+    assert_eq!(guest.write(big, "x"), Err(DISK));
+    assert_eq!(guest.rename("workspace/big", "workspace/new"), Err(DISK));
+    guest.write(small, "new").unwrap();
+    assert_eq!(Vec::from_iter(guest.finish().files.into_keys()), ["small"]);
+}
