@@ -169,3 +169,24 @@ impl Usage {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_pruned_only_once_their_number_has_doubled() {
+        let usage = Usage::default();
+        let read = |count| (0..count).for_each(|n| drop(usage.for_path(&format!("/m/read{n}"))));
+        let tracked_after_pruning = || {
+            usage.prune();
+            lock(&usage.paths).entries.len()
+        };
+        (0..99).for_each(|n| usage.on_create(&format!("/m/made{n}")));
+        assert_eq!(tracked_after_pruning(), 100);
+        read(1);
+        assert_eq!(tracked_after_pruning(), 101);
+        read(100);
+        assert_eq!(tracked_after_pruning(), 100);
+    }
+}
