@@ -1,6 +1,6 @@
-"""Many mixed executions in one process, then many live sessions in another. Linux only.
+"""Many mixed executions in one process, many live sessions in another, and then greedy programs. Linux only.
 
-    python3 benches/soak.py target/release/fuelbox
+    scripts/bench soak
 
 Every program has one right outcome, and must use the same fuel each time that it runs. The exit code is 1 after a
 crash, a wrong outcome, a session that lost or mixed up its state, or growth of memory, descriptors, mappings or
@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from http_load import environment, serving
+from soak_greedy import greedy_server, single_runs
 from soak_programs import PROGRAMS, Program
 
 THREADS = 4
@@ -141,11 +142,15 @@ def main() -> bool:
     parser.add_argument("fuelbox", nargs="?", default=os.environ.get("FUELBOX", "fuelbox"), help="the binary")
     parser.add_argument("--executions", type=int, default=100_000)
     parser.add_argument("--sessions", type=int, default=1000)
+    parser.add_argument("--greedy-seconds", type=float, default=120, help="0 leaves out soak_greedy.py")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         met = [soak(given.fuelbox, Path(folder), given.executions)] if given.executions else []
         for share, *kind in SESSIONS if given.sessions else []:
             met.append(hold_sessions(given.fuelbox, Path(folder), max(2, given.sessions // share), *kind))
+        if given.greedy_seconds:
+            met.append(single_runs(given.fuelbox, Path(folder)))
+            met.append(greedy_server(given.fuelbox, Path(folder), given.greedy_seconds))
     return all(met)
 
 

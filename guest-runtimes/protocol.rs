@@ -38,6 +38,8 @@ pub mod operation {
         MULTIPLY = 8,
         /// `(address, count, floats)`: sorts 64-bit numbers, and returns whether it did.
         SORT = 9,
+        /// Says that the guest is about to throw an exception.
+        THROW = 10,
     }
 }
 

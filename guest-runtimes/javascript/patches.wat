@@ -25,8 +25,25 @@
   (i32.store (i32.const @stack_floor) (i32.add (local.get $stack) (i32.const 0x100000))))
 
 (func $fuelbox_enter (export "fuelbox_enter")
+  (local $floor i32) (local $context i32)
+  (local.set $floor (i32.load (i32.const @stack_floor)))
   (global.set 0 (i32.and (i32.load (i32.const @stack_top)) (i32.const -16)))
-  (drop (call $fuelbox_hook (i32.const 0) (i64.const 0) (i64.const 0) (i64.const 0))))
+  (drop (call $fuelbox_hook (i32.const 0) (i64.const 0) (i64.const 0) (i64.const 0)))
+  (if (i32.eq (i32.load (i32.const @stack_floor)) (local.get $floor)) (then (return)))
+  ;; The job was abandoned. Its microtasks fail at their first call, which empties their queue.
+  (local.set $context (i32.load (i32.const @context)))
+  (loop $next
+    (call $JS_FreeValue (local.get $context) (call $JS_GetException (local.get $context)))
+    (br_if $next (call $JS_ExecutePendingJob (i32.load offset=8 (local.get $context)) (i32.const @scratch))))
+  (i32.store (i32.const @stack_floor) (local.get $floor))
+  (drop (call $fuelbox_hook (i32.const 6) (i64.const 0) (i64.const 0) (i64.const 0))))
+
+;; Unwinds to `fuelbox_enter` with an error that no `catch` or `finally` sees. A promise's executor does swallow it, so
+;; the floor of the stack is put out of reach, and every later call throws it again.
+(func $fuelbox_abandon (result i64)
+  (i32.store (i32.const @stack_floor) (i32.const -1))
+  (call $JS_ThrowInterrupted (i32.load (i32.const @context)))
+  (i64.const 0x600000000))
 
 (func $fuelbox_hook (param $event i32) (param $a i64) (param $b i64) (param $c i64) (result i64)
   (local $arguments i32)
@@ -55,6 +72,7 @@
 ;; Throws if the C stack has passed this address. This build has no check of its own.
 (func $fuelbox_stack_is_below (param $floor i32) (result i32)
   (if (i32.ge_u (global.get 0) (local.get $floor)) (then (return (i32.const 0))))
+  (if (i32.eq (local.get $floor) (i32.const -1)) (then (drop (call $fuelbox_abandon)) (return (i32.const 1))))
   (drop (call $JS_ThrowRangeError (i32.load (i32.const @context)) (i32.const @"Maximum call stack size exceeded")
     (i32.const 0)))
   (i32.const 1))
@@ -75,9 +93,11 @@
   (local.set $a (i64.load offset=8 (local.get $argv)))
   (local.set $b (i64.load offset=16 (local.get $argv)))
   (local.set $c (i64.load offset=24 (local.get $argv)))
-  (block $done (block $decode (block $encode (block $seed (block $result (block $state (block $jobs (block $listen
+  (block $done (block $environ (block $abandon
+    (block $decode (block $encode (block $seed (block $result (block $state (block $jobs (block $listen
     (block $evaluate (block $send
-      (br_table $send $evaluate $listen $jobs $state $result $seed $encode $decode $done (i32.load (local.get $argv))))
+      (br_table $send $evaluate $listen $jobs $state $result $seed $encode $decode $abandon $environ $done
+        (i32.load (local.get $argv))))
       (return (call $fuelbox_send (local.get $context) (i32.wrap_i64 (local.get $a)) (local.get $b))))
       (return (call $fuelbox_evaluate (local.get $context) (local.get $a) (local.get $b) (i32.wrap_i64 (local.get $c)))))
       (i64.store (i32.const @hook) (local.get $a))
@@ -100,7 +120,34 @@
       (if (i32.eqz (local.get $status)) (then (return (i64.const 0x600000000))))
       (return (call $JS_NewStringLen (local.get $context) (i32.add (local.get $status) (i32.wrap_i64 (local.get $b)))
         (i32.wrap_i64 (local.get $c)))))
+      (return (call $fuelbox_abandon)))
+      (call $fuelbox_set_environ (local.get $context) (local.get $a) (i32.wrap_i64 (local.get $b))))
   (i64.const 0x300000000))
+
+;; Replaces the C library's environment with `count` entries, each of which ends in NUL. `setenv` would search all the
+;; earlier ones for each.
+(func $fuelbox_set_environ (param $context i32) (param $entries i64) (param $count i32)
+  (local $text i32) (local $block i32) (local $pointer i32) (local $entry i32) (local $end i32)
+  (local.set $text (call $fuelbox_text (local.get $context) (local.get $entries)))
+  (local.set $count (i32.shl (local.get $count) (i32.const 2)))
+  (local.set $block (call $malloc (i32.add (i32.add (local.get $count) (i32.const 4)) (i32.load (i32.const @scratch)))))
+  (if (i32.eqz (local.get $block)) (then (unreachable)))
+  (local.set $end (i32.add (local.get $block) (local.get $count)))
+  (local.set $entry (i32.add (local.get $end) (i32.const 4)))
+  (call $fuelbox_copy (local.get $entry) (local.get $text) (i32.load (i32.const @scratch)))
+  (call $JS_FreeCString (local.get $context) (local.get $text))
+  (local.set $pointer (local.get $block))
+  (loop $next
+    (if (i32.lt_u (local.get $pointer) (local.get $end))
+      (then
+        (i32.store (local.get $pointer) (local.get $entry))
+        (local.set $pointer (i32.add (local.get $pointer) (i32.const 4)))
+        (local.set $entry (i32.add (i32.add (local.get $entry) (call $strlen (local.get $entry))) (i32.const 1)))
+        (br $next))))
+  (i32.store (local.get $end) (i32.const 0))
+  (call $free (i32.load (i32.const @environ_block)))
+  (i32.store (i32.const @environ_block) (local.get $block))
+  (i32.store (i32.const @environ) (local.get $block)))
 
 ;; A string as UTF-8, with its length in the scratch word.
 (func $fuelbox_text (param $context i32) (param $string i64) (result i32)

@@ -19,6 +19,8 @@ ESSENCE = "id", "status", "stdout", "result", "error", "files"
 def cluster():
     # Ray probes outside addresses, so it must not have a way out.
     assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))] == []
+    # This installs the engine's signal handlers before Ray replaces them.
+    fuelbox.run("")
     settings = {"object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
     nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False, **settings})
     second = nodes.add_node(num_cpus=1, **settings)
@@ -36,6 +38,10 @@ def test_samples_are_graded_as_they_are_locally(cluster):
     problems = [{"task_id": n, "code": f"n = {n}", "test_list": [f"assert n == {n}"]} for n in range(3)]
     samples = [{"task_id": n % 3, "completion": f"n = {n % 4}"} for n in range(20)]
     assert list(fuelbox.ray.grade(samples, problems, chunk_size=3)) == fuelbox.grade(samples, problems)
+
+
+def test_a_trap_in_the_driver_is_an_outcome(cluster):
+    assert fuelbox.run("import os; os.abort()").status == "CRASH"
 
 
 def test_a_bad_request_is_an_error_of_ours(cluster):

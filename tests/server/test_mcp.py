@@ -166,3 +166,13 @@ async def test_http_conversations_are_apart_capped_and_behind_the_token(serve):
             assert server.http.post("/mcp", json={}).status_code == 429
             assert server.http.post("/v1/sessions").status_code == 429
     eventually(lambda: server.status()["sessions"] == 0)
+
+
+async def test_a_huge_mounted_file_is_refused_by_its_size(tmp_path):
+    (tmp_path / "data").mkdir()
+    with open(tmp_path / "data/big", "wb") as big:
+        big.truncate(1 << 40)
+    async with over_stdio(tmp_path, "--mount", f"{tmp_path / 'data'}::/data") as client:
+        await execute(client, "import os; os.symlink('/data/big', 'link')")
+        result = await client.call_tool("read_file", {"path": "link"})
+        assert result.is_error and "the most is 16 MB" in result.content[0].text

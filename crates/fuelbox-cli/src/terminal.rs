@@ -1,10 +1,11 @@
 //! The command's own output. Data goes to stdout, and messages for the user go to stderr.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Context;
+use fuelbox::Outcome;
 use serde::Serialize;
 
 static FAILED: AtomicBool = AtomicBool::new(false);
@@ -40,7 +41,16 @@ pub(crate) fn escape_controls(text: &str) -> String {
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
-    let mut line = serde_json::to_vec(value)?;
-    line.push(b'\n');
-    io::stdout().write_all(&line).context("cannot write to stdout")
+    let write = || {
+        let mut stdout = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+        serde_json::to_writer(&mut stdout, value)?;
+        stdout.write_all(b"\n")?;
+        stdout.flush()
+    };
+    write().context("cannot write to stdout")
+}
+
+/// Prints the result of an outcome, which may be compact, as a line of JSON.
+pub(crate) fn print_result(outcome: &Outcome) -> anyhow::Result<()> {
+    writeln!(io::stdout(), "{}", outcome.result_json()).context("cannot write to stdout")
 }

@@ -35,7 +35,6 @@ mod db;
 mod delivery;
 mod error;
 mod filter;
-mod fork;
 mod history;
 mod location;
 mod outage;

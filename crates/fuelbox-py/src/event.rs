@@ -3,8 +3,9 @@
 use std::sync::mpsc::SyncSender;
 
 use fuelbox::{Cancel, FunctionCall, FunctionError, Stream};
+use fuelbox_json::Meter;
 use pyo3::prelude::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::convert::Reply;
 
@@ -31,7 +32,7 @@ pub(crate) struct Call {
 
 impl Call {
     pub(crate) fn new(call: FunctionCall, result_sender: SyncSender<FunctionResult>) -> Self {
-        let arguments = json!([call.args, call.kwargs]).to_string();
+        let arguments = serde_json::to_string(&(call.args, call.kwargs)).expect("values serialize to JSON");
         Self { name: call.name, arguments, abandoned: call.abandoned, result_sender }
     }
 }
@@ -43,7 +44,8 @@ impl Call {
     }
 
     fn reply(&self, json: &str) {
-        let _ = self.result_sender.try_send(serde_json::from_str(json).map_err(FunctionError::hidden));
+        let value = fuelbox_json::parse(json.as_bytes(), &mut Meter::unlimited());
+        let _ = self.result_sender.try_send(value.map_err(FunctionError::hidden));
     }
 
     fn fail(&self, message: &str, shown: bool) {

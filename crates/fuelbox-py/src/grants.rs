@@ -48,7 +48,7 @@ impl Grants {
         for package in packages {
             options = options.package(package.get().0.clone());
         }
-        Ok(Self { options })
+        Ok(Self { options: options.compact_outcome(true) })
     }
 }
 

@@ -7,12 +7,11 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use serde_json::{Value, json};
 
-use crate::convert::{RawRequest, parse_request};
+use crate::convert::{Answer, RawRequest, parse_request};
 use crate::engine::engine;
 use crate::errors::{invalid_request, to_py_err};
 use crate::grants::Grants;
 use crate::task::Task;
-use crate::trap_handlers;
 
 /// Test cases as Python passes them: a list of `(name, input, expected)`, or the path of a folder.
 #[derive(FromPyObject)]
@@ -34,8 +33,7 @@ impl Cases {
 
 fn spawn_batch(work: impl FnOnce(Batch) -> Result<Value> + Send + 'static) -> PyResult<Task> {
     Task::spawn(|cancel, _| {
-        let _handlers = trap_handlers::guard();
-        vec![work(Batch::new().cancel(cancel)).map(|answer| (answer.to_string(), Vec::new()))]
+        vec![work(Batch::new().cancel(cancel)).map(|answer| Answer::Json(answer.to_string()))]
     })
 }
 

@@ -16,7 +16,6 @@ mod plugin;
 mod session;
 mod task;
 mod tool;
-mod trap_handlers;
 
 use pyo3::prelude::*;
 
@@ -35,9 +34,9 @@ mod _native {
     #[pymodule_export]
     use crate::plugin::Plugin;
     #[pymodule_export]
-    use crate::session::Session;
+    use crate::session::{Claim, Session};
     #[pymodule_export]
-    use crate::task::Task;
+    use crate::task::{Task, disk_limit_mb};
     #[pymodule_export]
     use crate::tool::Tool;
     #[pymodule_export]

@@ -4,11 +4,11 @@
 //! the function's name, and `globals` holds `args` and `kwargs`.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use fuelbox::{Control, Engine, Limits, Options, Outcome, PluginCall, Request, Result};
 use pyo3::prelude::*;
-use serde_json::from_value;
+use serde_json::Value;
 
 use crate::errors::invalid_request;
 use crate::functions::HostFunctions;
@@ -20,13 +20,21 @@ pub(crate) struct Plugin {
     options: Options,
     keep_state: bool,
     loaded: OnceLock<fuelbox::Plugin>,
+    /// Each call that is under way holds a clone.
+    calls: Arc<()>,
 }
 
 #[pymethods]
 impl Plugin {
     #[new]
     fn new(folder: PathBuf, grants: &Grants, keep_state: bool) -> Self {
-        Self { folder, options: grants.options.clone(), keep_state, loaded: OnceLock::new() }
+        Self {
+            folder,
+            options: grants.options.clone(),
+            keep_state,
+            loaded: OnceLock::new(),
+            calls: Arc::default(),
+        }
     }
 
     #[getter]
@@ -36,8 +44,9 @@ impl Plugin {
 }
 
 impl Plugin {
-    pub(crate) fn is_loaded(&self) -> bool {
-        self.loaded.get().is_some()
+    /// Whether a call would need neither to load the plugin nor to wait for another call.
+    pub(crate) fn starts_at_once(&self) -> bool {
+        self.loaded.get().is_some() && (!self.keep_state || Arc::strong_count(&self.calls) == 1)
     }
 
     /// Calls the plugin, or loads it if this is the first request.
@@ -48,6 +57,7 @@ impl Plugin {
         control: Control,
         functions: Option<&HostFunctions>,
     ) -> Result<Outcome> {
+        let _call = Arc::clone(&self.calls);
         match self.loaded.get() {
             Some(plugin) => plugin.call_with(plugin_call(request, functions)?, control),
             None => self.load(engine, request.limits, functions),
@@ -67,9 +77,13 @@ impl Plugin {
 
 fn plugin_call(mut request: Request, functions: Option<&HostFunctions>) -> Result<PluginCall> {
     let mut call = PluginCall::new(request.code, []);
-    let mut take_global = |key| request.globals.remove(key).unwrap_or_default();
-    call.args = from_value(take_global("args")).map_err(invalid_request)?;
-    call.kwargs = from_value(take_global("kwargs")).map_err(invalid_request)?;
+    let [Some(Value::Array(args)), Some(Value::Object(kwargs))] =
+        ["args", "kwargs"].map(|key| request.globals.remove(key))
+    else {
+        return Err(invalid_request("a call needs a list `args` and a dict `kwargs` whose keys are names"));
+    };
+    call.args = args;
+    call.kwargs = kwargs;
     call.buffers = request.buffers;
     call.limits = request.limits;
     call.metadata = request.metadata;

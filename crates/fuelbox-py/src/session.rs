@@ -5,14 +5,14 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use fuelbox::{Error, ErrorKind, Result, SessionDefaults};
+use fuelbox::{Error, ErrorKind, Limits, Options, Request, Result, SessionDefaults};
 use pyo3::prelude::*;
 
 use crate::convert::{RawRequest, parse_request};
 use crate::engine::engine;
-use crate::errors::to_py_err;
+use crate::errors::{host_fault, to_py_err};
 use crate::grants::Grants;
 
 /// The value that holders of the lock pass on: the session, or `None` once it is closed.
@@ -23,6 +23,13 @@ pub(crate) struct Session {
     #[pyo3(get)]
     id: String,
     tail: Mutex<QueueTail>,
+    settings: Arc<Settings>,
+}
+
+/// A copy of what the session was opened with, so that a turn's limits are known while another turn runs.
+struct Settings {
+    options: Options,
+    defaults: SessionDefaults,
 }
 
 /// The end of the queue for a session.
@@ -33,7 +40,7 @@ struct QueueTail {
     process_id: u32,
 }
 
-/// A queued claim on a session, which [`acquire`](Self::acquire) waits for. Dropping it passes the session on.
+/// A place in the queue for a session, which [`acquire`](Self::acquire) waits for. Dropping it passes the session on.
 pub(crate) struct SessionLock {
     /// Receives the session from the previous holder. It is `None` when there is nothing to wait for.
     previous: Option<Receiver<SessionSlot>>,
@@ -65,11 +72,11 @@ impl Drop for SessionLock {
 }
 
 impl Session {
-    fn wrap(session: fuelbox::Session) -> Self {
+    fn wrap(session: fuelbox::Session, settings: Arc<Settings>) -> Self {
         let id = session.id().to_owned();
         let (sender, receiver) = channel();
         let _ = sender.send(Some(session));
-        Self { id, tail: Mutex::new(QueueTail { receiver, process_id: std::process::id() }) }
+        Self { id, tail: Mutex::new(QueueTail { receiver, process_id: std::process::id() }), settings }
     }
 
     /// Joins the queue, without waiting. The caller must hold the GIL, which keeps another thread from forking while
@@ -89,14 +96,9 @@ impl Session {
         }
     }
 
-    /// Waits for the session and runs `work` on it, with the GIL released.
-    fn with_lock<T: Send>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut fuelbox::Session) -> Result<T> + Send,
-    ) -> PyResult<T> {
-        let mut lock = self.enqueue(py);
-        py.detach(move || work(lock.acquire()?)).map_err(to_py_err)
+    /// Returns the limits that a turn would run under.
+    pub(crate) fn limits_for(&self, turn: &Request) -> Result<Limits> {
+        self.settings.defaults.limits_for(turn, &self.settings.options)
     }
 }
 
@@ -107,33 +109,84 @@ impl Session {
         let engine = engine(py)?;
         let options = grants.options.clone();
         let defaults = parse_request(defaults).and_then(SessionDefaults::from_request).map_err(to_py_err)?;
+        let settings =
+            Arc::new(Settings { options: options.clone().ceiling(true), defaults: defaults.clone() });
         let session = match path {
             Some(path) => {
                 py.detach(|| engine.load_session_with(path, options, defaults)).map_err(to_py_err)?
             }
             None => engine.session_with(options, defaults),
         };
-        Ok(Self::wrap(session))
+        Ok(Self::wrap(session, settings))
     }
 
-    fn fork(&self, py: Python<'_>) -> PyResult<Self> {
-        self.with_lock(py, |session| session.fork()).map(Self::wrap)
+    /// Joins the queue for one operation other than a turn.
+    fn claim(&self, py: Python<'_>) -> Claim {
+        let lock = self.enqueue(py);
+        Claim {
+            would_block: lock.would_block(),
+            lock: Mutex::new(Some(lock)),
+            settings: Arc::clone(&self.settings),
+        }
+    }
+}
+
+/// A place in a session's queue. Any thread may use it, once, and then waits there with the GIL released.
+#[pyclass(frozen)]
+pub(crate) struct Claim {
+    #[pyo3(get)]
+    would_block: bool,
+    lock: Mutex<Option<SessionLock>>,
+    settings: Arc<Settings>,
+}
+
+impl Claim {
+    fn take_lock(&self) -> Option<SessionLock> {
+        self.lock.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn with_session<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut fuelbox::Session) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let mut lock = self.take_lock().ok_or_else(|| to_py_err(host_fault("the claim was used already")))?;
+        py.detach(move || work(lock.acquire()?)).map_err(to_py_err)
+    }
+}
+
+#[pymethods]
+impl Claim {
+    fn fork(&self, py: Python<'_>) -> PyResult<Session> {
+        Ok(Session::wrap(self.with_session(py, |session| session.fork())?, Arc::clone(&self.settings)))
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        self.with_lock(py, |session| session.save(path))
+        self.with_session(py, |session| session.save(path))
     }
 
-    fn read_file(&self, py: Python<'_>, name: &str) -> PyResult<Vec<u8>> {
-        self.with_lock(py, |session| session.read_file(name))
+    fn read_file(&self, py: Python<'_>, name: &str, max_bytes: Option<u64>) -> PyResult<Vec<u8>> {
+        self.with_session(py, |session| match max_bytes {
+            Some(max_bytes) => session.read_file_up_to(name, max_bytes),
+            None => session.read_file(name),
+        })
     }
 
     fn close(&self, py: Python<'_>) {
-        let mut lock = self.enqueue(py);
+        let Some(mut lock) = self.take_lock() else { return };
         py.detach(move || {
             if lock.acquire().is_ok() {
                 drop(lock.session.take());
             }
         });
+    }
+}
+
+impl Drop for Claim {
+    /// Dropping an unused lock waits for the turn before it, which may need the GIL that this thread holds.
+    fn drop(&mut self) {
+        if let Some(lock) = self.take_lock().filter(SessionLock::would_block) {
+            let _ = std::thread::Builder::new().name("fuelbox-claim".to_owned()).spawn(move || drop(lock));
+        }
     }
 }

@@ -10,15 +10,14 @@ use fuelbox::{Batch, Cancel, Control, Engine, Request, Stream};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use crate::convert::{RawRequest, Reply, parse_request, reply_to_python, serialize_outcome};
+use crate::convert::{Answer, RawRequest, Reply, parse_request, reply_to_python};
 use crate::engine::engine;
-use crate::errors::{host_fault, to_py_err};
+use crate::errors::{host_fault, invalid_request, to_py_err};
 use crate::event::Event;
 use crate::functions::HostFunctions;
 use crate::grants::Grants;
 use crate::plugin::Plugin;
 use crate::session::{Session, SessionLock};
-use crate::trap_handlers;
 
 /// How often Python gets to run its signal handlers during a call.
 const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -29,6 +28,17 @@ pub(crate) enum Target {
     Fresh(Py<Grants>),
     Turn(Py<Session>),
     Plugin(Py<Plugin>),
+}
+
+/// Returns the disk limit that a request would run under.
+#[pyfunction]
+pub(crate) fn disk_limit_mb(target: Target, given: RawRequest) -> PyResult<f64> {
+    let limits = parse_request(given).and_then(|request| match target {
+        Target::Fresh(grants) => grants.get().options.limits_for(&request),
+        Target::Turn(session) => session.get().limits_for(&request),
+        Target::Plugin(_) => Err(invalid_request("a plugin takes no files")),
+    });
+    Ok(limits.map_err(to_py_err)?.disk_mb.unwrap_or_default())
 }
 
 /// A [`Target`] for which all that needs the GIL has been done, so that it can run without it.
@@ -52,13 +62,12 @@ impl ResolvedTarget {
     fn starts_at_once(&self, engine: &Engine, request: &Request) -> bool {
         match self {
             Self::Turn(lock) if lock.would_block() => false,
-            Self::Plugin(_, plugin) => plugin.get().is_loaded(),
+            Self::Plugin(_, plugin) => plugin.get().starts_at_once(),
             _ => engine.is_ready(request),
         }
     }
 
     fn run(self, request: Request, control: Control, functions: Option<HostFunctions>) -> Reply {
-        let _handlers = trap_handlers::guard();
         let outcome = match self {
             Self::Fresh(engine, grants) => {
                 let options = &grants.get().options;
@@ -80,7 +89,7 @@ impl ResolvedTarget {
                 session.run_with(&request, control)?
             }
         };
-        serialize_outcome(outcome)
+        Ok(outcome.into())
     }
 
     /// Runs the request on Python's main thread. If a signal handler raises an exception, as Ctrl-C's does, the run is
@@ -184,7 +193,6 @@ impl Task {
     ) -> PyResult<Self> {
         let engine = engine(py)?;
         Self::spawn(move |cancel, events| {
-            let _handlers = trap_handlers::guard();
             let mut valid_requests = Vec::new();
             // This has one entry for each request, so that the replies can be put back in order.
             let mut parse_errors = Vec::new();
@@ -203,10 +211,7 @@ impl Task {
             let mut results = engine.run_many(&valid_requests, &options, &batch).into_iter();
             let next_reply = |parse_error| match parse_error {
                 Some(error) => Err(error),
-                None => results
-                    .next()
-                    .unwrap_or_else(|| Err(host_fault("no outcome")))
-                    .and_then(serialize_outcome),
+                None => results.next().unwrap_or_else(|| Err(host_fault("no outcome"))).map(Answer::from),
             };
             parse_errors.into_iter().map(next_reply).collect()
         })

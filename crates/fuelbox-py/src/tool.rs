@@ -1,6 +1,6 @@
 //! The `execute_code` tool for language models. Its description and its results are the same as the MCP server's.
 
-use fuelbox::{ExecuteCode, Policy};
+use fuelbox::{ExecuteCode, Outcome, Policy};
 use pyo3::prelude::*;
 
 use crate::errors::{invalid_request, to_py_err};
@@ -25,7 +25,12 @@ impl Tool {
             .map_err(|error| to_py_err(invalid_request(error)))
     }
 
-    fn text(&self, outcome: &str) -> PyResult<String> {
-        Ok(self.0.text(&serde_json::from_str(outcome).map_err(|error| to_py_err(invalid_request(error)))?))
+    /// `outcome` is the JSON of an outcome whose streams are given beside it.
+    fn text(&self, outcome: &str, stdout: String, stderr: String) -> PyResult<String> {
+        let mut outcome: Outcome =
+            serde_json::from_str(outcome).map_err(|error| to_py_err(invalid_request(error)))?;
+        outcome.stdout = stdout;
+        outcome.stderr = stderr;
+        Ok(self.0.text(&outcome))
     }
 }

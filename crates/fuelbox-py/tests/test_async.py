@@ -1,4 +1,5 @@
 import asyncio
+import os
 
 import pytest
 
@@ -52,3 +53,44 @@ def test_turns_run_in_the_order_in_which_they_were_asked_for():
 def test_a_bad_request_raises():
     with pytest.raises(fuelbox.InvalidRequestError, match="seed"):
         asyncio.run(fuelbox.run_async("1", seed=-1))
+
+
+def test_functions_may_run_programs_while_every_place_is_taken():
+    count = max(32, 2 * os.cpu_count())
+
+    async def main():
+        waiting, all_waiting = [], asyncio.Event()
+
+        async def tool():
+            waiting.append(1)
+            if len(waiting) == count:
+                all_waiting.set()
+            await all_waiting.wait()
+            return (await fuelbox.run_async("1 + 1", timeout_s=60)).result
+
+        runs = (fuelbox.run_async("tool()", functions={"tool": tool}, timeout_s=60) for _ in range(count))
+        return await asyncio.gather(*runs)
+
+    assert [out.result for out in asyncio.run(main())] == [2] * count
+
+
+def test_the_async_methods_wait_for_a_turn_that_needs_the_loop(tmp_path):
+    async def main():
+        entered, release = asyncio.Event(), asyncio.Event()
+
+        async def hold():
+            entered.set()
+            await release.wait()
+
+        session = fuelbox.Session(functions={"hold": hold}, timeout_s=60)
+        turn = asyncio.create_task(session.run_async("hold(); x = 1; print(2, file=open('f', 'w'), flush=True)"))
+        await entered.wait()
+        waiting = session.fork_async(), session.read_file_async("f"), session.save_async(tmp_path / "s")
+        behind = asyncio.gather(*waiting, session.close_async())
+        await asyncio.sleep(0.05)
+        release.set()
+        branch, content, _, _ = await behind
+        return (await turn).status, (await branch.run_async("x")).result, content
+
+    assert asyncio.run(main()) == ("SUCCESS", 1, b"2\n")
+    assert fuelbox.Session.load(tmp_path / "s").run("x").result == 1

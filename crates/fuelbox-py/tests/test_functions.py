@@ -55,3 +55,10 @@ def test_an_async_function_is_cancelled_with_the_program():
 
     assert fuelbox.run("hang()", functions={"hang": hang}, timeout_s=1).status == "TIMEOUT"
     assert cancelled.wait(30)
+
+
+def test_the_log_of_failures_is_bounded(caplog):
+    code = "for _ in range(150):\n    try: lookup('x' * 100_000)\n    except HostError: pass"
+    assert fuelbox.run(code, functions={"lookup": {}.__getitem__}, timeout_s=60).success
+    assert len(caplog.records) == 101 and "not logged" in caplog.messages[-1]
+    assert all("KeyError" in message and len(message) < 9000 for message in caplog.messages[:100])

@@ -67,3 +67,13 @@ def test_the_example_host():
         "supercalifragilisticexpialidocious None",
         "hello-world-2 3",
     ]
+
+
+def test_a_function_cannot_call_the_kept_plugin_that_waits_for_it(tmp_path, caplog):
+    (tmp_path / "plugin.toml").write_text('entry = "main.py"\nfunctions = ["again"]')
+    (tmp_path / "main.py").write_text("def outer(): return again()\ndef inner(): return 1")
+    functions = {"again": lambda: plugin.call("inner").result}
+    plugin = fuelbox.Plugin(tmp_path, functions=functions, timeout_s=60)
+    assert plugin.call("outer").result == 1
+    plugin = fuelbox.Plugin(tmp_path, keep_state=True, functions=functions, timeout_s=60)
+    assert plugin.call("outer").error.type == "HostError" and "waits for it" in caplog.text

@@ -190,3 +190,62 @@ def test_a_plain_run_imports_no_heavy_module(host):
         print({"asyncio", "logging", "numpy", "pandas"} & set(sys.modules))
     """)
     assert done.stdout == "set()\n"
+
+
+@posix
+def test_a_child_that_is_forked_during_another_threads_first_run_can_run(host):
+    fuelbox.run("1")
+    done = host.run("""
+        import os, signal, threading, time, warnings
+        warnings.simplefilter("ignore")
+        for attempt in range(60):
+            if os.fork() == 0:
+                threading.Thread(target=fuelbox.run, args=["1"], kwargs={"record": False}, daemon=True).start()
+                time.sleep(attempt % 20 * 0.0004)
+                if os.fork() == 0:
+                    signal.alarm(30)
+                    os._exit(fuelbox.run("6 * 7", timeout_s=30).result)
+                os._exit(os.waitstatus_to_exitcode(os.wait()[1]) & 0xFF)
+            print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+    """)
+    assert done.stdout.split() == ["42"] * 60
+
+
+@posix
+@pytest.mark.parametrize("call", ["fork()", "read_file('f')", "close()", "save('s')"])
+def test_ctrl_c_ends_the_wait_behind_a_turn(host, call):
+    done = host.run(f"""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        inside, release = threading.Event(), threading.Event()
+        session = fuelbox.Session(functions={{"hold": lambda: inside.set() or release.wait()}}, timeout_s=60)
+        turn = threading.Thread(target=lambda: print(session.run("hold()", files={{"f": ""}}).status))
+        turn.start()
+        inside.wait()
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            session.{call}
+        except KeyboardInterrupt:
+            print("interrupted")
+        release.set()
+        turn.join()
+    """)
+    assert done.stdout == "interrupted\nSUCCESS\n"
+
+
+@posix
+def test_a_later_signal_handler_gets_the_hosts_faults_and_not_the_guests(host):
+    done = host.run("""
+        import ctypes, signal
+        fuelbox.run("1")
+        libc = ctypes.CDLL(None)
+        # This handler exits with the signal's number, as a crash reporter might.
+        for number in signal.SIGILL, signal.SIGSEGV:
+            libc.signal(number, libc._exit)
+        print(fuelbox.run("import os; os.abort()").status, flush=True)
+        import os
+        if os.fork() == 0:
+            ctypes.string_at(1)
+        print(os.waitstatus_to_exitcode(os.wait()[1]) == signal.SIGSEGV)
+    """)
+    assert done.stdout == "CRASH\nTrue\n"

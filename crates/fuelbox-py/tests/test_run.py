@@ -206,3 +206,17 @@ def test_a_policy_and_a_package_are_read_once_and_can_be_pickled(tmp_path):
     package, policy = pickle.loads(pickle.dumps((package, policy)))
     outcome = fuelbox.run("import answer; answer.value", packages=[package], policy=policy)
     assert (outcome.result, outcome.policy) == (2, "mine")
+
+
+def test_an_outcome_gives_the_json_of_the_command_and_is_read_back_from_it():
+    code = "import sys; sys.stdout.buffer.write(b'a\\xff'); print('é', file=sys.stderr); open('f', 'w').write('x'); [1]"
+    out = fuelbox.run(code, seed=1, start_time="2030-01-01T00:00:00Z")
+    flags = "--json", "--result", "_", "--seed", "1", "--start-time", "2030-01-01T00:00:00Z"
+    command = [sys.executable, "-m", "fuelbox", "run", *flags, "-c", code]
+    printed = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout.decode()
+    # A pickle from the first release holds these two arguments.
+    read_back = fuelbox.Outcome(printed, [])
+    assert list(read_back.to_dict().items()) == list(json.loads(printed).items())
+    varying = {"execution_id": None, "metrics": None}
+    assert list((out.to_dict() | varying).items()) == list((json.loads(printed) | varying).items())
+    assert (read_back.stdout_bytes, read_back.files, read_back.result) == (b"a\xff", {"f": b"x"}, [1])

@@ -88,3 +88,32 @@ def test_a_refused_first_turn_chooses_nothing():
         session.run("1", runtime="javascript", files={"a": "x", "a/b": "y"})
     outcome = session.run("1", preload=["numpy"], start_time="2020-01-01T00:00:00Z")
     assert (outcome.runtime, outcome.image, outcome.start_time) == ("python", "numpy", "2020-01-01T00:00:00Z")
+
+
+@pytest.mark.parametrize("use", ["run('y = 1')", "read_file('f')", "fork()", "close()", "run_async('y = 1')"])
+def test_a_function_that_uses_its_own_session_gets_an_error_at_once(use, caplog):
+    session = fuelbox.Session(functions={"use": lambda: eval(f"s.{use}", {"s": session})}, timeout_s=60)
+    assert session.run("use()").error.type == "HostError"
+    assert "cannot use the session whose turn waits for it" in caplog.text
+    assert session.run("'y' in globals()").result is False
+
+
+def test_a_function_may_use_another_session_unless_that_one_waits_too(caplog):
+    inner = fuelbox.Session(functions={"back": lambda: outer.run("1")}, timeout_s=60)
+    outer = fuelbox.Session(functions={"ask": lambda code: str(inner.run(code).status)}, timeout_s=60)
+    assert outer.run("ask('1'), ask('back()')").result == ("SUCCESS", "FAILURE")
+    assert "cannot use the session" in caplog.text
+
+
+def test_a_file_that_is_too_large_is_not_read(tmp_path):
+    with open(tmp_path / "big", "wb") as big:
+        big.truncate(1 << 40)
+    session = fuelbox.Session(mounts=[f"{tmp_path}::/data"], disk_mb=2)
+    session.run("import os; os.symlink('/data/big', 'link')", files={"small": "12345"})
+    with pytest.raises(fuelbox.InvalidRequestError, match="the most is 2 MB"):
+        session.read_file("link")
+    with pytest.raises(fuelbox.InvalidRequestError, match="has 5 bytes"):
+        session.read_file("small", max_bytes=4)
+    for run, limit in (session.run, 2), (fuelbox.run, 64):
+        with pytest.raises(fuelbox.InvalidRequestError, match=f"'a' does not fit the disk limit of {limit} MB"):
+            run("", files={"a": tmp_path / "big"})

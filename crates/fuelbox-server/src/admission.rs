@@ -67,7 +67,7 @@ pub(crate) struct Load {
     pub(crate) running: usize,
     /// The number of requests that are waiting for a thread, for memory or for their session.
     pub(crate) queued: usize,
-    /// The memory and disk limits of the running programs, plus the memory that sessions hold.
+    /// What the running programs have reserved for their limits, plus the memory that sessions hold.
     pub(crate) reserved_memory_mb: u64,
     /// The most memory that may be reserved.
     pub(crate) total_memory_mb: u64,

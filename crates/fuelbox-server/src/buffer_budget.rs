@@ -1,7 +1,7 @@
-//! Bounds the memory taken by the request and response bodies that the server buffers, however slow its clients are.
+//! Bounds the memory or the disk space taken by the request and response bodies that the server buffers, however slow its clients are.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use axum::body::Bytes;
 
@@ -19,6 +19,9 @@ pub(crate) struct BufferCharge {
     bytes: usize,
 }
 
+/// A charge that lasts until its last owner is dropped.
+pub(crate) type SharedCharge = Arc<Mutex<BufferCharge>>;
+
 impl BufferBudget {
     pub(crate) fn new(max_bytes: usize) -> Self {
         Self { used_bytes: Arc::default(), max_bytes }
@@ -26,6 +29,10 @@ impl BufferBudget {
 
     pub(crate) fn used_bytes(&self) -> usize {
         self.used_bytes.load(Relaxed)
+    }
+
+    pub(crate) fn free_bytes(&self) -> usize {
+        self.max_bytes.saturating_sub(self.used_bytes())
     }
 
     /// Fails while the budget is exceeded. Charging never fails, so call this before taking on more work.
@@ -53,6 +60,12 @@ impl BufferCharge {
     pub(crate) fn add(&mut self, bytes: usize) {
         self.used_bytes.fetch_add(bytes, Relaxed);
         self.bytes += bytes;
+    }
+
+    pub(crate) fn remove(&mut self, bytes: usize) {
+        let bytes = bytes.min(self.bytes);
+        self.used_bytes.fetch_sub(bytes, Relaxed);
+        self.bytes -= bytes;
     }
 }
 

@@ -23,9 +23,12 @@ pub struct Config {
     pub jobs: usize,
     /// How many requests may wait to run. Any more are answered with 429.
     pub queue: usize,
-    /// The cap on the memory and disk limits of all running programs, plus the memory that sessions hold. The default
+    /// The cap on what running programs reserve for their limits, plus the memory that sessions hold. The default
     /// is 4 GB, or 512 MB a job if that is more.
     pub memory_mb: Option<u64>,
+    /// Whether the server has the process to itself. If so, on Linux it cancels programs whose native stacks and
+    /// written library pages would take the process past 1.25 times `memory_mb` plus 640 MB.
+    pub owns_process: bool,
     /// How many sessions may be open.
     pub max_sessions: usize,
     /// How long a session may go unused before it is deleted.
@@ -49,6 +52,7 @@ impl Default for Config {
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             queue: 256,
             memory_mb: None,
+            owns_process: false,
             max_sessions: 64,
             session_idle: Duration::from_secs(30 * 60),
             max_body_bytes: 32 << 20,

@@ -20,7 +20,7 @@ const GAUGES: [(&str, &str); 6] = [
     ("sessions", "Open sessions"),
     (
         "reserved_memory_bytes",
-        "Memory and disk limits of running programs, plus the memory that sessions hold",
+        "Memory that running programs have reserved, plus the memory that sessions hold",
     ),
     ("total_memory_bytes", "The most memory that may be reserved"),
     ("buffered_bytes", "Request and response bodies that are buffered for clients"),

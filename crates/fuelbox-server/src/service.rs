@@ -3,21 +3,29 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fuelbox::{Cancel, Control, Engine, Limits, Options, Outcome, Request, SessionDefaults};
+use fuelbox::{Cancel, Control, Engine, Limits, Options, Outcome, Request, SessionDefaults, Status};
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::admission::{Admission, QueuePermit};
 use crate::api_error::{ApiError, ErrorType};
 use crate::buffer_budget::BufferBudget;
 use crate::config::Config;
 use crate::error::Error;
+use crate::memory_monitor::MemoryMonitor;
 use crate::prometheus::PrometheusMetrics;
+use crate::queue_share::QueueShare;
 use crate::sessions::{SessionHandle, SessionRegistry, SessionState};
 use crate::shutdown::Shutdown;
 
 /// The size of the buffer budget, unless four bodies of the largest size need more.
 const MIN_BUFFER_BUDGET_BYTES: usize = 512 << 20;
+/// The most that responses may take in temporary files before new work is refused.
+const SPOOL_BUDGET_BYTES: usize = 4 << 30;
 /// How long a shutdown waits for cancelled work to end. Work that is installing the runtime cannot be cancelled.
 pub(crate) const CANCEL_GRACE_PERIOD: Duration = Duration::from_secs(3);
+
+const SHORT_OF_MEMORY: &str = "the server ran short of memory, and this program used far more than its limits count; \
+                               recurse less deeply, or raise the server's --total-memory";
 
 pub(crate) struct Service {
     pub(crate) engine: Engine,
@@ -27,6 +35,9 @@ pub(crate) struct Service {
     pub(crate) admission: Admission,
     pub(crate) sessions: SessionRegistry,
     pub(crate) buffer_budget: BufferBudget,
+    /// The budget for responses that wait in temporary files.
+    pub(crate) spool_budget: BufferBudget,
+    monitor: Arc<MemoryMonitor>,
     pub(crate) prometheus: PrometheusMetrics,
     /// Cancels all work. The flag of every request and every session descends from this one.
     cancel: Cancel,
@@ -38,6 +49,8 @@ pub(crate) struct AdmittedRequest {
     session: Option<Arc<SessionHandle>>,
     memory_mb: u64,
     permit: QueuePermit,
+    /// A turn's part of its session's share of the queue.
+    session_permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Service {
@@ -48,32 +61,44 @@ impl Service {
         }
         let admission = Admission::start(config.jobs.max(1), config.queue, config.total_memory_mb());
         let buffer_bytes = MIN_BUFFER_BUDGET_BYTES.max(config.max_body_bytes.saturating_mul(4));
+        let monitor =
+            MemoryMonitor::start(engine.clone(), config.owns_process.then(|| config.total_memory_mb()));
         Ok(Arc::new(Self {
             engine,
-            options: Arc::new(config.options.clone().ceiling(true)),
+            options: Arc::new(config.options.clone().ceiling(true).compact_outcome(true)),
             admission: admission.map_err(Error::Threads)?,
             sessions: SessionRegistry::new(config.max_sessions),
             buffer_budget: BufferBudget::new(buffer_bytes),
+            spool_budget: BufferBudget::new(SPOOL_BUDGET_BYTES),
+            monitor: monitor.map_err(Error::Threads)?,
             prometheus: PrometheusMetrics::new(),
             cancel: Cancel::new(),
             config,
         }))
     }
 
-    /// Returns the memory to reserve for a request with these limits: its memory limit plus its disk limit, because its
-    /// files are kept in memory too. Fails if the request could never run on this server.
+    /// Returns the memory to reserve for a request with these limits. Fails if it could never run on this server.
+    ///
+    /// Files are kept in memory, so the disk limit counts. Output can be held twice, as when it is streamed, but the
+    /// server's bound is 1.25 times what is reserved, and that margin covers an ordinary output limit.
     pub(crate) fn required_memory_mb(&self, limits: Limits) -> Result<u64, ApiError> {
-        let needed =
-            (limits.memory_mb.unwrap_or_default() + limits.disk_mb.unwrap_or_default()).ceil() as u64;
+        let memory_and_disk = limits.memory_mb.unwrap_or_default() + limits.disk_mb.unwrap_or_default();
+        let with_output = (memory_and_disk + 2.0 * limits.output_kb.unwrap_or_default() / 1024.0) / 1.25;
+        let needed = memory_and_disk.max(with_output).ceil() as u64;
         let total = self.config.total_memory_mb();
-        if needed > total {
-            let problem = format!(
-                "with `disk_mb` it is {needed} MB, and the server has {total} MB in all; ask for less, or raise its \
-                 --total-memory"
-            );
-            return Err(ApiError::invalid_field("limits.memory_mb", problem));
+        if needed <= total {
+            return Ok(needed);
         }
-        Ok(needed)
+        let (key, others) = if memory_and_disk > total as f64 {
+            ("limits.memory_mb", "`disk_mb`")
+        } else {
+            ("limits.output_kb", "`memory_mb` and `disk_mb`")
+        };
+        let problem = format!(
+            "with {others} it needs {needed} MB, and the server has {total} MB in all; ask for less, or raise its \
+             --total-memory"
+        );
+        Err(ApiError::invalid_field(key, problem))
     }
 
     /// Validates a request and takes a queue permit for it. It will run as a turn of `session`, or else in a fresh
@@ -98,7 +123,9 @@ impl Service {
                 })?
             }
         };
-        Ok(AdmittedRequest { request, session, memory_mb, permit: self.admission.try_acquire()? })
+        let permit = self.admission.try_acquire()?;
+        let session_permit = session.as_ref().map(|handle| handle.share.try_acquire()).transpose()?;
+        Ok(AdmittedRequest { request, session, memory_mb, permit, session_permit })
     }
 
     /// Queues a request and runs it. `render` then turns the outcome into a response on the same worker thread.
@@ -107,22 +134,29 @@ impl Service {
         self: &Arc<Self>,
         admitted: AdmittedRequest,
         control: Control,
-        render: impl FnOnce(&Self, Outcome) -> T + Send + 'static,
+        render: impl FnOnce(&Self, Outcome) -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        let AdmittedRequest { request, session, memory_mb, permit } = admitted;
+        let AdmittedRequest { request, session, memory_mb, permit, session_permit } = admitted;
         let cancel = session.as_ref().map_or(&self.cancel, |handle| &handle.cancel).child();
         let state = match &session {
             Some(handle) => Some(Arc::clone(&handle.state).lock_owned().await),
             None => None,
         };
-        // The memory that a session holds is reserved already, so its turn reserves only the rest.
-        let reserved_mb = state.as_ref().map_or(0, |state| state.reservation.memory_mb());
-        let memory_mb = memory_mb.saturating_sub(reserved_mb);
+        // What a session holds is kept beside all that its turn may use, so that the turn can be undone. Its own
+        // reservation covers a part of that.
+        let to_reserve_mb = state.as_ref().map_or(memory_mb, |state| {
+            let needed = memory_mb.saturating_add(state.session.resident_mb() as u64);
+            needed.min(self.config.total_memory_mb()).saturating_sub(state.reservation.memory_mb())
+        });
         let service = Arc::clone(self);
         let control = control.cancel(&cancel);
+        let job_cancel = cancel.clone();
         let work = move || {
+            let _session_permit = session_permit;
             service.buffer_budget.check()?;
-            let outcome = match state {
+            service.spool_budget.check()?;
+            let watched = service.monitor.watch(memory_mb, &job_cancel);
+            let mut outcome = match state {
                 None => service.engine.run_with(&request, &service.options, control)?,
                 Some(mut state) => {
                     let result = state.session.run_with(&request, control);
@@ -130,10 +164,16 @@ impl Service {
                     result?
                 }
             };
+            if let Some(error) = &mut outcome.error
+                && outcome.status == Status::Cancelled
+                && watched.was_cancelled()
+            {
+                error.message = SHORT_OF_MEMORY.to_owned();
+            }
             service.prometheus.record_execution(&outcome);
-            Ok(render(&service, outcome))
+            render(&service, outcome)
         };
-        self.admission.run(permit, memory_mb, cancel, work).await
+        self.admission.run(permit, to_reserve_mb, cancel, work).await
     }
 
     pub(crate) fn open_session(
@@ -146,13 +186,24 @@ impl Service {
         let session = self.engine.session_with(Options::clone(options), defaults.clone());
         let state =
             SessionState::new(session, self.admission.session_reservation(), self.sessions.try_acquire()?);
-        Ok(SessionHandle::new(state, Arc::clone(options), defaults, self.cancel.child()))
+        Ok(self.new_handle(state, options, defaults))
+    }
+
+    fn new_handle(
+        &self,
+        state: SessionState,
+        options: &Arc<Options>,
+        defaults: SessionDefaults,
+    ) -> Arc<SessionHandle> {
+        let share = QueueShare::new(self.config.queue);
+        SessionHandle::new(state, Arc::clone(options), defaults, self.cancel.child(), share)
     }
 
     /// Forks a session, once the turns that it has already been sent have run.
     pub(crate) async fn fork(&self, parent: &SessionHandle) -> Result<Arc<SessionHandle>, ApiError> {
         let session_permit = self.sessions.try_acquire()?;
         let queue_permit = self.admission.try_acquire()?;
+        let _share = parent.share.try_acquire()?;
         let reservation = self.admission.session_reservation();
         let mut parent_state = Arc::clone(&parent.state).lock_owned().await;
         let memory_mb = parent_state.reservation.memory_mb();
@@ -161,12 +212,7 @@ impl Service {
             Ok(SessionState::new(parent_state.session.fork()?, reservation, session_permit))
         };
         let state = self.admission.run(queue_permit, memory_mb, Cancel::new(), fork).await?;
-        Ok(SessionHandle::new(
-            state,
-            Arc::clone(&parent.options),
-            parent.defaults.clone(),
-            self.cancel.child(),
-        ))
+        Ok(self.new_handle(state, &parent.options, parent.defaults.clone()))
     }
 
     /// Stops admitting requests, and waits up to `timeout` for those in flight. Then cancels the rest, and flushes the

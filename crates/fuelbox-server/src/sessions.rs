@@ -9,6 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::admission::MemoryReservation;
 use crate::api_error::{ApiError, ErrorType};
+use crate::queue_share::QueueShare;
 use crate::sync::lock;
 
 /// Limits the number of open sessions, and finds them by id.
@@ -31,6 +32,7 @@ pub(crate) struct SessionHandle {
     pub(crate) defaults: SessionDefaults,
     /// Cancels all of the session's turns, whether they are running or waiting.
     pub(crate) cancel: Cancel,
+    pub(crate) share: QueueShare,
 }
 
 /// The part of a session that a turn changes.
@@ -47,8 +49,9 @@ impl SessionHandle {
         options: Arc<Options>,
         defaults: SessionDefaults,
         cancel: Cancel,
+        share: QueueShare,
     ) -> Arc<Self> {
-        Arc::new(Self { state: Arc::new(tokio::sync::Mutex::new(state)), options, defaults, cancel })
+        Arc::new(Self { state: Arc::new(tokio::sync::Mutex::new(state)), options, defaults, cancel, share })
     }
 }
 
@@ -62,7 +65,7 @@ impl SessionState {
     /// Restarts the idle timer, and resizes the reservation to the memory that the session holds now.
     pub(crate) fn mark_used(&mut self) {
         self.last_used = Instant::now();
-        self.reservation.resize(self.session.memory_mb().ceil() as u64);
+        self.reservation.resize(self.session.memory_mb().max(self.session.resident_mb()).ceil() as u64);
     }
 }
 

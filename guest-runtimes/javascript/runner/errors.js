@@ -15,7 +15,21 @@ function describe(thrown) {
   return [type || "Error", thrown.message, describeError(thrown) + cause];
 }
 
-/** Prints the error and sends it to the host, with the innermost line that is in the program's own file. */
+/** Returns the innermost line of a stack trace that is in the program's own file. */
+function lineOf(traceback, type, file) {
+  // An instance of a subclass of Error has its constructor as the first frame, which is skipped.
+  const frames = traceback.split("\n").filter((frame) => /^ +at /.test(frame) && !frame.includes(`at ${type} (`));
+  const frame = frames.find((frame) => frame.includes(`${file}:`));
+  return Number(/:(\d{1,9})(?::\d+)?\)?$/.exec(frame)?.[1]) || null;
+}
+
+/** Tells the host of the line from which the program exits with a code other than 0. */
+export function reportExit(code, file) {
+  const line = lineOf(String(new Error().stack), "Error", file);
+  ask(ERROR, { type: "SystemExit", message: `the program exited with code ${code}`, line, traceback: null });
+}
+
+/** Prints the error, and sends it to the host. */
 export function report(thrown, file) {
   let texts = ["Error", "", "Uncaught error that cannot be shown"];
   try {
@@ -24,10 +38,6 @@ export function report(thrown, file) {
     // A getter of the thrown value has thrown too, so the default texts are used.
   }
   const [type, message, traceback] = texts;
-  // An instance of a subclass of Error has its constructor as the first frame, which is skipped.
-  const frames = traceback.split("\n").filter((frame) => /^ +at /.test(frame) && !frame.includes(`at ${type} (`));
-  const frame = frames.find((frame) => frame.includes(`${file}:`));
-  const line = Number(/:(\d{1,9})(?::\d+)?\)?$/.exec(frame)?.[1]) || null;
-  ask(ERROR, { type, message, line, traceback: `${traceback}\n` });
+  ask(ERROR, { type, message, line: lineOf(traceback, type, file), traceback: `${traceback}\n` });
   write(2, `${traceback}\n`);
 }

@@ -6,12 +6,12 @@ import * as std from "qjs:std";
 import { Buffer, TextDecoder, TextEncoder } from "./buffer.js";
 import { structuredClone } from "./clone.js";
 import { console } from "./console.js";
-import { report } from "./errors.js";
+import { report, reportExit } from "./errors.js";
 import { grant } from "./functions.js";
 import { inspect } from "./inspect.js";
 import * as loop from "./loop.js";
 import { defineForImport, requireFrom } from "./modules.js";
-import { ask, listen, runMicrotasks, seedRandom } from "./native.js";
+import { abandon, ask, listen, runMicrotasks, seedRandom } from "./native.js";
 import { path } from "./path.js";
 import * as plugin from "./plugin.js";
 import { process, start } from "./process.js";
@@ -21,6 +21,8 @@ import { decode, encode } from "./values.js";
 
 const module = { exports: {} };
 const seed = new Int32Array(2);
+/** The kind and the file of the job that is running, and the code that it has asked to exit with. */
+const current = { kind: "", file: "", exitCode: 0 };
 
 function reseed() {
   const source = os.open("/dev/urandom", os.O_RDONLY);
@@ -45,6 +47,8 @@ function perform(job) {
 
 function enter() {
   const job = ask(JOB);
+  current.kind = job.kind;
+  current.file = job.file;
   let code = 1;
   try {
     if (job.reseed) reseed();
@@ -55,6 +59,10 @@ function enter() {
   } catch (error) {
     report(error, job.file);
   }
+  finish(code);
+}
+
+function finish(code) {
   process.exitCode = undefined;
   loop.clear();
   ask(DONE, code);
@@ -64,7 +72,11 @@ process.exit = (code = process.exitCode ?? 0) => {
   const listeners = process.listeners("exit");
   process.removeAllListeners("exit");
   for (const listener of listeners) listener(code);
-  std.exit(code);
+  // A turn or a call has to unwind, so that its variables and files can be kept.
+  if (current.kind !== "turn" && current.kind !== "call") std.exit(code);
+  current.exitCode = code & 0xff;
+  if (current.exitCode) reportExit(current.exitCode, current.file);
+  abandon();
 };
 
 /** The handler of each event, indexed by the number that `patches.wat` gives the event. */
@@ -77,6 +89,7 @@ const EVENTS = [
   () => {
     throw new Error("read and write handlers are not supported; read the descriptor directly");
   },
+  () => finish(current.exitCode),
 ];
 export const hook = (event, a, b, c) => EVENTS[event](a, b, c);
 

@@ -30,3 +30,11 @@ export const promiseResult = (promise) => native(5, promise, 0, 0);
 export const seedRandom = (low, high) => native(6, low | 1, high | 0, 0);
 export const toUtf8 = (text) => native(7, text.toWellFormed(), 0, 0);
 export const fromUtf8 = (bytes) => (bytes.length ? native(8, bytes.buffer, bytes.byteOffset | 0, bytes.length | 0) : "");
+/** Ends the job at once, without running any `catch`, `finally` or microtask. The hook then gets one more event. */
+export const abandon = () => native(9, 0, 0, 0);
+
+/** Replaces the environment that `std.getenv` reads. */
+export function setEnviron(variables) {
+  const entries = Object.entries(variables).map(([name, value]) => `${name}=${value}\0`);
+  native(10, entries.join(""), entries.length, 0);
+}

@@ -4,6 +4,7 @@ import * as os from "qjs:os";
 import * as std from "qjs:std";
 import { write } from "./console.js";
 import { EventEmitter } from "./events.js";
+import { setEnviron } from "./native.js";
 import { Stdin } from "./stdin.js";
 
 const output = (fd) => Object.assign(new EventEmitter(), { fd, write: (data) => write(fd, data) >= 0 });
@@ -30,6 +31,6 @@ export function start({ file, args, env }) {
   globalThis.scriptArgs = [file, ...args];
   Object.assign(process, { argv: ["qjs", file, ...args], stdin: new Stdin(), exitCode: undefined });
   Object.assign(process.env, env);
-  for (const name in env) std.setenv(name, env[name]);
+  if (Object.keys(env).length) setEnviron({ ...std.getenviron(), ...env });
   std.in.clearerr();
 }

@@ -42,7 +42,10 @@ _REPLACED: list[tuple[Any, str, object]] = [
 def _set_contents(mapping: Any, wanted: dict[str, Any]) -> None:
     for name in mapping.keys() - wanted.keys():
         del mapping[name]
-    mapping.update(wanted)
+    if mapping is os.environ:
+        process.update_environment(wanted)
+    else:
+        mapping.update(wanted)
 
 
 def _forget_users_modules(names: Iterable[str]) -> None:

@@ -12,7 +12,7 @@ use super::execution::explain_stop;
 use super::inputs;
 use crate::console::lossy_writer;
 use crate::flags::SandboxFlags;
-use crate::terminal::{print_json, print_message};
+use crate::terminal::{print_json, print_message, print_result};
 use crate::{exit_code, interrupt};
 
 /// Load a plugin and call one of its functions
@@ -47,7 +47,7 @@ impl Call {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         let call = self.plugin_call()?;
         let interrupt = interrupt::new_cancel(engine);
-        let plugin = engine.plugin(&self.plugin, self.sandbox.options("plugin")?)?;
+        let plugin = engine.plugin(&self.plugin, self.sandbox.options("plugin")?.compact_outcome(true))?;
         let outcome = plugin.call_with(call, Control::new().cancel(&interrupt))?;
         if self.json {
             print_json(&outcome)?;
@@ -57,7 +57,7 @@ impl Call {
                 stderr.write_all(&[phase.stdout_bytes(), phase.stderr_bytes()].concat())?;
             }
             match &outcome.error {
-                None => print_json(&outcome.result)?,
+                None => print_result(&outcome)?,
                 Some(error) if outcome.exit_code.is_some() && error.traceback.is_none() => {
                     print_message(&error.message);
                 }

@@ -105,7 +105,7 @@ impl Compare {
         let interrupt = interrupt::new_cancel(engine);
         let mut request = Request::default();
         request.args = self.args.clone();
-        request.files = inputs::read_files(&self.file)?;
+        request.files = inputs::read_files(&self.file, &options)?;
         if let Some(path) = &self.input {
             let read = std::fs::File::open(path).map_err(Into::into).and_then(inputs::read_all);
             request.stdin = read.with_context(|| format!("cannot read {}", path.display()))?;

@@ -12,7 +12,7 @@ use super::inputs;
 use super::session_file::SessionFile;
 use crate::console::lossy_writer;
 use crate::flags::{SandboxFlags, parse_pair};
-use crate::terminal::{print_json, print_message, report_failure};
+use crate::terminal::{print_json, print_message, print_result, report_failure};
 use crate::{exit_code, interrupt, profile};
 
 #[derive(Args)]
@@ -65,7 +65,8 @@ impl ExecutionFlags {
         mut request: Request,
         options: &Options,
     ) -> Result<(Outcome, i32)> {
-        self.apply_to(&mut request)?;
+        let options = &options.clone().compact_outcome(true);
+        self.apply_to(&mut request, options)?;
         if let Some(dir) = &self.out_dir {
             // The folder is created first, so that a bad path fails before the program has run.
             std::fs::create_dir_all(dir)
@@ -98,10 +99,10 @@ impl ExecutionFlags {
         Ok((outcome, code))
     }
 
-    fn apply_to(&self, request: &mut Request) -> Result<()> {
+    fn apply_to(&self, request: &mut Request, options: &Options) -> Result<()> {
         request.args = self.args.clone();
         request.env = self.env.iter().cloned().collect();
-        request.files = inputs::read_files(&self.file)?;
+        request.files = inputs::read_files(&self.file, options)?;
         request.preload = self.preload.clone();
         request.seed = self.seed;
         request.start_time = self.start_time;
@@ -117,7 +118,7 @@ impl ExecutionFlags {
             return print_json(outcome);
         }
         if self.result.is_some() && outcome.success {
-            print_json(&outcome.result)?;
+            print_result(outcome)?;
         }
         explain_stop(outcome);
         if let Some(lines) = &outcome.profile {
@@ -177,8 +178,10 @@ pub(super) fn explain_stop(outcome: &Outcome) {
 /// Prints a line break on stderr if the program's output stopped in the middle of a line, so that the next message
 /// starts on a line of its own.
 pub(super) fn finish_last_line(outcome: &Outcome) {
-    let ends_mid_line = |text: &str| !text.is_empty() && !text.ends_with('\n');
-    if ends_mid_line(&outcome.stderr) || (ends_mid_line(&outcome.stdout) && io::stdout().is_terminal()) {
+    let ends_mid_line = |bytes: &[u8]| bytes.last().is_some_and(|last| *last != b'\n');
+    if ends_mid_line(outcome.stderr_bytes())
+        || (ends_mid_line(outcome.stdout_bytes()) && io::stdout().is_terminal())
+    {
         let _ = writeln!(io::stderr());
     }
 }

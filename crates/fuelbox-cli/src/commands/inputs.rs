@@ -6,12 +6,12 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use fuelbox::{Bytes, Control, Request};
+use fuelbox::{Bytes, Control, Options, Request};
 use walkdir::WalkDir;
 
 use crate::console;
 
-/// The most that is read into memory for one input, or for all `--file` flags together.
+/// The most that is read into memory for one input.
 const MAX_INPUT_BYTES: u64 = 1 << 30;
 /// A file on stdin that is larger than this is streamed to the program, and not read ahead.
 const MAX_BUFFERED_STDIN_BYTES: u64 = 256 << 20;
@@ -64,8 +64,12 @@ pub(super) fn split_file_flag(flag: &str) -> (String, &Path) {
 }
 
 /// Reads the files that the `--file [NAME=]PATH` flags name. A folder stands for all of the files below it.
-pub(super) fn read_files(flags: &[String]) -> Result<BTreeMap<String, Bytes>> {
-    let mut collector = FileCollector { files: BTreeMap::new(), remaining_bytes: MAX_INPUT_BYTES };
+///
+/// Files that cannot fit the disk limit of `options` are refused by their size, without being read.
+pub(super) fn read_files(flags: &[String], options: &Options) -> Result<BTreeMap<String, Bytes>> {
+    let disk_mb = options.effective_policy().limits().disk_mb.unwrap_or_default();
+    let remaining_bytes = (disk_mb * f64::from(1 << 20)) as u64;
+    let mut collector = FileCollector { files: BTreeMap::new(), disk_mb, remaining_bytes };
     for flag in flags {
         let (name, path) = split_file_flag(flag);
         collector.add(&name, path).with_context(|| format!("cannot use --file {flag}"))?;
@@ -75,6 +79,7 @@ pub(super) fn read_files(flags: &[String]) -> Result<BTreeMap<String, Bytes>> {
 
 struct FileCollector {
     files: BTreeMap<String, Bytes>,
+    disk_mb: f64,
     remaining_bytes: u64,
 }
 
@@ -102,7 +107,18 @@ impl FileCollector {
     }
 
     fn add_file(&mut self, name: &str, path: &Path) -> Result<()> {
-        let content = read_at_most(File::open(path)?, self.remaining_bytes)?;
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        let mut content = Vec::new();
+        if size <= self.remaining_bytes {
+            // A pipe or a device has no size, so the read is bounded too.
+            file.take(self.remaining_bytes + 1).read_to_end(&mut content)?;
+        }
+        ensure!(
+            size.max(content.len() as u64) <= self.remaining_bytes,
+            "the files do not fit the disk limit of {} MB; raise --disk, or use --mount for large data",
+            self.disk_mb
+        );
         self.remaining_bytes -= content.len() as u64;
         if self.files.insert(name.to_owned(), content.into()).is_some() {
             bail!("two files are named {name}; rename one with --file NAME=PATH");
@@ -111,8 +127,8 @@ impl FileCollector {
     }
 }
 
-/// Gives the program this process's stdin. A regular file of moderate size is read into the request. Anything else
-/// is streamed as the program reads it.
+/// Gives the program this process's stdin. A regular file of moderate size is read into the request, and the null
+/// device counts as no input. Anything else is streamed as the program reads it.
 pub(super) fn connect_stdin(request: &mut Request, control: Control) -> Result<Control> {
     #[cfg(unix)]
     let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
@@ -122,11 +138,26 @@ pub(super) fn connect_stdin(request: &mut Request, control: Control) -> Result<C
     if io::IsTerminal::is_terminal(&file) {
         return Ok(control.stdin(console::stdin_reader()));
     }
-    if let Some(1..=MAX_BUFFERED_STDIN_BYTES) = unread_bytes(&file) {
+    if is_null_device(&file) {
+        return Ok(control);
+    }
+    if let Some(..=MAX_BUFFERED_STDIN_BYTES) = unread_bytes(&file) {
         request.stdin = read_all(file).context("cannot read stdin")?;
         return Ok(control);
     }
     Ok(control.stdin(file))
+}
+
+/// Whether a file that is not a terminal is `/dev/null`, or `NUL` on Windows.
+fn is_null_device(file: &File) -> bool {
+    #[cfg(windows)]
+    return winapi_util::file::typ(file).is_ok_and(|kind| kind.is_char());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{FileTypeExt, MetadataExt};
+        let (Ok(own), Ok(null)) = (file.metadata(), fs::metadata("/dev/null")) else { return false };
+        own.file_type().is_char_device() && own.rdev() == null.rdev()
+    }
 }
 
 /// Returns how many bytes are left to read in a regular file, or `None` for anything else.
@@ -162,7 +193,7 @@ mod tests {
     }
 
     fn names(prefix: &str, path: &Path) -> Vec<String> {
-        read_files(&[format!("{prefix}{}", path.display())]).unwrap().into_keys().collect()
+        read_files(&[format!("{prefix}{}", path.display())], &Options::new()).unwrap().into_keys().collect()
     }
 
     #[test]

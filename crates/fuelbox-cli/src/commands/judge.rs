@@ -49,9 +49,9 @@ pub(crate) struct Judge {
 impl Judge {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
         let mut program = inputs::read_program(&self.program)?;
-        program.files = inputs::read_files(&self.file)?;
         let cases = Case::from_dir(&self.cases)?;
         let options = self.sandbox.options("judge")?;
+        program.files = inputs::read_files(&self.file, &options)?;
         let comparison = if self.exact {
             Comparison::Exact
         } else {

@@ -37,7 +37,7 @@ pub(crate) struct Repl {
 
 impl Repl {
     pub(crate) fn run(self, engine: &Engine) -> Result<i32> {
-        let options = self.sandbox.options("default")?;
+        let options = self.sandbox.options("default")?.compact_outcome(true);
         let mut session_file =
             self.session.as_ref().map(|path| SessionFile::open(engine, path, options.clone())).transpose()?;
         let mut temporary_session = engine.session(options);

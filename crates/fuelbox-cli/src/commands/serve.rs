@@ -36,7 +36,7 @@ pub(crate) struct Serve {
     /// How many requests may wait to run; any more are answered with 429
     #[arg(long, value_name = "N", default_value_t = 256)]
     queue: u16,
-    /// The cap on the memory and disk limits of running programs, plus what sessions hold [default: 4G, or 512M a job]
+    /// The cap on what running programs reserve for their limits, plus what sessions hold [default: 4G, or 512M a job]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     total_memory: Option<f64>,
     /// How many sessions may be open
@@ -66,6 +66,7 @@ impl Serve {
         config.jobs = self.jobs.map_or(config.jobs, usize::from);
         config.queue = self.queue.into();
         config.memory_mb = self.total_memory.map(|bytes| bytes as u64 >> 20);
+        config.owns_process = true;
         config.max_sessions = self.max_sessions.into();
         config.session_idle = self.session_idle;
         config.max_body_bytes = self.max_body as usize;

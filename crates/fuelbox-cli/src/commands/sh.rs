@@ -101,7 +101,8 @@ impl Sh {
         if outcome.exit_code.is_some() {
             finish_last_line(outcome);
         }
-        if !self.writable && outcome.stderr.contains("Read-only file system") {
+        if !self.writable && String::from_utf8_lossy(outcome.stderr_bytes()).contains("Read-only file system")
+        {
             print_message(
                 "this folder is read-only in the sandbox; --writable lifts that, and /tmp is always writable",
             );

@@ -100,3 +100,16 @@ fn a_killed_batch_resumes_without_losing_or_repeating_a_result() {
     user.fuelbox(&format!("{command} --resume")).refused("not for this input, from line 1");
     assert_eq!(written().lines().count(), 50);
 }
+
+#[test]
+fn a_batch_resumes_after_a_wasm_request() {
+    let user = User::new();
+    // This module's `_start` does nothing.
+    let module = "AGFzbQEAAAABBAFgAAADAgEABQMBAAEHEwIGbWVtb3J5AgAGX3N0YXJ0AAAKBAECAAs=";
+    let requests = [json!({"id": 1, "runtime": "wasm", "code": module}), json!({"id": 2, "code": ""})];
+    for count in 1..=2 {
+        user.write("in.jsonl", lines(requests[..count].iter().cloned()));
+        user.fuelbox("batch in.jsonl --output out.jsonl --timeout 100 --resume").printed("");
+    }
+    assert_eq!(column(&user.read("out.jsonl"), "status"), ["SUCCESS"; 2]);
+}

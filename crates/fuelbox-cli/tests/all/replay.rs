@@ -163,3 +163,12 @@ fn a_record_of_another_fuelbox_is_refused() {
         user.fuelbox("replay copy").refused(why);
     }
 }
+
+#[test]
+fn a_shell_run_and_its_replay_both_have_the_policys_preload() {
+    let user = User::new();
+    user.write("mine.toml", "audit = true\npreload = ['numpy']");
+    let outcome = user.outcome("--policy mine.toml --runtime shell", "echo hi");
+    assert_eq!(outcome["image"], "numpy");
+    assert_eq!(user.fuelbox(&format!("replay {} --json", id(&outcome))).json()["matched"], true);
+}

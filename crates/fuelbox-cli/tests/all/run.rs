@@ -1,6 +1,9 @@
 //! `fuelbox run`
 
-use serde_json::json;
+use std::fs::File;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
 
 use crate::user::User;
 
@@ -154,4 +157,41 @@ fn ctrl_c_stops_the_program_and_is_recorded() {
     );
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(user.fuelbox("history --json").json()[0]["status"], "CANCELLED");
+}
+
+#[test]
+fn without_input_a_run_costs_the_fuel_that_it_does_in_a_batch() {
+    let user = User::new();
+    user.write("empty", "");
+    let start = "2026-01-01T00:00:00Z";
+    let in_batch = |code| {
+        let request = json!({"code": code, "seed": 5, "start_time": start, "limits": {"timeout_s": 100}});
+        user.fuelbox_fed("batch", &[], &request.to_string()).json()["metrics"]["fuel"].take()
+    };
+    let run = |code, stdin: Stdio| {
+        let mut command = user.command(&format!("run --json --timeout 100 --seed 5 --start-time {start} -c"));
+        let output = command.arg(code).stdin(stdin).output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()["metrics"]["fuel"].take()
+    };
+    assert_eq!(run("print(1)", Stdio::piped()), in_batch("print(1)"));
+    for code in ["print(1)", "import sys; print(sys.stdin.read())"] {
+        assert_eq!(run(code, Stdio::null()), in_batch(code));
+        assert_eq!(run(code, File::open(user.path("empty")).unwrap().into()), in_batch(code));
+    }
+}
+
+#[test]
+fn a_pipe_on_stdin_cannot_seek() {
+    let code = "import sys; print(sys.stdin.seekable(), sys.stdin.readline(), list(sys.stdin))";
+    User::new().fuelbox_fed("run --timeout 100 -c", &[code], "a\nb").printed("False a\n ['b']\n");
+}
+
+#[test]
+fn a_file_over_the_disk_limit_is_refused_by_its_size() {
+    let user = User::new();
+    File::create(user.path("big")).unwrap().set_len(3 << 20).unwrap();
+    user.run("--file big --disk 2M", "").refused("disk limit of 2 MB; raise --disk");
+    user.run("--file big --disk 4M", "import os; print(os.path.getsize('big') >> 20)").printed("3\n");
+    #[cfg(unix)]
+    user.run("--file endless=/dev/zero --disk 2M", "").refused("disk limit of 2 MB");
 }

@@ -8,7 +8,8 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use self::queue::Queue;
-use crate::{Location, Record, Rules, fork};
+use crate::{Location, Record, Rules};
+use fuelbox_fork as fork;
 
 /// Writes records to a store, in the background and in batches.
 ///

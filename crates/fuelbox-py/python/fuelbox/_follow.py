@@ -59,19 +59,19 @@ def run(target: Target, given: Given, functions: Functions, listener: Listener |
             reply: Reply | Task = Task.start(target, given, list(functions), listener is not None)
         else:
             reply = Task.run(target, given, get_ident() == main_thread().ident)
-        return _outcome(_wait(reply, functions, listener)[0] if isinstance(reply, Task) else reply)
+        return _outcome(_wait(target, reply, functions, listener)[0] if isinstance(reply, Task) else reply)
     finally:
         _process.after_run()
 
 
 def follow(task: Task, functions: Functions) -> list[Reply]:
     try:
-        return _wait(task, functions, None)
+        return _wait(None, task, functions, None)
     finally:
         _process.after_run()
 
 
-def _wait(task: Task, functions: Functions, listener: Listener | None) -> list[Reply]:
+def _wait(target: Target | None, task: Task, functions: Functions, listener: Listener | None) -> list[Reply]:
     """Wait for a task on this thread. Ctrl-C, or an exception from a callback, cancels it."""
     event = None
     try:
@@ -79,7 +79,7 @@ def _wait(task: Task, functions: Functions, listener: Listener | None) -> list[R
         while not isinstance(event, list):
             event = task.next()
             if isinstance(event, Call):
-                _functions.answer(event, functions[event.name], None)
+                _functions.answer(target, event, functions[event.name], None)
             elif event is not None and listener:
                 for returned in listener.dispatch(event):
                     if isinstance(returned, Awaitable):
@@ -106,7 +106,7 @@ async def run_async(target: Target, given: Given, functions: Functions, listener
         while True:
             event = await events.get()
             if isinstance(event, Call):
-                _functions.answer(event, functions[event.name], loop)
+                _functions.answer(target, event, functions[event.name], loop)
                 continue
             if listener:
                 for returned in listener.dispatch(event):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Awaitable, Callable
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
@@ -20,17 +20,40 @@ if TYPE_CHECKING:
 _loops: dict[int, AbstractEventLoop] = {}
 
 
-def answer(call: _native.Call, function: Callable[..., Any], loop: AbstractEventLoop | None) -> None:
+class _Caller:
+    """The session, plugin or grants whose program has called a host function."""
+
+    def __init__(self, target: object) -> None:
+        self.target = target
+        # A task that the function starts inherits its context, and may outlast it.
+        self.is_waiting = True
+
+
+# The callers of the host functions that the current code is inside, the outermost first.
+_callers: ContextVar[tuple[_Caller, ...]] = ContextVar("fuelbox_callers", default=())
+
+
+def is_answering(target: object = None) -> bool:
+    """Whether the current code is part of a host function that a program waits for: one of `target`, or else any."""
+    return any(caller.is_waiting and (target is None or caller.target is target) for caller in _callers.get())
+
+
+def answer(target: object, call: _native.Call, function: Callable[..., Any], loop: AbstractEventLoop | None) -> None:
     """Call the function with the caller's context variables, on its own thread so that it cannot delay a timeout."""
-    Thread(target=copy_context().run, args=(_answer, call, function, loop), name=call.name, daemon=True).start()
+    arguments = _answer, _Caller(target), call, function, loop
+    Thread(target=copy_context().run, args=arguments, name=call.name, daemon=True).start()
 
 
-def _answer(call: _native.Call, function: Callable[..., Any], loop: AbstractEventLoop | None) -> None:
+def _answer(caller: _Caller, call: _native.Call, function: Callable[..., Any], loop: AbstractEventLoop | None) -> None:
+    _callers.set((*_callers.get(), caller))
     try:
-        args, kwargs = json.loads(call.arguments)
-        value = function(*_values.decode(args, []), **{name: _values.decode(kwargs[name], []) for name in kwargs})
-        if isinstance(value, Awaitable):
-            value = _await(call, value, loop or _own_loop())
+        try:
+            args, kwargs = json.loads(call.arguments)
+            value = function(*_values.decode(args, []), **{name: _values.decode(kwargs[name], []) for name in kwargs})
+            if isinstance(value, Awaitable):
+                value = _await(call, value, loop or _own_loop())
+        finally:
+            caller.is_waiting = False
         call.reply(json.dumps(_values.encode(value)))
     except HostError as error:
         call.fail(_utf8(str(error)), True)

@@ -95,7 +95,7 @@ def judge(
         given = cases
     else:
         given = [_case(*each) for each in (cases.items() if isinstance(cases, Mapping) else enumerate(cases, 1))]
-    return list(map(_judgement, _answer(_native.judge(grants, prepare({}, keys), given, exact, tolerance, jobs))))
+    return list(map(_judgement, _answer(_native.judge(grants, prepare(grants, keys), given, exact, tolerance, jobs))))
 
 
 def listed(problems: Iterable[Item] | Mapping[Any, Item]) -> list[Item]:

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import json
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _values
+
+if TYPE_CHECKING:
+    from ._native import Bulk
 
 _T = TypeVar("_T")
 
@@ -71,11 +75,11 @@ def from_keys(kind: type[_T], keys: dict[str, Any]) -> _T:
     return kind(*map(keys.get, kind.__annotations__))
 
 
-class _Key(Generic[_T]):
-    """An attribute that is made from the outcome's JSON when it is first read."""
+class _Lazy(Generic[_T]):
+    """An attribute that is made when it is first read."""
 
-    def __init__(self, convert: Any = None) -> None:
-        self._convert = convert
+    def __init__(self, make: Callable[[Outcome], _T]) -> None:
+        self._make = make
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -83,10 +87,18 @@ class _Key(Generic[_T]):
     def __get__(self, outcome: Outcome | None, owner: type | None = None) -> _T:
         if outcome is None:
             return self  # type: ignore[return-value]
-        value = outcome._keys.get(self._name)
-        if self._convert is not None and value is not None:
-            value = self._convert(value, outcome)
-        return vars(outcome).setdefault(self._name, value)  # type: ignore[no-any-return]
+        return vars(outcome).setdefault(self._name, self._make(outcome))  # type: ignore[no-any-return]
+
+
+class _Key(_Lazy[_T]):
+    """An attribute that comes from the key of the same name in the outcome's JSON."""
+
+    def __init__(self, convert: Callable[[Any], _T] | None = None) -> None:
+        def make(outcome: Outcome) -> Any:
+            value = outcome._keys.get(self._name)
+            return value if convert is None or value is None else convert(value)
+
+        super().__init__(make)
 
 
 class Outcome:
@@ -94,17 +106,17 @@ class Outcome:
 
     id = _Key[Any]()
     execution_id = _Key[str]()
-    status = _Key[Status](lambda name, _: Status(name))
+    status = _Key[Status](Status)
     success = _Key[bool]()
     exit_code = _Key[int | None]()
-    stdout = _Key[str]()
-    stderr = _Key[str]()
-    result = _Key[Any](lambda form, outcome: _values.decode(form, outcome._buffers))
-    error = _Key[ProgramError | None](lambda keys, _: from_keys(ProgramError, keys))
-    files = _Key[dict[str, bytes]](lambda files, _: {name: b64decode(each["base64"]) for name, each in files.items()})
+    stdout = _Lazy[str](lambda self: self._stdout.decode(errors="replace"))
+    stderr = _Lazy[str](lambda self: self._stderr.decode(errors="replace"))
+    result = _Lazy[Any](lambda self: _values.decode(_parse(self._result.decode()), self._buffers))
+    error = _Key[ProgramError | None](lambda keys: from_keys(ProgramError, keys))
+    files = _Lazy[dict[str, bytes]](lambda self: dict(self._files))
     deleted = _Key[list[str]]()
-    displays = _Key[list[Figure]](lambda all, _: [Figure(each["mime"], b64decode(each["base64"])) for each in all])
-    metrics = _Key[Metrics](lambda keys, _: from_keys(Metrics, keys))
+    displays = _Lazy[list[Figure]](lambda self: [Figure(*each) for each in self._figures])
+    metrics = _Key[Metrics](lambda keys: from_keys(Metrics, keys))
     profile = _Key[list[dict[str, Any]] | None]()
     cached = _Key[bool]()
     undone = _Key[bool]()
@@ -117,32 +129,46 @@ class Outcome:
     code_hash = _Key[str]()
     runtime_id = _Key[str]()
 
-    def __init__(self, text: str, buffers: list[bytes]) -> None:
+    def __init__(self, text: str, buffers: list[bytes], bulk: Bulk | None = None) -> None:
+        """`bulk` has all that can be large. Without it, as in an older pickle, that is in the JSON `text` too."""
         self._text, self._buffers = text, buffers
         self._keys: dict[str, Any] = _parse(text)
+        self._bulk = bulk or _bulk_of(self._keys)
+        self._result, self._stdout, self._stderr, self._files, self._figures = self._bulk
 
-    def __reduce__(self) -> tuple[type[Outcome], tuple[str, list[bytes]]]:
-        return Outcome, (self._text, self._buffers)
+    def __reduce__(self) -> tuple[type[Outcome], tuple[str, list[bytes], Bulk]]:
+        return Outcome, (self._text, self._buffers, self._bulk)
 
     @property
     def stdout_bytes(self) -> bytes:
         """Standard output, byte for byte."""
-        return self._exact("stdout")
+        return self._stdout
 
     @property
     def stderr_bytes(self) -> bytes:
         """Standard error, byte for byte."""
-        return self._exact("stderr")
-
-    def _exact(self, stream: str) -> bytes:
-        exact = self._keys.get(f"{stream}_base64")
-        return b64decode(exact) if exact else str.encode(self._keys[stream])
+        return self._stderr
 
     def to_dict(self) -> dict[str, Any]:
         """The outcome as JSON, as `fuelbox run --json` prints it."""
-        keys: dict[str, Any] = _parse(self._text)
+        keys: dict[str, Any] = {}
+        for key, value in _parse(self._text).items():
+            keys[key] = value
+            if key == "stderr":
+                keys.update(self._streams())
+        keys["result"] = _parse(self._result.decode())
         if self._buffers:
             _values.inline_buffers(keys["result"], dict(enumerate(self._buffers)))
+        keys["files"] = {name: {"base64": _base64(content)} for name, content in self._files}
+        keys["displays"] = [{"mime": mime, "base64": _base64(data)} for mime, data in self._figures]
+        return keys
+
+    def _streams(self) -> dict[str, str]:
+        """The keys for both streams: their text, and their base64 if that text is not exact."""
+        keys = {"stdout": self.stdout, "stderr": self.stderr}
+        for name, data in ("stdout", self._stdout), ("stderr", self._stderr):
+            if keys[name].encode() != data:
+                keys[f"{name}_base64"] = _base64(data)
         return keys
 
     def __repr__(self) -> str:
@@ -159,12 +185,25 @@ class Outcome:
         texts = [self.stdout, self.stderr, "" if reported else str(self.error)]
         texts.append("" if self.result is None else _brief(self.result, _MAX_SHOWN))
         blocks = [f"<pre>{escape(_shorten(text, _MAX_SHOWN))}</pre>" for text in texts if text]
-        images = [f'<img src="data:image/png;base64,{b64encode(each.data).decode()}">' for each in self.displays]
+        images = [f'<img src="data:image/png;base64,{_base64(each.data)}">' for each in self.displays]
         return f"<div><div>{head}</div>{''.join(blocks + images)}</div>"
 
 
 _MAX_SHOWN = 20_000
 _parse = json.JSONDecoder().decode
+
+
+def _base64(data: bytes) -> str:
+    return b64encode(data).decode()
+
+
+def _bulk_of(keys: dict[str, Any]) -> Bulk:
+    def exact(stream: str) -> bytes:
+        return b64decode(keys.get(f"{stream}_base64", "")) or str.encode(keys[stream])
+
+    files = [(name, b64decode(each["base64"])) for name, each in keys["files"].items()]
+    figures = [(each["mime"], b64decode(each["base64"])) for each in keys["displays"]]
+    return json.dumps(keys["result"]).encode(), exact("stdout"), exact("stderr"), files, figures
 
 
 def _shorten(text: str, most: int) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import _follow, _native
+from . import _follow, _functions, _native
 from ._errors import InvalidPluginError
 from ._grants import take_grants
 from ._keywords import CallKeywords, Path, PluginKeywords
@@ -32,10 +32,11 @@ class Plugin:
         keys: dict[str, Any] = {**keywords, "policy": keywords.get("policy") or "plugin"}
         grants, self._functions = take_grants(keys)
         native = _native.Plugin(folder, grants, keep_state)
-        self.loading: Outcome = _follow.run(native, prepare({}, {**keys, "code": ""}), self._functions, None)
+        self.loading: Outcome = _follow.run(native, prepare(native, {**keys, "code": ""}), self._functions, None)
         """The outcome of its top-level code."""
         self.name: str = native.name or ""
         self._native: _native.Plugin | None = native
+        self._keep_state = keep_state
 
     def call(self, function: str, /, *args: Any, **kwargs: Any) -> Outcome:
         """Call a function with values. What it returns is the outcome's `result`."""
@@ -59,9 +60,11 @@ class Plugin:
     def _prepare(self, function: str, args: Sequence[Any], kwargs: dict[str, Any], keys: dict[str, Any]) -> Any:
         if self._native is None:
             raise InvalidPluginError("the plugin is closed; load it again")
+        if self._keep_state and _functions.is_answering(self._native):
+            raise InvalidPluginError("a host function cannot call the plugin that waits for it, if that keeps state")
         listener = _follow.Listener.take(keys)
         keys.update(code=function, globals={"args": list(args), "kwargs": kwargs})
-        return self._native, prepare({}, keys), self._functions, listener
+        return self._native, prepare(self._native, keys), self._functions, listener
 
     def close(self) -> None:
         """Free the plugin's sandboxes, once the running calls have ended."""

@@ -110,3 +110,24 @@ def interruptibly(work: Callable[[], _T]) -> _T:
         if error is not None:
             raise error
         return value  # type: ignore[no-any-return]
+
+
+async def in_thread(work: Callable[[], _T]) -> _T:
+    """Do native work on a thread of its own. If the task is cancelled, the work itself still finishes.
+
+    The event loop's executor will not do: work that waits for a turn could fill it, and that turn may need it.
+    """
+    from asyncio import wrap_future
+    from concurrent.futures import Future
+
+    future: Future[_T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def do() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=do, name="fuelbox-work", daemon=True).start()
+    return await wrap_future(future)

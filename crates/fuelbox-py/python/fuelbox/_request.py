@@ -8,12 +8,12 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from . import _keywords
+from . import _keywords, _native
 from ._errors import InvalidRequestError
 from ._values import encode_globals
 
 if TYPE_CHECKING:
-    from ._native import Given
+    from ._native import Given, Target
 
 _LIMITS = frozenset(_keywords.Limits.__annotations__)
 _KEYS = frozenset({"code", "policy", *_keywords.Inputs.__annotations__})
@@ -56,16 +56,16 @@ def _merge(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, An
     return request
 
 
-def prepare(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> Given:
+def prepare(target: Target, keys: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Given:
     check_keys(keys, _KEYS)
-    request = _merge(defaults, keys)
+    request = _merge(defaults or {}, keys)
     request.setdefault("result", "_")
     buffers: list[bytes] = []
     files, stdin = [], None
     if request.get("globals") is not None:
         request["globals"] = encode_globals(_mapping(request, "globals"), buffers)
     if request.get("files") is not None:
-        contents = {name: _content(content) for name, content in _mapping(request, "files").items()}
+        contents = _file_contents(target, request)
         files = [(name, content) for name, content in contents.items() if type(content) is bytes]
         request["files"] = {name: content for name, content in contents.items() if type(content) is not bytes}
     if "stdin" in request:
@@ -73,8 +73,12 @@ def prepare(defaults: Mapping[str, Any], keys: Mapping[str, Any]) -> Given:
         stdin = request.pop("stdin") if type(request["stdin"]) is bytes else None
     if isinstance(time := request.get("start_time"), datetime):
         request["start_time"] = time.astimezone().isoformat()
+    return _request_json(request), buffers, files, stdin
+
+
+def _request_json(request: Mapping[str, Any]) -> str:
     try:
-        return _to_json(request), buffers, files, stdin
+        return _to_json(request)
     except (TypeError, ValueError, RecursionError) as error:
         bad_key = next(key for key in request if not _is_json(request[key]))
         raise InvalidRequestError(f"`{bad_key}`: {error}") from None
@@ -93,6 +97,35 @@ def _mapping(request: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     if not isinstance(value, Mapping) or not all(isinstance(name, str) for name in value):
         raise InvalidRequestError(f"`{key}` must be a dict whose keys are names")
     return value
+
+
+def _file_contents(target: Target, request: Mapping[str, Any]) -> dict[str, object]:
+    """Return the request's files, with each path read. One that cannot fit the disk limit is refused by its size."""
+    contents = dict(_mapping(request, "files"))
+    paths = {name: path for name, path in contents.items() if isinstance(path, os.PathLike)}
+    if paths:
+        settings = {key: request.get(key) for key in ("policy", "runtime", "limits")}
+        disk_mb = _native.disk_limit_mb(target, (_request_json({"code": "", **settings}), [], [], None))
+        room = int(disk_mb * (1 << 20))
+        for name, path in paths.items():
+            content = contents[name] = _read_at_most(path, room)
+            if content is None:
+                problem = f"{name!r} does not fit the disk limit of {disk_mb:g} MB"
+                raise InvalidRequestError(f"`files`: {problem}; raise `disk_mb`, or pass large data in `mounts`")
+            room -= len(content)
+    return {name: _content(content) for name, content in contents.items()}
+
+
+def _read_at_most(path: os.PathLike[str], most: int) -> bytes | None:
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if size > most:
+            return None
+        # A pipe or a device has no size, so the read is bounded too.
+        content = file.read(size + 1)
+        if len(content) > size:
+            content += file.read(most - size)
+    return content if len(content) <= most else None
 
 
 def _content(content: object) -> object:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from . import _follow, _native
+from . import _follow, _functions, _native
 from ._errors import FuelboxError, InvalidRequestError
 from ._grants import take_grants
 from ._keywords import ManyKeywords, RunKeywords
@@ -28,7 +28,7 @@ def _prepare(code: str, keywords: RunKeywords) -> Any:
     keys: dict[str, Any] = {**keywords, "code": code}
     grants, functions = take_grants(keys)
     listener = _follow.Listener.take(keys)
-    return grants, prepare({}, keys), functions, listener
+    return grants, prepare(grants, keys), functions, listener
 
 
 def run(code: str, **keywords: Unpack[RunKeywords]) -> Outcome:
@@ -47,6 +47,9 @@ async def run_async(code: str, **keywords: Unpack[RunKeywords]) -> Outcome:
     import asyncio
 
     prepared = _prepare(code, keywords)
+    if _functions.is_answering():
+        # The program that waits for this function holds a place, and every place may be held like that.
+        return await _follow.run_async(*prepared)
     loop = asyncio.get_running_loop()
     if loop not in _semaphores:
         for closed in [each for each in list(_semaphores) if each.is_closed()]:
@@ -107,7 +110,7 @@ def run_many(
         try:
             if not isinstance(request, str | Mapping):
                 raise InvalidRequestError('a request is a dict such as {"code": "print(1)"}')
-            given.append(prepare(defaults, {"code": request} if isinstance(request, str) else request))
+            given.append(prepare(grants, {"code": request} if isinstance(request, str) else request, defaults))
         except InvalidRequestError as error:
             errors[index] = failed(index, error)
     replies = iter(_follow.follow(_native.Task.start_many(grants, given, list(functions), jobs), functions))

@@ -73,7 +73,8 @@ def execute_code(code: str, timeout: float | None = 30) -> str:
     if not isinstance(code, str) or not isinstance(timeout, int | float | None):
         raise InvalidRequestError("`code` must be text, and `timeout` a number of seconds")
     limits = json.loads(tool.request("", timeout))["limits"]
-    return tool.text(run(code, policy="agent", limits=limits, result=None)._text)
+    outcome = run(code, policy="agent", limits=limits, result=None)
+    return tool.text(outcome._text, outcome.stdout, outcome.stderr)
 
 
 def execute_code_tool() -> dict[str, Any]:

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use axum::body::Body;
 use axum::extract::{Request as HttpRequest, State};
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, header};
 use axum::response::Response;
 use fuelbox::{Control, Outcome, Request};
 use serde_json::Value;
 
 use super::body::read_json;
 use super::extract::PathParam;
+use super::response_body::ResponseBody;
 use super::sse;
 use crate::api_error::ApiError;
 use crate::service::Service;
@@ -45,14 +45,10 @@ async fn execute(
         return Ok(sse::stream(service, admitted, id, charge));
     }
     let render = |service: &Service, outcome: Outcome| {
-        service
-            .buffer_budget
-            .charge_response(serde_json::to_vec(&outcome).expect("an outcome serializes to JSON"))
+        ResponseBody::write(service, |writer| Ok(serde_json::to_writer(writer, &outcome)?))
     };
-    let json = service.run(admitted, Control::new(), render).await.map_err(|error| error.with_id(id))?;
-    let mut response = Response::new(Body::from(json));
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    Ok(response)
+    let body = service.run(admitted, Control::new(), render).await.map_err(|error| error.with_id(id))?;
+    Ok(body.into_json_response())
 }
 
 fn parse_request(json: Value) -> Result<Request, ApiError> {

@@ -1,9 +1,9 @@
 //! The route `/mcp`, which serves the Model Context Protocol over its streamable HTTP transport.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::Method;
 use axum::response::{IntoResponse, Response};
@@ -11,12 +11,19 @@ use axum::routing::any;
 use rmcp::model::ProtocolVersion;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio_stream::StreamExt;
 use tokio_util::sync::CancellationToken;
 
 use super::body::read_body;
 use crate::api_error::ApiError;
-use crate::mcp::{McpHandler, McpServer};
+use crate::buffer_budget::SharedCharge;
+use crate::mcp::{McpHandler, McpServer, RESUME_WINDOW};
 use crate::service::Service;
+
+/// The arguments of the tools are a few strings, and the transport parses a message several times over.
+const MAX_VALUES: usize = 10_000;
+/// How many more copies of a body the transport makes than the other routes do.
+const EXTRA_COPIES: usize = 2;
 
 /// Builds the route. Cancelling `stop` disconnects every MCP client.
 pub(super) fn routes(service: &Arc<Service>, stop: CancellationToken) -> Router {
@@ -26,6 +33,7 @@ pub(super) fn routes(service: &Arc<Service>, stop: CancellationToken) -> Router 
     let server = McpServer::new(service, versions);
     let mut manager = LocalSessionManager::default();
     manager.session_config.keep_alive = Some(service.config.session_idle);
+    manager.session_config.completed_cache_ttl = RESUME_WINDOW;
     let manager = Arc::new(manager);
     // `AccessControl` has already checked `Host` and `Origin`, as it does for every route.
     let settings = StreamableHttpServerConfig::default()
@@ -42,9 +50,25 @@ pub(super) fn routes(service: &Arc<Service>, stop: CancellationToken) -> Router 
         if is_new_client && manager.sessions.read().await.len() >= service.config.max_sessions {
             return Err(service.sessions.full_error());
         }
-        let (parts, body) = request.into_parts();
-        let (bytes, _charge) = read_body(&service, body).await?;
-        Ok(transport.handle(Request::from_parts(parts, Body::from(bytes))).await.into_response())
+        let (mut parts, body) = request.into_parts();
+        let (bytes, mut charge) = read_body(&service, body, MAX_VALUES).await?;
+        charge.add(EXTRA_COPIES * bytes.len());
+        // The call runs after the transport has returned, so the call and the response's body both hold the charge.
+        let charge: SharedCharge = Arc::new(Mutex::new(charge));
+        parts.extensions.insert(Arc::clone(&charge));
+        let response = transport.handle(Request::from_parts(parts, Body::from(bytes))).await.into_response();
+        Ok(response.map(|body| hold_until_sent(body, charge)))
     };
     Router::new().route("/mcp", any(handle))
+}
+
+fn hold_until_sent(body: Body, charge: SharedCharge) -> Body {
+    // Only a stream of events can have a result in it, and any other body keeps its known length.
+    if body.size_hint().exact().is_some() {
+        return body;
+    }
+    Body::from_stream(body.into_data_stream().map(move |chunk| {
+        let _held = &charge;
+        chunk
+    }))
 }

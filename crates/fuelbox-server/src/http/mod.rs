@@ -10,6 +10,7 @@ mod health;
 mod history;
 mod mcp;
 mod openapi;
+mod response_body;
 mod routes;
 mod sessions;
 mod sse;

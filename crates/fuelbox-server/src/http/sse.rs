@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -19,6 +20,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 
+use super::response_body::ResponseBody;
 use crate::buffer_budget::BufferCharge;
 use crate::service::{AdmittedRequest, Service};
 use crate::sync::lock;
@@ -57,7 +59,7 @@ pub(super) fn stream(
         let producer = Arc::clone(&relay);
         let control = Control::new().on_output(move |stream, bytes| producer.push(stream, bytes));
         let render = |service: &Service, outcome: Outcome| {
-            service.buffer_budget.charge_response(encode_event("outcome", &outcome))
+            ResponseBody::write(service, |writer| write_event(writer, "outcome", &outcome))
         };
         // Returning early drops the run's future, which cancels the program when the client has gone.
         let result = tokio::select! {
@@ -68,18 +70,27 @@ pub(super) fn stream(
         lock(&relay.queue).finish();
         relay.send_queued(&sender).await;
         let last_event = result.unwrap_or_else(|error| encode_event("error", &error.with_id(id)).into());
-        let _ = sender.send(last_event).await;
+        for chunk in last_event.map_while(Result::ok) {
+            if sender.send(chunk).await.is_err() {
+                return;
+            }
+        }
     });
     let headers = [(header::CONTENT_TYPE, MEDIA_TYPE), (HeaderName::from_static("x-accel-buffering"), "no")];
     (headers, Body::from_stream(ReceiverStream::new(receiver).map(Ok::<_, Infallible>))).into_response()
 }
 
 /// Compact JSON has no line breaks, so nothing that a program prints can end this event or start another.
-fn encode_event(name: &str, data: &impl Serialize) -> Vec<u8> {
-    let mut event = format!("event: {name}\ndata: ").into_bytes();
-    serde_json::to_writer(&mut event, data).expect("the data of an event serializes to JSON");
-    event.extend_from_slice(b"\n\n");
-    event
+fn write_event(writer: &mut impl Write, name: &str, data: &impl Serialize) -> io::Result<()> {
+    write!(writer, "event: {name}\ndata: ")?;
+    serde_json::to_writer(&mut *writer, data)?;
+    writer.write_all(b"\n\n")
+}
+
+fn encode_event(name: &str, data: &impl Serialize) -> Bytes {
+    let mut event = Vec::new();
+    write_event(&mut event, name, data).expect("the data of an event serializes to JSON");
+    event.into()
 }
 
 /// Carries output from the worker thread that runs the program to the task that writes the response.
@@ -100,7 +111,10 @@ impl OutputRelay {
     async fn send_queued(&self, sender: &mpsc::Sender<Bytes>) {
         // Room in the channel is reserved first, so that no event is lost if this future is dropped while it waits.
         while let Ok(permit) = sender.reserve().await {
-            let Some(event) = lock(&self.queue).next_event() else { return };
+            let mut queue = lock(&self.queue);
+            let event = queue.next_event();
+            lock(&self.charge).remove(std::mem::take(&mut queue.taken_bytes));
+            let Some(event) = event else { return };
             permit.send(event);
         }
     }
@@ -121,6 +135,8 @@ impl OutputRelay {
 struct OutputQueue {
     /// An empty chunk marks the end of its stream.
     chunks: VecDeque<(Stream, Vec<u8>)>,
+    /// The bytes that have left the queue, and are still charged.
+    taken_bytes: usize,
     stdout_decoder: StreamDecoder,
     stderr_decoder: StreamDecoder,
 }
@@ -146,13 +162,14 @@ impl OutputQueue {
     fn next_event(&mut self) -> Option<Bytes> {
         loop {
             let (stream, chunk) = self.chunks.pop_front()?;
+            self.taken_bytes += chunk.len();
             let (name, decoder) = match stream {
                 Stream::Stdout => ("stdout", &mut self.stdout_decoder),
                 Stream::Stderr => ("stderr", &mut self.stderr_decoder),
             };
             let text = if chunk.is_empty() { decoder.finish() } else { decoder.push(&chunk) };
             if !text.is_empty() {
-                return Some(encode_event(name, &OutputEvent { text }).into());
+                return Some(encode_event(name, &OutputEvent { text }));
             }
         }
     }

@@ -16,6 +16,8 @@ use crate::service::run_blocking;
 use crate::sessions::SessionHandle;
 use crate::sync::lock;
 
+const MAX_FILE_BYTES: usize = 16 << 20;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ExecuteArgs {
@@ -87,7 +89,17 @@ impl McpHandler {
     async fn read(&self, ReadArgs { path }: ReadArgs) -> Result<CallToolResult, ApiError> {
         let state = Arc::clone(&self.session()?.state).lock_owned().await;
         let path = relative_to_workspace(&path).to_owned();
-        run_blocking(move || results::from_file(&path, state.session.read_file(&path)?)).await
+        let budget = &self.server.service.buffer_budget;
+        // This covers the largest file and its base64.
+        let _charge = budget.charge(3 * MAX_FILE_BYTES);
+        budget.check()?;
+        let read = move || {
+            state
+                .session
+                .read_file_up_to(&path, MAX_FILE_BYTES as u64)
+                .map(|content| results::from_file(&path, content))
+        };
+        run_blocking(move || Ok(read()?)).await
     }
 
     async fn run_turn(
@@ -98,7 +110,7 @@ impl McpHandler {
         let service = &self.server.service;
         self.server.warmup.wait(service.config.install_wait).await?;
         let admitted = service.admit(request, Some(self.session()?))?;
-        service.run(admitted, Control::new(), |_, outcome| render(outcome)).await
+        service.run(admitted, Control::new(), |_, outcome| Ok(render(outcome))).await
     }
 
     /// Returns the client's session, and opens one if there is none.

@@ -13,9 +13,11 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
+use super::buffering::charge_result;
 use super::tools;
 use super::warmup::Warmup;
 use crate::api_error::{ApiError, truncate};
+use crate::queue_share::QueueShare;
 use crate::service::Service;
 use crate::sessions::SessionHandle;
 use crate::sync::lock;
@@ -34,7 +36,7 @@ pub(crate) struct McpServer {
 
 impl McpServer {
     pub(crate) fn new(service: &Arc<Service>, versions: &'static [ProtocolVersion]) -> Arc<Self> {
-        let options = Arc::new(service.config.mcp_options.clone().ceiling(true));
+        let options = Arc::new(service.config.mcp_options.clone().ceiling(true).compact_outcome(true));
         let execute = ExecuteCode::new(options.effective_policy()).stateful();
         Arc::new(Self {
             service: Arc::clone(service),
@@ -54,11 +56,14 @@ pub(crate) struct McpHandler {
     pub(super) session: Mutex<Option<Arc<SessionHandle>>>,
     /// Makes a client's calls run one at a time, including those that run no code.
     call_lock: tokio::sync::Mutex<()>,
+    /// Bounds the calls that wait for that lock.
+    share: QueueShare,
 }
 
 impl McpHandler {
     pub(crate) fn new(server: Arc<McpServer>) -> Self {
-        Self { server, session: Mutex::default(), call_lock: Default::default() }
+        let share = QueueShare::new(server.service.config.queue);
+        Self { server, session: Mutex::default(), call_lock: Default::default(), share }
     }
 
     /// Sends progress notifications for a call, if the client asked for them. The future never completes.
@@ -129,6 +134,7 @@ impl ServerHandler for McpHandler {
         let run_call = async {
             // A call holds a queue permit while it waits for earlier ones, which bounds the number that can wait.
             let permit = self.server.service.admission.try_acquire()?;
+            let _share = self.share.try_acquire()?;
             let _call_guard = self.call_lock.lock().await;
             drop(permit);
             self.call(&tool.name, call.arguments.unwrap_or_default()).await
@@ -140,6 +146,8 @@ impl ServerHandler for McpHandler {
         };
         let error_result =
             |error: ApiError| CallToolResult::error(vec![ContentBlock::text(error.engine_error.message)]);
-        Ok(result.unwrap_or_else(error_result).into())
+        let result = result.unwrap_or_else(error_result);
+        charge_result(&self.server.service.buffer_budget, &context, &result);
+        Ok(result.into())
     }
 }

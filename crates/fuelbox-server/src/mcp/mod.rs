@@ -2,6 +2,7 @@
 //!
 //! The stdio transport is here. The HTTP transport is a route of the HTTP server.
 
+mod buffering;
 mod calls;
 mod handler;
 mod results;
@@ -9,5 +10,6 @@ mod stdio;
 mod tools;
 mod warmup;
 
+pub(crate) use buffering::RESUME_WINDOW;
 pub(crate) use handler::{McpHandler, McpServer};
 pub use stdio::serve_stdio;

@@ -1,18 +1,15 @@
 //! Turns outcomes and files into the results of tool calls.
 
-use fuelbox::{Bytes, ExecuteCode, Outcome};
+use fuelbox::{Bytes, ExecuteCode, Outcome, Stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::{Value, json};
-
-use crate::api_error::{ApiError, ErrorType};
 
 /// Some clients show the model the structured content too, so its strings are cut to the same length as the text.
 const MAX_CHARS: usize = 10_000;
 const MAX_LISTED_FILES: usize = 200;
 const MAX_IMAGES: usize = 20;
 const MAX_TEXT_FILE_BYTES: usize = 256 << 10;
-const MAX_FILE_BYTES: usize = 16 << 20;
 const IMAGE_TYPES: [(&[u8], &str); 3] =
     [(b"\x89PNG\r\n\x1a\n", "image/png"), (b"\xff\xd8\xff", "image/jpeg"), (b"GIF8", "image/gif")];
 /// The bytes that are percent-encoded in the path of a resource's URI.
@@ -32,9 +29,13 @@ pub(super) fn from_outcome(tool: &ExecuteCode, mut outcome: Outcome) -> CallTool
     }
 
     outcome.deleted.truncate(MAX_LISTED_FILES);
+    // The tool asks for no result, so a program that sends one gets nothing for it.
+    outcome.take_result_json();
+    let streams = [("stdout", Stream::Stdout), ("stderr", Stream::Stderr)];
+    let streams = streams.map(|(key, stream)| (key, outcome.take_output(stream)));
     let mut summary = json!(outcome);
-    if let Some(object) = summary.as_object_mut() {
-        object.retain(|key, _| !key.ends_with("_base64"));
+    for (key, bytes) in streams {
+        summary[key] = String::from_utf8_lossy(&bytes).into();
     }
     truncate_strings(&mut summary);
     let listed = files.into_iter().take(MAX_LISTED_FILES);
@@ -63,12 +64,7 @@ fn truncate_strings(value: &mut Value) {
 }
 
 /// The result has the file as text if it is short UTF-8, as an image if it is one, and otherwise as a binary resource.
-pub(super) fn from_file(path: &str, content: Vec<u8>) -> Result<CallToolResult, ApiError> {
-    if content.len() > MAX_FILE_BYTES {
-        let message =
-            format!("the file has {} bytes, and the most is 16 MB; compress it or split it", content.len());
-        return Err(ApiError::new(ErrorType::TooLarge, message));
-    }
+pub(super) fn from_file(path: &str, content: Vec<u8>) -> CallToolResult {
     let image = IMAGE_TYPES.iter().find(|(start, _)| content.starts_with(start));
     let block = match (str::from_utf8(&content), image) {
         (Ok(text), _) if text.len() <= MAX_TEXT_FILE_BYTES && !text.contains('\0') => {
@@ -81,5 +77,5 @@ pub(super) fn from_file(path: &str, content: Vec<u8>) -> Result<CallToolResult, 
             ContentBlock::resource(blob.with_mime_type("application/octet-stream"))
         }
     };
-    Ok(CallToolResult::success(vec![block]))
+    CallToolResult::success(vec![block])
 }

@@ -2,28 +2,75 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::io::Write;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ::base64::Engine as _;
 use ::base64::engine::general_purpose::STANDARD;
+use fuelbox_wasi::FileContent;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+
+/// Base64 is written in pieces of about this many bytes of input.
+const BASE64_PIECE: usize = 48 << 10;
 
 /// Bytes that are cheap to clone. In JSON they are read from text or from `{"base64": "…"}`, and written as the latter.
 #[derive(Clone, Default)]
-pub struct Bytes(Option<Arc<dyn AsRef<[u8]> + Send + Sync>>);
+pub struct Bytes(Storage);
+
+#[derive(Clone, Default)]
+enum Storage {
+    #[default]
+    Empty,
+    Owner(Arc<dyn AsRef<[u8]> + Send + Sync>),
+    /// A guest's file. Its pages are joined only when a caller asks for one slice.
+    File(Arc<(FileContent, OnceLock<Vec<u8>>)>),
+}
 
 impl Bytes {
     /// Shares the bytes of `owner`, without copying them.
     pub fn from_owner(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self(Some(Arc::new(owner)))
+        Self(Storage::Owner(Arc::new(owner)))
+    }
+
+    pub(crate) fn from_file(content: FileContent) -> Self {
+        Self(Storage::File(Arc::new((content, OnceLock::new()))))
+    }
+
+    /// The number of bytes.
+    pub fn len(&self) -> usize {
+        match &self.0 {
+            Storage::File(file) => file.0.len() as usize,
+            _ => self.deref().len(),
+        }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The bytes in consecutive pieces. A file that a program wrote is read this way without being copied.
+    pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        let (file, whole) = match &self.0 {
+            Storage::File(file) => (Some(file.0.pieces()), None),
+            _ => (None, Some(self.deref())),
+        };
+        file.into_iter().flatten().chain(whole)
     }
 
     /// The bytes in standard base64.
     pub fn to_base64(&self) -> String {
-        STANDARD.encode(&**self)
+        Base64(self).to_string()
+    }
+
+    /// Appends the base64 of one of `buffers` to `text`, and empties that buffer. If every reference to a buffer got its
+    /// bytes, a short value could expand to a million copies.
+    pub(crate) fn inline_once(buffers: &mut [Self], index: u64, text: &mut Vec<u8>) {
+        if let Some(buffer) = usize::try_from(index).ok().and_then(|index| buffers.get_mut(index)) {
+            write!(text, "{}", Base64(&std::mem::take(buffer))).expect("a vector takes any text");
+        }
     }
 }
 
@@ -31,7 +78,34 @@ impl Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        self.0.as_deref().map_or(&[], AsRef::as_ref)
+        match &self.0 {
+            Storage::Empty => &[],
+            Storage::Owner(owner) => (**owner).as_ref(),
+            Storage::File(file) => file.1.get_or_init(|| file.0.to_vec()),
+        }
+    }
+}
+
+/// Displays and serializes as base64, which is never all in memory at once.
+pub(super) struct Base64<'a>(pub(super) &'a Bytes);
+
+impl fmt::Display for Base64<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut pending = Vec::new();
+        for piece in self.0.pieces().flat_map(|piece| piece.chunks(BASE64_PIECE)) {
+            pending.extend_from_slice(piece);
+            // Base64 encodes three bytes at a time, so up to two wait for the next piece.
+            let whole = pending.len() / 3 * 3;
+            f.write_str(&STANDARD.encode(&pending[..whole]))?;
+            pending.drain(..whole);
+        }
+        f.write_str(&STANDARD.encode(pending))
+    }
+}
+
+impl Serialize for Base64<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 
@@ -75,20 +149,20 @@ impl fmt::Debug for Bytes {
 /// `{"base64": "…"}`. This is an enum because serde would accept a list for a struct.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Encoded {
-    Base64(String),
+enum Encoded<T> {
+    Base64(T),
 }
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected text, or an object {\"base64\": \"…\"}")]
 enum Given {
     Text(String),
-    Encoded(Encoded),
+    Encoded(Encoded<String>),
 }
 
 impl Serialize for Bytes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Encoded::Base64(self.to_base64()).serialize(serializer)
+        Encoded::Base64(Base64(self)).serialize(serializer)
     }
 }
 
@@ -112,10 +186,10 @@ fn decode<E: serde::de::Error>(mut base64: String) -> Result<Bytes, E> {
 
 /// For `#[serde(with)]`: bytes as a bare string of base64.
 pub(crate) mod base64 {
-    use super::{Bytes, Deserialize, Deserializer, Serializer, decode};
+    use super::{Base64, Bytes, Deserialize, Deserializer, Serializer, decode};
 
     pub(crate) fn serialize<S: Serializer>(bytes: &Bytes, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&bytes.to_base64())
+        serializer.collect_str(&Base64(bytes))
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
@@ -123,17 +197,9 @@ pub(crate) mod base64 {
     }
 }
 
-/// For `#[serde(with)]`: optional bytes as a bare string of base64.
-pub(crate) mod maybe_base64 {
-    use super::{Bytes, Deserialize, Deserializer, Serialize, Serializer, decode};
-
-    pub(crate) fn serialize<S: Serializer>(bytes: &Option<Bytes>, serializer: S) -> Result<S::Ok, S::Error> {
-        bytes.as_ref().map(Bytes::to_base64).serialize(serializer)
-    }
-
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Bytes>, D::Error> {
-        Option::deserialize(deserializer)?.map(decode).transpose()
-    }
+/// For `#[serde(deserialize_with)]`: optional bytes from a bare string of base64.
+pub(super) fn maybe_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Bytes>, D::Error> {
+    Option::deserialize(deserializer)?.map(decode).transpose()
 }
 
 impl JsonSchema for Bytes {
@@ -155,19 +221,15 @@ impl JsonSchema for Bytes {
     }
 }
 
-/// Replaces each reference to a buffer with its base64. Only the first reference to a buffer gets its bytes; otherwise
-/// a short result could expand to a million copies.
-pub(crate) fn inline_buffers(value: &mut Value, buffers: &mut [Bytes]) {
-    match value {
-        Value::Object(keys) if keys.get("$fuelbox").is_some_and(|kind| kind == "bytes") => {
-            if let Some(index) = keys.shift_remove("buffer") {
-                let buffer =
-                    index.as_u64().and_then(|index| buffers.get_mut(index as usize)).map(std::mem::take);
-                keys.insert("base64".to_owned(), buffer.unwrap_or_default().to_base64().into());
-            }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn base64_in_pieces_equals_base64_of_the_whole() {
+        for length in [0, 1, 2, 3, BASE64_PIECE - 1, BASE64_PIECE + 1, 3 * BASE64_PIECE + 2] {
+            let bytes: Vec<u8> = (0..length).map(|at| (at % 251) as u8).collect();
+            assert_eq!(Bytes::from(&bytes[..]).to_base64(), STANDARD.encode(&bytes));
         }
-        Value::Object(keys) => keys.values_mut().for_each(|item| inline_buffers(item, buffers)),
-        Value::Array(items) => items.iter_mut().for_each(|item| inline_buffers(item, buffers)),
-        _ => {}
     }
 }

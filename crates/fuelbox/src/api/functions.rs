@@ -7,6 +7,11 @@ use fuelbox_wasi::{Cancel, Promise, Stop, Watch};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::util::shorten_to;
+
+/// A message for the log may quote the guest's arguments, so its middle is cut out beyond this length.
+const MAX_LOGGED_BYTES: usize = 8 << 10;
+
 /// The arguments of a call from the guest, which are untrusted.
 #[derive(Debug, Deserialize)]
 #[non_exhaustive]
@@ -14,10 +19,8 @@ pub struct FunctionCall {
     /// The name that the function was registered under.
     pub name: String,
     /// The positional arguments, as values.
-    #[serde(deserialize_with = "crate::util::guest_json::list")]
     pub args: Vec<Value>,
     /// The keyword arguments, as values.
-    #[serde(deserialize_with = "crate::util::guest_json::object")]
     pub kwargs: Map<String, Value>,
     /// Cancelled once the program no longer waits for the answer.
     #[serde(skip)]
@@ -30,8 +33,8 @@ pub struct FunctionCall {
 /// call failed.
 #[derive(Debug)]
 pub struct FunctionError {
-    message: String,
-    shown: bool,
+    pub(crate) message: String,
+    pub(crate) shown: bool,
 }
 
 impl FunctionError {
@@ -42,7 +45,7 @@ impl FunctionError {
 
     /// A failure whose message is only for the host's log.
     pub fn hidden(message: impl ToString) -> Self {
-        Self { message: message.to_string(), shown: false }
+        Self { message: shorten_to(&message.to_string(), MAX_LOGGED_BYTES).into_owned(), shown: false }
     }
 }
 
@@ -89,27 +92,17 @@ impl HostFunction {
         }))
     }
 
-    /// Calls the function and waits for it, unless the run is stopped first. A failure is the text for the guest.
-    pub(crate) fn call(&self, call: FunctionCall, watch: &Watch) -> Result<Result<Value, String>, Stop> {
-        let name = call.name.clone();
+    /// Calls the function and waits for it, unless the run is stopped first.
+    pub(crate) fn call(&self, call: FunctionCall, watch: &Watch) -> Result<Answer, Stop> {
         let abandoned = call.abandoned.clone();
         let promise = Promise::new();
         let task = self.0(call, Reply(promise.clone()));
-        match watch.wait(&promise) {
-            Ok(Ok(value)) => Ok(Ok(value)),
-            Ok(Err(FunctionError { message, shown: true })) => Ok(Err(message)),
-            Ok(Err(FunctionError { message, shown: false })) => {
-                tracing::warn!(function = name, "a host function failed: {message}");
-                Ok(Err(format!("the host function {name} failed")))
+        watch.wait(&promise).inspect_err(|_| {
+            abandoned.cancel();
+            if let Some(task) = task {
+                task.abort();
             }
-            Err(stop) => {
-                abandoned.cancel();
-                if let Some(task) = task {
-                    task.abort();
-                }
-                Err(stop)
-            }
-        }
+        })
     }
 }
 

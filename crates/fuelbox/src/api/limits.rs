@@ -206,6 +206,13 @@ impl ResolvedLimits {
     pub(crate) fn disk_bytes(&self) -> u64 {
         (self.disk_mb * MB) as u64
     }
+
+    /// The most JSON nodes in a result. As a tree, they take about 1.25 times the sum of the limits on size.
+    pub(crate) fn max_nodes(&self) -> u64 {
+        const NODES_PER_MB: f64 = 16_384.0;
+        const MIN_MB: f64 = 4.0;
+        ((self.memory_mb + self.disk_mb + self.output_kb / 1024.0).max(MIN_MB) * NODES_PER_MB) as u64
+    }
 }
 
 impl From<ResolvedLimits> for Limits {

@@ -8,6 +8,7 @@ mod limits;
 mod mount;
 mod options;
 mod outcome;
+mod outcome_json;
 mod package;
 mod policy;
 mod request;
@@ -16,7 +17,6 @@ mod runtime;
 mod session_defaults;
 
 pub use bytes::Bytes;
-pub(crate) use bytes::inline_buffers;
 pub use control::Control;
 pub(crate) use control::OutputCallback;
 pub use fuel::Fuel;

@@ -21,6 +21,7 @@ pub struct Options {
     pub(crate) functions: HostFunctions,
     pub(crate) unrecorded: bool,
     pub(crate) raw_buffers: bool,
+    pub(crate) compact_outcome: bool,
 }
 
 impl Options {
@@ -93,6 +94,14 @@ impl Options {
     /// into base64.
     pub fn raw_buffers(mut self, raw: bool) -> Self {
         self.raw_buffers = raw;
+        self
+    }
+
+    /// Whether outcomes leave out the two things that can take many times their size. `result` then stays null, and a
+    /// stream that is not UTF-8 has no text; [`Outcome::result_json`](crate::Outcome::result_json), `stdout_bytes` and
+    /// `stderr_bytes` have them. Written with serde_json, the outcome is the same either way.
+    pub fn compact_outcome(mut self, compact: bool) -> Self {
+        self.compact_outcome = compact;
         self
     }
 

@@ -1,9 +1,12 @@
 //! What came of running a program.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use fuelbox_json::Meter;
 use fuelbox_metrics::Status;
+use fuelbox_wasi::Stream;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +18,7 @@ use crate::util::{Error, Result};
 
 /// What a program did, and what it ran under. Only `status` is authoritative: a program can raise its own
 /// `TimeoutError`, or exit with any code.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The request's `id`.
@@ -37,7 +40,7 @@ pub struct Outcome {
         rename = "stdout_base64",
         skip_serializing_if = "Option::is_none",
         default,
-        with = "maybe_base64"
+        deserialize_with = "maybe_base64"
     )]
     #[schemars(with = "Option<String>")]
     pub(crate) raw_stdout: Option<Bytes>,
@@ -46,12 +49,15 @@ pub struct Outcome {
         rename = "stderr_base64",
         skip_serializing_if = "Option::is_none",
         default,
-        with = "maybe_base64"
+        deserialize_with = "maybe_base64"
     )]
     #[schemars(with = "Option<String>")]
     pub(crate) raw_stderr: Option<Bytes>,
     /// The value that the request's `result` asked for, or null.
     pub result: Value,
+    /// In a compact outcome, the result as JSON, in place of `result`.
+    #[serde(skip)]
+    pub(crate) result_json: Option<String>,
     /// Why it did not succeed.
     pub error: Option<ProgramError>,
     /// The files that the program created or changed in an in-memory `/workspace`.
@@ -158,15 +164,50 @@ impl Outcome {
         self.raw_stderr.as_deref().unwrap_or(self.stderr.as_bytes())
     }
 
+    /// Takes the bytes of a stream out of the outcome, which then has none.
+    pub fn take_output(&mut self, stream: Stream) -> Bytes {
+        let (text, raw) = match stream {
+            Stream::Stdout => (&mut self.stdout, &mut self.raw_stdout),
+            Stream::Stderr => (&mut self.stderr, &mut self.raw_stderr),
+        };
+        let text = std::mem::take(text);
+        raw.take().unwrap_or_else(|| text.into())
+    }
+
+    /// The result as JSON on one line, whether or not the outcome is [compact](crate::Options::compact_outcome).
+    pub fn result_json(&self) -> Cow<'_, str> {
+        self.result_json.as_deref().map_or_else(|| self.result.to_string().into(), Cow::from)
+    }
+
+    /// Takes the result out of the outcome as JSON, and leaves null.
+    pub fn take_result_json(&mut self) -> String {
+        let tree = self.result.take();
+        self.result_json.take().unwrap_or_else(|| tree.to_string())
+    }
+
+    /// Fills in the fields that a compact outcome leaves empty.
+    pub(crate) fn expand(&mut self) -> Result<()> {
+        if let Some(json) = self.result_json.take() {
+            self.result =
+                fuelbox_json::parse(json.as_bytes(), &mut Meter::unlimited()).map_err(Error::host_fault)?;
+        }
+        for (text, raw) in [(&mut self.stdout, &self.raw_stdout), (&mut self.stderr, &self.raw_stderr)] {
+            if let Some(raw) = raw {
+                *text = String::from_utf8_lossy(raw).into_owned();
+            }
+        }
+        Ok(())
+    }
+
     /// Writes the files into `dir`, and the figures as `figure-1.png` and so on. Nothing lands outside `dir`: a
     /// name that could lead out of it, or that Windows cannot hold, is an error after the others are written.
     pub fn save_files(&self, dir: impl AsRef<Path>) -> Result<()> {
         let free =
             (1..).map(|number| format!("figure-{number}.png")).filter(|name| !self.files.contains_key(name));
         let figures: Vec<_> = self.displays.iter().zip(free).collect();
-        let figures = figures.iter().map(|(figure, name)| (name.as_str(), &*figure.data));
-        let files = self.files.iter().map(|(name, content)| (name.as_str(), &**content));
-        fuelbox_wasi::save_files(dir.as_ref(), files.chain(figures)).map_err(Error::host_fault)
+        let figures = figures.iter().map(|(figure, name)| (name, &figure.data));
+        let all = self.files.iter().chain(figures).map(|(name, content)| (name.as_str(), content.pieces()));
+        fuelbox_wasi::save_files(dir.as_ref(), all).map_err(Error::host_fault)
     }
 }
 

@@ -207,7 +207,9 @@ impl Request {
         if let Some(seed) = keys.get("seed").and_then(Value::as_f64).filter(is_whole) {
             keys["seed"] = (seed as u64).into();
         }
-        Ok(de::from_value(keys.into())?)
+        // Deserializing would build this tree a second time, with room to spare in every list.
+        let globals = keys.get_mut("globals").and_then(Value::as_object_mut).map(std::mem::take);
+        Ok(Self { globals: globals.unwrap_or_default(), ..de::from_value(keys.into())? })
     }
 
     /// The runtime that the request names, if it names one.

@@ -96,12 +96,18 @@ impl Cache {
         if !self.verify && Stamp::read(&path).is_some_and(|stamp| stamp.matches(&path)) {
             return Ok(path);
         }
-        let _lock = self.lock(&path).map_err(|error| self.error(error))?;
-        if !self.is_intact(&path) {
+        fuelbox_fork::allow_during(|| self.repair(name, &path, build))?;
+        Ok(path)
+    }
+
+    /// Takes the entry's lock, and builds the entry unless it turns out to be intact.
+    fn repair(&self, name: &str, path: &Path, build: impl FnOnce(&Entry) -> Result<()>) -> Result<()> {
+        let _lock = self.lock(path).map_err(|error| self.error(error))?;
+        if !self.is_intact(path) {
             let part = path.with_added_extension("part");
             let built = self.build(name, &part, build).and_then(|()| {
-                fs::rename(&part, &path)
-                    .and_then(|()| Stamp::compute(&path)?.write(&path))
+                fs::rename(&part, path)
+                    .and_then(|()| Stamp::compute(path)?.write(path))
                     .map_err(|error| self.error(error))
             });
             if built.is_err() {
@@ -109,7 +115,7 @@ impl Cache {
             }
             built?;
         }
-        Ok(path)
+        Ok(())
     }
 
     /// Writes an entry's bytes to `part`, from the bundle if there is one.

@@ -8,18 +8,18 @@ use serde_json::{Value, json};
 
 use super::stdin_log::MAX_AUDITED_BYTES;
 use super::{Plan, StdinLog};
-use crate::api::{Bytes, Outcome, Request, Rules};
-use crate::util::{digest, sha256};
+use crate::api::{Bytes, Outcome, ProgramError, Request, Rules};
+use crate::util::{Digest, digest, sha256};
 
 /// The newest version of [`Audit`].
 pub(crate) const VERSION: u32 = 1;
 
 /// What the `audit` column holds, as JSON.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Audit {
+pub(crate) struct Audit<R = Request> {
     pub(crate) version: u32,
     /// The request with its limits, seed and start time filled in, unless it was too large to store.
-    pub(crate) request: Option<Request>,
+    pub(crate) request: Option<R>,
     pub(crate) buffers: Vec<Bytes>,
     /// If stdin was a stream, what each read of it gave.
     pub(crate) stdin_reads: Option<VecDeque<Bytes>>,
@@ -34,17 +34,24 @@ pub(crate) struct Audit {
 
 /// The parts of an outcome that a replay must reproduce.
 pub(crate) fn fingerprint(outcome: &Outcome) -> BTreeMap<String, Value> {
-    let hash = |value: Value| sha256(value.to_string().as_bytes());
-    let files = outcome.files.iter().flat_map(|(name, content)| [name.as_bytes(), content]);
-    let buffers = digest(outcome.buffers.iter().map(|buffer| &**buffer));
+    let mut files = Digest::default();
+    for (name, content) in &outcome.files {
+        files.add(name.as_bytes());
+        files.add_pieces(content.len(), content.pieces());
+    }
+    let result = outcome.result_json();
+    let buffers = outcome.buffers.iter().map(|buffer| &**buffer);
+    let error = outcome.error.as_ref().map(|ProgramError { kind, message, line, traceback }| {
+        digest([kind.as_str(), message, &format!("{line:?}"), traceback.as_deref().unwrap_or_default()])
+    });
     let parts = [
         ("status", json!(outcome.status)),
         ("exit_code", json!(outcome.exit_code)),
         ("stdout", json!(sha256(outcome.stdout_bytes()))),
         ("stderr", json!(sha256(outcome.stderr_bytes()))),
-        ("result", json!(hash(json!([outcome.result, buffers])))),
-        ("error", json!(hash(json!(outcome.error)))),
-        ("files", json!(digest(files))),
+        ("result", json!(digest([result.as_bytes()].into_iter().chain(buffers)))),
+        ("error", json!(error)),
+        ("files", json!(files.finish())),
         ("deleted", json!(digest(&outcome.deleted))),
         ("displays", json!(digest(outcome.displays.iter().map(|figure| &*figure.data)))),
         ("fuel", json!(outcome.metrics.fuel)),

@@ -45,6 +45,7 @@ impl EngineBuilder {
 
     /// Makes the engine. Nothing is loaded or opened until it is needed.
     pub fn build(self) -> Result<Engine> {
+        fuelbox_fork::watch();
         let cache = Cache::new(&self.cache_dir.map_or_else(folders::cache_dir, Ok)?, self.reporter);
         // A bad setting for the metrics does not keep programs from running, so its error is kept for later.
         let database = self.data_dir.map_or_else(folders::data_dir, Ok).and_then(|dir| {

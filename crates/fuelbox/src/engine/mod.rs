@@ -34,6 +34,7 @@ use crate::api::{Control, Options, Outcome, Request, Runtime};
 use crate::cache::Cache;
 use crate::guests::{Languages, Template, runtime_id};
 use crate::util::Result;
+use crate::vm::memory::trim_heap;
 use crate::vm::{Pool, Snapshot};
 
 /// Runs programs. Clones share everything, and any number of threads may use one at once.
@@ -128,7 +129,7 @@ impl Engine {
         let stdin_log = StdinLog::default();
         let context =
             RunContext { cache: self.cache(), control, stdin_log: stdin_log.clone(), gauge: Arc::default() };
-        let outcome = {
+        let mut outcome = {
             let _registration = self.0.running.register(plan, &context.gauge);
             run(context)?
         };
@@ -145,6 +146,9 @@ impl Engine {
         if let Some(recorder) = recorder {
             recorder.record(record::record(plan, &outcome, &stdin_log));
         }
+        if !plan.job.options.compact_outcome {
+            outcome.expand()?;
+        }
         Ok(outcome)
     }
 
@@ -156,6 +160,7 @@ impl Engine {
                 None
             }
         };
+        let _fork_guard = fuelbox_fork::guard();
         self.0.recorder.get_or_init(start).as_ref()
     }
 
@@ -197,6 +202,13 @@ impl Engine {
     /// The executions that are under way, the oldest first.
     pub fn running(&self) -> Vec<Running> {
         self.0.running.list()
+    }
+
+    /// Gives memory that earlier runs have freed back to the system, and drops every idle sandbox but the last that was
+    /// used. It takes milliseconds, so call it after a burst of work and not after every run.
+    pub fn release_memory(&self) {
+        self.0.pool.shrink_to(1);
+        trim_heap();
     }
 
     pub(crate) fn cache(&self) -> &Cache {

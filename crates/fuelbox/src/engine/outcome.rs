@@ -5,10 +5,11 @@ use fuelbox_wasi::Stop;
 use serde_json::Value;
 
 use super::{Plan, RunReport};
-use crate::api::{Bytes, Figure, Metrics, Outcome, ProgramError, ResolvedLimits, inline_buffers};
+use crate::api::{Bytes, Figure, Metrics, Outcome, ProgramError, ResolvedLimits};
 use crate::util::{MB, milliseconds};
 use crate::vm::{Abort, Ending};
 
+/// The outcome is compact. `Engine::execute` expands it, unless the options ask for it as it is.
 pub(crate) fn outcome(plan: &Plan, run: RunReport) -> Outcome {
     let RunReport { ending, mut guest, world, .. } = run;
     let exit_code = match ending {
@@ -24,13 +25,13 @@ pub(crate) fn outcome(plan: &Plan, run: RunReport) -> Outcome {
             (Status::Failure, Some(guest.error.unwrap_or_else(exit)))
         }
         None => {
-            guest.result = Value::Null;
+            guest.result = None;
             let (status, error) = stopped(ending, &plan.limits, run.line);
             (status, Some(error))
         }
     };
     if !plan.job.options.raw_buffers {
-        inline_buffers(&mut guest.result, &mut std::mem::take(&mut guest.buffers));
+        guest.buffers.clear();
     }
     let (stdout, raw_stdout) = text(world.stdout);
     let (stderr, raw_stderr) = text(world.stderr);
@@ -44,9 +45,10 @@ pub(crate) fn outcome(plan: &Plan, run: RunReport) -> Outcome {
         stderr,
         raw_stdout,
         raw_stderr,
-        result: guest.result,
+        result: Value::Null,
+        result_json: guest.result,
         error,
-        files: world.files.into_iter().map(|(name, content)| (name, content.into())).collect(),
+        files: world.files.into_iter().map(|(name, content)| (name, Bytes::from_file(content))).collect(),
         deleted: world.deleted,
         displays: guest
             .figures
@@ -94,6 +96,14 @@ fn stopped(ending: Ending, limits: &ResolvedLimits, mut line: Option<u32>) -> (S
         Ending::Stopped(Stop::Output) => {
             (Status::OutputLimit, "OutputLimitError", passed("output", limits.output_kb, "kB"))
         }
+        Ending::Aborted(Abort::TooManyValues) => {
+            let message = format!(
+                "the result holds more than {} values, the most that these limits allow; return an array, a \
+                 DataFrame or a file, or raise the memory or output limit",
+                limits.max_nodes()
+            );
+            (Status::OutputLimit, "OutputLimitError", message)
+        }
         Ending::Stopped(Stop::Disk) => {
             (Status::DiskLimit, "DiskLimitError", passed("disk", limits.disk_mb, "MB"))
         }
@@ -115,12 +125,10 @@ fn stopped(ending: Ending, limits: &ResolvedLimits, mut line: Option<u32>) -> (S
     (status, ProgramError::new(kind, message, line))
 }
 
-/// The text of a stream, and its bytes too if they are not UTF-8.
+/// A stream as text if it is UTF-8, and otherwise as bytes.
 fn text(bytes: Vec<u8>) -> (String, Option<Bytes>) {
     match String::from_utf8(bytes) {
         Ok(text) => (text, None),
-        Err(error) => {
-            (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.into_bytes().into()))
-        }
+        Err(error) => (String::new(), Some(error.into_bytes().into())),
     }
 }

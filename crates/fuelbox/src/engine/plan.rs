@@ -1,12 +1,16 @@
 //! A request and its policy, with every choice made. A plan never changes once it is made.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fuelbox_wasi::World;
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::api::{Limits, MAX_SEED, Options, Policy, Request, ResolvedLimits, Runtime, SessionDefaults};
+use crate::api::{
+    Bytes, Limits, MAX_SEED, Options, Policy, Request, ResolvedLimits, Runtime, SessionDefaults,
+};
 use crate::cache::Cache;
 use crate::guests::{Job, JobKind, Language, Languages, OptionalKey, Runner, runtime_id};
 use crate::util::{Error, ErrorKind, FieldError, Result, sha256};
@@ -35,6 +39,27 @@ pub(crate) struct SessionScope<'a> {
     pub(crate) saved_runner: Option<&'a Runner>,
 }
 
+/// Serializes as a [`Request`]. It borrows, because a copy of `globals` can take hundreds of megabytes.
+#[derive(Serialize)]
+pub(crate) struct ResolvedRequest<'a> {
+    pub(crate) id: &'a Value,
+    code: &'a str,
+    runtime: &'a Option<String>,
+    stdin: &'a Bytes,
+    args: &'a [String],
+    env: &'a BTreeMap<String, String>,
+    files: &'a BTreeMap<String, Bytes>,
+    globals: &'a Map<String, Value>,
+    preload: &'a [String],
+    result: &'a Option<String>,
+    echo: bool,
+    profile: bool,
+    limits: Limits,
+    seed: u64,
+    start_time: Timestamp,
+    pub(crate) metadata: &'a Map<String, Value>,
+}
+
 impl<'a> Plan<'a> {
     /// The plan for a whole program in a fresh sandbox.
     pub(crate) fn for_script(
@@ -53,6 +78,7 @@ impl<'a> Plan<'a> {
         options: &'a Options,
         session: Option<SessionScope<'a>>,
     ) -> Result<Self> {
+        let _fork_guard = fuelbox_fork::guard();
         let language = &**language;
         let defaults = session.map(|session| session.defaults);
         let (policy, limits) = resolve(language, kind, request, options, defaults)?;
@@ -110,14 +136,45 @@ impl<'a> Plan<'a> {
     }
 
     /// The request with all of this plan's choices written into it, so that it needs no policy to run the same.
-    pub(crate) fn resolved_request(&self) -> Request {
-        Request {
-            policy: None,
+    pub(crate) fn resolved_request(&self) -> ResolvedRequest<'_> {
+        // Every field is named, so that a new one does not compile until it is dealt with here.
+        let Request {
+            id,
+            code,
+            runtime,
+            stdin,
+            args,
+            env,
+            files,
+            globals,
+            result,
+            echo,
+            profile,
+            metadata,
+            preload: _,
+            policy: _,
+            limits: _,
+            seed: _,
+            start_time: _,
+            buffers: _,
+        } = self.job.request;
+        ResolvedRequest {
+            id,
+            code,
+            runtime,
+            stdin,
+            args,
+            env,
+            files,
+            globals,
+            preload: &self.job.preload,
+            result,
+            echo: *echo,
+            profile: *profile,
             limits: self.limits.into(),
-            seed: Some(self.seed),
-            start_time: Some(self.start_time),
-            preload: self.job.preload.clone(),
-            ..self.job.request.clone()
+            seed: self.seed,
+            start_time: self.start_time,
+            metadata,
         }
     }
 
@@ -127,7 +184,7 @@ impl<'a> Plan<'a> {
 
     /// Puts the guest's own files into a world that is new or newly loaded, and the packages and mounts that it is granted.
     pub(crate) fn mount_all(&self, cache: &Cache, world: &mut World) -> Result<()> {
-        self.language.mount_stdlib(cache, world)?;
+        fuelbox_fork::guarded(|| self.language.mount_stdlib(cache, world))?;
         let invalid = |prefix: &str, error| Error::wrap(ErrorKind::InvalidRequest, prefix, error);
         let workspace = self.job.options.workspace.iter().map(|files| ("/workspace".to_owned(), files));
         for (folder, package) in workspace.chain(self.job.packages()) {
@@ -149,6 +206,7 @@ pub(crate) fn resolve(
     options: &Options,
     defaults: Option<&SessionDefaults>,
 ) -> Result<(Policy, Limits)> {
+    let _fork_guard = fuelbox_fork::guard();
     let traits = language.traits();
     let runtime = traits.runtime;
     traits.check_keys(request, defaults)?;

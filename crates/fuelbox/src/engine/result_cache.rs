@@ -4,16 +4,16 @@
 //! share of the bound by dropping what was used longest ago, so no process needs to know about the whole.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Cursor, Write};
 use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
 use fuelbox_metrics::Status;
 use fuelbox_wasi::Stream;
-use serde_json::json;
+use serde_json::{Map, Value};
 
 use super::{Plan, RunContext, StdinLog};
-use crate::api::{Control, Outcome, Request};
+use crate::api::{Control, Outcome};
 use crate::cache::{BLOCK, trim};
 use crate::util::{digest, milliseconds, sha256};
 
@@ -39,12 +39,14 @@ impl CachedResult {
         {
             return None;
         }
-        let request =
-            Request { id: Default::default(), metadata: Default::default(), ..plan.resolved_request() };
+        let no_metadata = Map::new();
+        let mut request = plan.resolved_request();
+        request.id = &Value::Null;
+        request.metadata = &no_metadata;
         let packages: Vec<_> = job.packages().map(|(_, package)| &*package.digest).collect();
         let modes = [policy.instant_sleep, job.options.raw_buffers, context.control.stdin.is_some()];
-        let inputs = json!([VERSION, plan.runtime_id, request, policy.name, policy.rules, packages, modes])
-            .to_string();
+        let inputs = (VERSION, &plan.runtime_id, request, &policy.name, &policy.rules, packages, modes);
+        let inputs = serde_json::to_string(&inputs).ok()?;
         let buffers = job.request.buffers.iter().map(|buffer| &**buffer);
         let key = digest([inputs.as_bytes()].into_iter().chain(buffers));
         Some(Self(context.cache.dir().ok()?.join("results").join(&key[..2]).join(key)))
@@ -85,19 +87,20 @@ impl CachedResult {
         if may_differ || !outcome.buffers.is_empty() {
             return;
         }
-        if let Ok(text) = serde_json::to_string(outcome)
-            && text.len() as u64 + BLOCK <= BUCKET_BYTES
-            && let Err(error) = self.write(&text)
+        // Writing stops at the end of the buffer, so a large outcome is not serialized only to be thrown away.
+        let mut json = Cursor::new(vec![0; (BUCKET_BYTES - BLOCK) as usize].into_boxed_slice());
+        if serde_json::to_writer(&mut json, outcome).is_ok()
+            && let Err(error) = self.write(&json.get_ref()[..json.position() as usize])
         {
             tracing::warn!("cannot add to the result cache at {}: {error}", self.0.display());
         }
     }
 
-    fn write(&self, stored: &str) -> io::Result<()> {
+    fn write(&self, stored: &[u8]) -> io::Result<()> {
         let bucket = self.0.with_file_name("");
         fs::create_dir_all(&bucket)?;
         let mut file = tempfile::NamedTempFile::new_in(&bucket)?;
-        file.write_all(format!("{}\n{stored}", sha256(stored.as_bytes())).as_bytes())?;
+        file.write_all(&[sha256(stored).as_bytes(), b"\n", stored].concat())?;
         file.persist(&self.0).map_err(|failure| failure.error)?;
         trim(&bucket, BUCKET_BYTES)
     }

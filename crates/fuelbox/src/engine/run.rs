@@ -13,8 +13,10 @@ use crate::api::{Control, LineProfile, UNLIMITED_FUEL};
 use crate::cache::Cache;
 use crate::guests::{BaseImage, Template};
 use crate::util::{FieldError, Result, lock};
+use crate::vm::memory::thread_page_faults;
+use crate::vm::traps::GuestThread;
 use crate::vm::{
-    Channel, Ending, FunctionCalls, Gauge, GuestModule, GuestReport, MemoryBudget, Run, Sandbox,
+    Channel, Ending, FunctionCalls, Gauge, GuestModule, GuestReport, MemoryBudget, ResultRules, Run, Sandbox,
 };
 
 /// The live parts of a run, which a plan does not hold.
@@ -47,6 +49,7 @@ impl InstanceState {
 
     /// The state that a plan's first run starts from, and the template for its sandbox.
     pub(crate) fn for_plan(cache: &Cache, plan: &Plan) -> Result<(Template, Self)> {
+        let _fork_guard = fuelbox_fork::guard();
         let mut world = World::new(plan.seed, plan.start_time_ns());
         plan.mount_all(cache, &mut world)?;
         let (template, base) = plan.language.template(cache, &plan.job, &world)?;
@@ -94,10 +97,13 @@ pub(crate) fn run(
 
     let run = begin(plan, context, forwarder.as_ref(), world, &base, target.sandbox())?;
     let run = Arc::new(Mutex::new(run));
+    let earlier_faults = thread_page_faults();
+    let guest_thread = GuestThread::enter();
     let ending = match &mut target {
         Target::Sandbox(sandbox) => plan.language.drive(cache, &plan.job, &run, sandbox)?,
         Target::Command(module) => module.run_command(&run)?,
     };
+    drop(guest_thread);
     let run = &mut *lock(&run);
     let memory = target.sandbox().map_or(&[][..], |sandbox| sandbox.slot.bytes());
     let report = finish(plan, run, ending, started.elapsed(), &base, memory);
@@ -105,7 +111,7 @@ pub(crate) fn run(
     let mut state = InstanceState::new(run.world.fork(), base);
     if let Target::Sandbox(sandbox) = target {
         state.globals = sandbox.globals();
-        sandbox.release_stack(report.fuel)?;
+        sandbox.release_stack(report.fuel, thread_page_faults() - earlier_faults)?;
     }
     Ok((report, state))
 }
@@ -128,6 +134,7 @@ pub(crate) fn begin(
     base: &BaseImage,
     sandbox: Option<&Sandbox>,
 ) -> Result<Run> {
+    let _fork_guard = fuelbox_fork::guard();
     let Plan { job, limits, .. } = plan;
     let policy = &job.policy.0;
     let started = *context.gauge.started.get_or_init(Instant::now);
@@ -158,11 +165,14 @@ pub(crate) fn begin(
         })?;
     }
     let size = sandbox.map_or(0, |sandbox| sandbox.slot.len()) + base.table_bytes;
+    // The guest's memory is still in use while a function has its arguments, so those get half as many nodes.
+    let functions = FunctionCalls::new(job.options.functions.clone(), limits.max_nodes() / 2);
+    let results = ResultRules { max_nodes: limits.max_nodes(), inline_buffers: !job.options.raw_buffers };
     let mut run = Run {
         world,
         fuel: Fuel { used: 0, limit: limits.fuel_cap().unwrap_or(UNLIMITED_FUEL) },
         memory: MemoryBudget::new(size, base.baseline, limits.memory_bytes()),
-        channel: Channel::new(job.request.buffers.clone(), FunctionCalls::new(job.options.functions.clone())),
+        channel: Channel::new(job.request.buffers.clone(), functions, results),
         hooks: Box::new(()),
         gauge: context.gauge,
     };
@@ -179,6 +189,7 @@ pub(crate) fn finish(
     base: &BaseImage,
     memory: &[u8],
 ) -> RunReport {
+    let _fork_guard = fuelbox_fork::guard();
     let guest = std::mem::take(&mut run.channel.report);
     let returned = matches!(ending, Ending::Returned);
     RunReport {

@@ -1,15 +1,15 @@
 //! The executions that are under way.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 
+use fuelbox_fork::ForkSafeMutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Plan;
 use crate::api::Limits;
-use crate::util::fork::lock_unless_orphaned;
 use crate::util::{MB, milliseconds};
 use crate::vm::Gauge;
 
@@ -39,7 +39,7 @@ pub struct Running {
 
 /// The executions that are under way, by their ids, which sort by time.
 #[derive(Default)]
-pub(super) struct Registry(Mutex<BTreeMap<String, Entry>>);
+pub(super) struct Registry(ForkSafeMutex<BTreeMap<String, Entry>>);
 
 struct Entry {
     running: Running,
@@ -65,15 +65,14 @@ impl Registry {
             memory_used_mb: 0.0,
             limits: plan.limits.into(),
         };
-        if let Some(mut entries) = lock_unless_orphaned(&self.0) {
-            entries.insert(plan.execution_id.clone(), Entry { running, gauge: Arc::clone(gauge) });
-        }
+        self.0.with(|entries| {
+            entries.insert(plan.execution_id.clone(), Entry { running, gauge: Arc::clone(gauge) })
+        });
         Registration { registry: self, id: &plan.execution_id }
     }
 
     /// Those that have started, with what they have used by now.
     pub(super) fn list(&self) -> Vec<Running> {
-        let Some(entries) = lock_unless_orphaned(&self.0) else { return Vec::new() };
         let by_now = |Entry { running, gauge }: &Entry| {
             Some(Running {
                 wall_ms: milliseconds(gauge.started.get()?.elapsed()),
@@ -82,14 +81,12 @@ impl Registry {
                 ..running.clone()
             })
         };
-        entries.values().filter_map(by_now).collect()
+        self.0.with(|entries| entries.values().filter_map(by_now).collect())
     }
 }
 
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        if let Some(mut entries) = lock_unless_orphaned(&self.registry.0) {
-            entries.remove(self.id);
-        }
+        self.registry.0.with(|entries| entries.remove(self.id));
     }
 }

@@ -12,6 +12,7 @@ use crate::util::{Error, Result, lock, suggest};
 impl Engine {
     /// The names of the warm images: Python's from the smallest to the largest, and then `javascript`.
     pub fn images(&self) -> Vec<&'static str> {
+        let _fork_guard = fuelbox_fork::guard();
         let mut names = Vec::new();
         for name in self.languages().iter().flat_map(|language| language.images()) {
             if !names.contains(&name) {
@@ -66,6 +67,7 @@ impl Engine {
 
 /// Installs each language that has a wanted image. If none has, it installs the default one.
 fn install(mut cache: Cache, wheel: Option<&Path>, is_wanted: impl Fn(Runtime, &str) -> bool) -> Result<()> {
+    let _fork_guard = fuelbox_fork::guard();
     cache.verify = true;
     // These are new, since the engine's own would not look again at what they have already loaded.
     let languages = Languages::default();

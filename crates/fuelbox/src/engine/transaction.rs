@@ -46,6 +46,12 @@ impl TransactionalSandbox {
         self.checkpoint.len.saturating_sub(self.state.base.baseline)
     }
 
+    /// How many bytes of the host's own memory it holds between runs: its files, and the pages that differ from its
+    /// image, which both the checkpoint and the slot have.
+    pub(crate) fn resident_bytes(&self) -> u64 {
+        self.state.world.disk_used() + 2 * self.checkpoint.copied_bytes() as u64
+    }
+
     fn restore(&mut self) -> Result<()> {
         if self.stale {
             self.checkpoint.restore(&mut self.sandbox.slot).map_err(Error::no_memory)?;

@@ -48,9 +48,11 @@ fn run_lines(bytes: &[u8]) -> (Outcome, Vec<u8>) {
         &BaseImage::new("", 0),
         &memory,
     );
-    let outcome = outcome(&plan, report);
+    let mut outcome = outcome(&plan, report);
     record::record(&plan, &outcome, &StdinLog::default());
-    assert_eq!(serde_json::from_slice::<Outcome>(&serde_json::to_vec(&outcome).unwrap()).unwrap(), outcome);
+    let written = serde_json::to_vec(&outcome).unwrap();
+    outcome.expand().unwrap();
+    assert_eq!(serde_json::from_slice::<Outcome>(&written).unwrap(), outcome);
     (outcome, memory)
 }
 

@@ -2,12 +2,14 @@
 
 mod hostcalls;
 mod session_file;
+mod wasm_module;
 
 use std::path::Path;
 
 use fuelbox_wasi::World;
 pub use hostcalls::guest_messages;
 pub use session_file::session_file;
+pub use wasm_module::wasm_module;
 
 use crate::cache::{Cache, Reporter};
 use crate::engine::{Plan, RunContext, run};
@@ -37,8 +39,16 @@ fn check_request(request: Request) -> crate::Result<()> {
     if plan.runtime() != Runtime::Shell {
         begin(&plan)?;
     }
-    let resolved = plan.resolved_request();
-    assert_eq!(serde_json::from_slice::<Request>(&serde_json::to_vec(&resolved).unwrap()).unwrap(), resolved);
+    let resolved = Request {
+        policy: None,
+        limits: plan.limits.into(),
+        seed: Some(plan.seed),
+        start_time: Some(plan.start_time),
+        preload: plan.job.preload.clone(),
+        ..request.clone()
+    };
+    let audited = serde_json::to_vec(&plan.resolved_request()).unwrap();
+    assert_eq!(serde_json::from_slice::<Request>(&audited).unwrap(), resolved);
     Ok(())
 }
 

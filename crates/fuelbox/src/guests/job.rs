@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 
+use fuelbox_json::Meter;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Runner;
-use crate::api::{Mount, Options, Package, Policy, Request, inline_buffers};
+use crate::api::{Bytes, Mount, Options, Package, Policy, Request};
+use crate::util::{Error, Result};
 
 /// The part of a plan that a language sees. Limits are not in it, so they cannot change what a program does.
 pub(crate) struct Job<'a> {
@@ -43,10 +46,15 @@ impl Job<'_> {
     }
 
     /// The request's `globals` with their buffers as base64, for a guest that cannot ask for buffers.
-    pub(crate) fn inlined_globals(&self) -> Value {
-        let mut globals = self.request.globals.clone().into();
-        inline_buffers(&mut globals, &mut self.request.buffers.clone());
-        globals
+    pub(crate) fn inlined_globals(&self) -> Result<Box<RawValue>> {
+        let mut json = serde_json::to_string(&self.request.globals).map_err(Error::host_fault)?;
+        if !self.request.buffers.is_empty() {
+            let mut buffers = self.request.buffers.clone();
+            let mut append = |index, text: &mut Vec<u8>| Bytes::inline_once(&mut buffers, index, text);
+            json = fuelbox_json::compact(json.as_bytes(), &mut Meter::unlimited(), Some(&mut append))
+                .map_err(Error::host_fault)?;
+        }
+        RawValue::from_string(json).map_err(Error::host_fault)
     }
 
     pub(crate) fn mounts(&self) -> impl Iterator<Item = &Mount> {

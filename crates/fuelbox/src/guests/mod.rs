@@ -8,7 +8,7 @@ mod language;
 pub(crate) mod python;
 mod registry;
 mod shell;
-mod wasm;
+pub(crate) mod wasm;
 
 pub(crate) use job::{Job, JobKind};
 pub(crate) use language::{BaseImage, Language, OptionalKey, Runner, Saving, Template, runtime_id};

@@ -87,10 +87,12 @@ impl Engine {
 /// Reads the entry as the guest would, so that it cannot be a link or a path out of the folder.
 fn read_entry(files: &Package, entry: &str) -> Result<Vec<u8>> {
     let mut world = World::new(0, 0);
-    world.attach("/workspace", files.pack.clone()).and_then(|()| world.read_file(entry)).map_err(|_| {
-        let entry = shorten(entry);
-        Error::request(format!("its entry {entry:?} is not a file in its folder; mind the letter case"))
-    })
+    world.attach("/workspace", files.pack.clone()).and_then(|()| world.read_file(entry, u64::MAX)).map_err(
+        |_| {
+            let entry = shorten(entry);
+            Error::request(format!("its entry {entry:?} is not a file in its folder; mind the letter case"))
+        },
+    )
 }
 
 fn failure(loading: &Outcome) -> Error {

@@ -21,6 +21,7 @@ use crate::guests::{BaseImage, JobKind, Language, Languages, Runner, Saving};
 use crate::util::{Error, ErrorKind, MB, Result, lock, write_atomically};
 use crate::vm::memory::{Image, WASM_PAGE};
 use crate::vm::{MAX_IMAGE_BYTES, Snapshot};
+use fuelbox_fork::guarded;
 
 pub(crate) const MAGIC: &[u8; 16] = b"fuelbox session\n";
 pub(crate) const VERSION: u32 = 1;
@@ -85,7 +86,7 @@ impl Session {
             Some(state) => {
                 let runner = match &state.saved_runner {
                     Some(runner) => Runner::clone(runner),
-                    None => saving.runner(self.engine.cache())?,
+                    None => guarded(|| saving.runner(self.engine.cache()))?,
                 };
                 let history = History::of(state, runner);
                 let (memory, instance) = state.sandbox.committed()?;
@@ -97,7 +98,7 @@ impl Session {
         let deferred_code = runner.map(|runner| runner.deferred_code.clone()).unwrap_or_default();
         let header = Header {
             runtime: runtime.name().to_owned(),
-            guest: saving.wheel_digest().to_owned(),
+            guest: guarded(|| saving.wheel_digest()).to_owned(),
             abi: saving.abi(),
             history,
             world_bytes: world.len() as u64,
@@ -192,7 +193,7 @@ impl Session {
     fn read_state(&self, path: &Path) -> Result<Option<State>, LoadError> {
         let cache = self.engine.cache();
         let (header, mut frame) = read_header(BufReader::new(File::open(path)?))?;
-        let (language, saving) = language_of(&header, self.engine.languages())?;
+        let (language, saving) = guarded(|| language_of(&header, self.engine.languages()))?;
         // The plan of an empty turn has the limits and the grants that the file is loaded with.
         let turn = Request::default();
         let planned =
@@ -215,7 +216,7 @@ impl Session {
         read_end(frame)?;
 
         plan.mount_all(cache, &mut world)?;
-        let snapshot = Snapshot { module: saving.module(cache)?, image: Arc::new(image) };
+        let snapshot = Snapshot { module: guarded(|| saving.module(cache))?, image: Arc::new(image) };
         let base = BaseImage::new(&history.origin.image, history.origin.baseline);
         let sandbox = TransactionalSandbox::new(&snapshot, InstanceState::new(world, base), true)?;
         let mut runner = history.runner.clone().unwrap_or_else(|| Runner {

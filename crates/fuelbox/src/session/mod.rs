@@ -60,7 +60,7 @@ impl Engine {
 }
 
 fn new_id() -> Arc<str> {
-    uuid::Uuid::now_v7().to_string().into()
+    fuelbox_fork::guarded(uuid::Uuid::now_v7).to_string().into()
 }
 
 impl Session {
@@ -120,13 +120,34 @@ impl Session {
         lock(&self.state).as_ref().map_or(0, bytes) as f64 / MB
     }
 
+    /// How much of the host's own memory the session holds between turns, in MB: its files, and the pages that it has
+    /// changed lately. The rest of its memory is in a temporary file.
+    pub fn resident_mb(&self) -> f64 {
+        lock(&self.state).as_ref().map_or(0, |state| state.sandbox.resident_bytes()) as f64 / MB
+    }
+
     /// The content of a file in the session's in-memory `/workspace`.
+    ///
+    /// A program can leave a link there to a file in a mount. That is read only if it would fit the session's disk limit.
     pub fn read_file(&self, name: &str) -> Result<Vec<u8>> {
+        let disk_limit = self.defaults.limits_for(&Request::default(), &self.options)?.resolve().disk_bytes();
+        let disk_used = lock(&self.state).as_ref().map_or(0, |state| state.sandbox.state().world.disk_used());
+        self.read_file_up_to(name, disk_limit.max(disk_used))
+    }
+
+    /// As [`Session::read_file`], but a file of more than `max_bytes` is an error, and is not read.
+    pub fn read_file_up_to(&self, name: &str, max_bytes: u64) -> Result<Vec<u8>> {
         let read = match &*lock(&self.state) {
-            Some(state) => state.sandbox.state().world.read_file(name),
-            None => World::new(0, 0).read_file(name),
+            Some(state) => state.sandbox.state().world.read_file(name, max_bytes),
+            None => World::new(0, 0).read_file(name, max_bytes),
         };
-        read.map_err(|error| Error::wrap(ErrorKind::InvalidRequest, "", error))
+        read.map_err(|error| match error {
+            fuelbox_wasi::Error::TooLarge { size, limit } => Error::request(format!(
+                "the file has {size} bytes, and the most is {} MB; compress it or split it",
+                limit as f64 / MB
+            )),
+            other => Error::wrap(ErrorKind::InvalidRequest, "", other),
+        })
     }
 
     /// Another handle to this same session.

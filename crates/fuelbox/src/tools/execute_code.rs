@@ -79,8 +79,9 @@ impl ExecuteCode {
     /// The answer for the model, in at most 10,000 characters: stdout, a `STDERR:` section, and what to do about a
     /// limit. A stream that is too long loses its middle, so an error at the end stays visible.
     pub fn text(&self, outcome: &Outcome) -> String {
-        let advice = cut(&self.advice(outcome), 1_000);
-        let Outcome { stdout, stderr, .. } = outcome;
+        let stdout = &String::from_utf8_lossy(outcome.stdout_bytes());
+        let stderr = &String::from_utf8_lossy(outcome.stderr_bytes());
+        let advice = cut(&self.advice(outcome, stderr), 1_000);
         let heading = if stderr.is_empty() { "" } else { "STDERR:\n" };
         let breaks = usize::from(!stderr.is_empty()) + usize::from(!advice.is_empty());
         let room = MAX_CHARS - advice.chars().count() - heading.len() - breaks;
@@ -106,11 +107,11 @@ impl ExecuteCode {
     }
 
     /// What went wrong and what to do about it, unless stderr already says so.
-    fn advice(&self, outcome: &Outcome) -> String {
+    fn advice(&self, outcome: &Outcome, stderr: &str) -> String {
         let Some(error) = &outcome.error else { return String::new() };
         let most = self.max_timeout_s();
         let remedy = match outcome.status {
-            Status::Failure if error.traceback.is_some() && outcome.stderr.contains(&error.kind) => {
+            Status::Failure if error.traceback.is_some() && stderr.contains(&error.kind) => {
                 return String::new();
             }
             Status::Timeout if outcome.limits.timeout_s < Some(most) => &format!(

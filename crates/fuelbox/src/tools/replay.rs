@@ -62,14 +62,16 @@ impl Engine {
             instant_sleep: !audit.real_sleep,
             ..PolicyData::default()
         }));
-        let options = Options::new().policy(policy).record(false).raw_buffers(audit.raw_buffers);
+        let options =
+            Options::new().policy(policy).record(false).raw_buffers(audit.raw_buffers).compact_outcome(true);
         let control = match audit.stdin_reads {
             Some(reads) => Control::new().stdin(Playback(reads)),
             None => Control::new(),
         };
-        let outcome = self.run_with(&Request { buffers: audit.buffers, ..request }, &options, control)?;
+        let mut outcome = self.run_with(&Request { buffers: audit.buffers, ..request }, &options, control)?;
 
         let mut replayed = fingerprint(&outcome);
+        outcome.expand()?;
         let mut differences = BTreeMap::new();
         for (name, recorded) in audit.outcome {
             let new = replayed.remove(&name).unwrap_or_default();

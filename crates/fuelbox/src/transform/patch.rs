@@ -54,23 +54,34 @@ impl Patch {
     }
 }
 
-/// Turns each `memory.copy` and `memory.fill` whose length is not a constant into a call.
-pub(super) fn redirect_bulk_memory(body: &[u8], copy: u32, fill: u32) -> Result<Vec<u8>> {
+/// The indices of the added functions that all of a guest's own functions are made to call.
+pub(super) struct Helpers {
+    /// These two take the place of each `memory.copy` and `memory.fill` whose length is not a constant.
+    pub(super) copy: u32,
+    pub(super) fill: u32,
+    /// This one is called before each `throw`.
+    pub(super) before_throw: Option<u32>,
+}
+
+pub(super) fn call_helpers(body: &[u8], helpers: &Helpers) -> Result<Vec<u8>> {
     let mut reader = operators(body)?;
     let mut patched = Vec::with_capacity(body.len());
     let mut copied = 0;
     let mut after_constant = false;
     while !reader.eof() {
         let (operator, offset) = reader.read_with_offset()?;
-        let replacement = match operator {
-            Operator::MemoryCopy { .. } if !after_constant => Some(copy),
-            Operator::MemoryFill { .. } if !after_constant => Some(fill),
+        let end = reader.original_position();
+        // The function to call here, and where the original goes on after the call.
+        let call = match operator {
+            Operator::MemoryCopy { .. } if !after_constant => Some((helpers.copy, end)),
+            Operator::MemoryFill { .. } if !after_constant => Some((helpers.fill, end)),
+            Operator::Throw { .. } => helpers.before_throw.map(|function| (function, offset)),
             _ => None,
         };
-        if let Some(function) = replacement {
+        if let Some((function, resume)) = call {
             patched.extend_from_slice(&body[copied..offset]);
             InstructionSink::new(&mut patched).call(function);
-            copied = reader.original_position();
+            copied = resume;
         }
         after_constant = matches!(operator, Operator::I32Const { .. });
     }

@@ -9,7 +9,7 @@ use wasmtime::{Result, ensure};
 use super::assemble::{Assembler, function_names};
 use super::module::{Module, initial_memory};
 use super::optimise::optimise;
-use super::patch::{Patch, redirect_bulk_memory};
+use super::patch::{Helpers, Patch, call_helpers};
 use crate::util::digest;
 
 /// What to change in a guest.
@@ -72,10 +72,13 @@ pub(crate) fn prepare<'a>(original: &'a [u8], recipe: &Recipe<'a>) -> Result<Vec
             apply(&patch, &mut module, &assembler)?;
         }
     }
-    let copy = assembler.function_index("fuelbox_copy")?;
-    let fill = assembler.function_index("fuelbox_fill")?;
+    let helpers = Helpers {
+        copy: assembler.function_index("fuelbox_copy")?,
+        fill: assembler.function_index("fuelbox_fill")?,
+        before_throw: assembler.function_index("fuelbox_before_throw").ok(),
+    };
     for function in &mut module.functions {
-        function.body = redirect_bulk_memory(&function.body, copy, fill)?.into();
+        function.body = call_helpers(&function.body, &helpers)?.into();
     }
     for text in &recipe.functions {
         for function in assembler.assemble_functions(text)? {

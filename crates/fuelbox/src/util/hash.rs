@@ -1,15 +1,32 @@
 //! Hashes, in hex.
 
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 
 /// The SHA-256 of a list of parts. Each part is preceded by its length, so that no two lists hash the same bytes.
-pub(crate) fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update((part.as_ref().len() as u64).to_le_bytes());
-        hasher.update(part);
+#[derive(Default)]
+pub(crate) struct Digest(Sha256);
+
+impl Digest {
+    pub(crate) fn add(&mut self, part: &[u8]) {
+        self.add_pieces(part.len(), [part]);
     }
-    hex::encode(hasher.finalize())
+
+    /// Adds one part of this length, which comes in pieces.
+    pub(crate) fn add_pieces<'a>(&mut self, length: usize, pieces: impl IntoIterator<Item = &'a [u8]>) {
+        self.0.update((length as u64).to_le_bytes());
+        pieces.into_iter().for_each(|piece| self.0.update(piece));
+    }
+
+    pub(crate) fn finish(self) -> String {
+        hex::encode(self.0.finalize())
+    }
+}
+
+/// The [`Digest`] of these parts.
+pub(crate) fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut digest = Digest::default();
+    parts.into_iter().for_each(|part| digest.add(part.as_ref()));
+    digest.finish()
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {

@@ -13,11 +13,15 @@ pub(crate) fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>)
 
 /// Cuts the middle out of long text, so that a message stays short whatever input it quotes.
 pub(crate) fn shorten(text: &str) -> Cow<'_, str> {
-    const HALF: usize = 250;
-    if text.len() <= 2 * HALF {
+    shorten_to(text, 500)
+}
+
+/// Cuts the middle out of text that has more than this many bytes.
+pub(crate) fn shorten_to(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
         return text.into();
     }
-    let head = &text[..text.floor_char_boundary(HALF)];
-    let tail = &text[text.ceil_char_boundary(text.len() - HALF)..];
+    let head = &text[..text.floor_char_boundary(max_bytes / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - max_bytes / 2)..];
     format!("{head}…{tail}").into()
 }

@@ -3,8 +3,6 @@
 mod atomic_write;
 pub(crate) mod de;
 mod error;
-pub(crate) mod fork;
-pub(crate) mod guest_json;
 mod hash;
 mod message;
 mod sync;
@@ -12,8 +10,8 @@ mod sync;
 pub(crate) use atomic_write::write_atomically;
 pub(crate) use error::FieldError;
 pub use error::{Error, ErrorKind, Result};
-pub(crate) use hash::{digest, sha256};
-pub(crate) use message::{shorten, suggest};
+pub(crate) use hash::{Digest, digest, sha256};
+pub(crate) use message::{shorten, shorten_to, suggest};
 pub(crate) use sync::{cores, get_or_try_init, lock};
 
 /// The bytes in a megabyte, as limits and metrics count it.

@@ -9,7 +9,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::memory::{Image, Slot, ZEROS, set_length};
-use crate::util::fork;
 
 const PAGE: usize = 4 << 10;
 /// How many bytes may differ from a private image before they are written into it.
@@ -23,7 +22,7 @@ pub(crate) struct Checkpoint {
     ranges: Vec<Range<usize>>,
     /// The bytes of the ranges, one after the other.
     bytes: Vec<u8>,
-    /// If the image is a private file, the [`fork::generation`] that made it. After a fork, two processes share it.
+    /// If the image is a private file, the [`fuelbox_fork::count`] when it was made. After a fork, two processes share it.
     private_since: Option<u64>,
 }
 
@@ -34,8 +33,13 @@ impl Checkpoint {
             len: slot.len(),
             ranges: Vec::new(),
             bytes: Vec::new(),
-            private_since: private.then(fork::generation),
+            private_since: private.then(fuelbox_fork::count),
         }
+    }
+
+    /// The bytes of the pages that it has copied. The slot has private pages of the same size.
+    pub(crate) fn copied_bytes(&self) -> usize {
+        self.bytes.len()
     }
 
     /// Makes what the slot holds now the checkpoint. If this returns false, the slot must be restored before its next
@@ -44,7 +48,8 @@ impl Checkpoint {
         let len = slot.len();
         let ranges = slot.private_pages().unwrap_or_else(|| Self::compare(slot));
         let differing = ranges.iter().map(Range::len).sum::<usize>();
-        let private = self.private_since == Some(fork::generation()) && Arc::strong_count(slot.image()) == 1;
+        let private =
+            self.private_since == Some(fuelbox_fork::count()) && Arc::strong_count(slot.image()) == 1;
         let mut make_room = || self.bytes.try_reserve_exact(differing.saturating_sub(self.bytes.len()));
         let max_differing = if private { MAX_OVER_PRIVATE } else { MAX_OVER_SHARED };
         if differing > max_differing {

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use wasmtime::{Collector, Config, Engine};
+use wasmtime::{Collector, Config, Engine, OperatorCost};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::exceptions::THROW_FUEL;
 use super::memory::{GUARD, RESERVATION, SlotMemoryCreator};
+use super::traps;
 use crate::cache::Cache;
 use crate::util::{Error, Result};
 
@@ -28,9 +30,11 @@ pub(crate) struct EngineSettings {
 }
 
 pub(crate) fn new_engine(EngineSettings { stack, canonical_nans }: EngineSettings) -> Result<Engine> {
+    let _fork_guard = fuelbox_fork::guard();
     let mut config = Config::new();
     config
         .consume_fuel(true)
+        .operator_cost(OperatorCost { Throw: THROW_FUEL, ThrowRef: THROW_FUEL, ..OperatorCost::new() })
         .wasm_exceptions(true)
         .wasm_relaxed_simd(false)
         .wasm_branch_hinting(true)
@@ -54,9 +58,11 @@ pub(crate) fn new_engine(EngineSettings { stack, canonical_nans }: EngineSetting
         .macos_use_mach_ports(false)
         .native_unwind_info(cfg!(windows));
     choose_cpu(&mut config)?;
-    Engine::new(&config).map_err(|error| {
+    let engine = Engine::new(&config).map_err(|error| {
         Error::host(format!("WebAssembly cannot run on this machine: {error:#}")).caused_by(error)
-    })
+    })?;
+    traps::remember_handler();
+    Ok(engine)
 }
 
 /// `FUELBOX_CPU=baseline` compiles for the oldest CPU of this architecture, so that one cache serves unlike machines.

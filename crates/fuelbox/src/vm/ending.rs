@@ -13,6 +13,9 @@ use crate::util::{Error, Result};
 pub(crate) enum Abort {
     #[error("out of memory")]
     MemoryLimit,
+    /// The result has more values than the limits allow.
+    #[error("too many values")]
+    TooManyValues,
     #[error("{message}")]
     PolicyViolation { message: String, line: Option<u32> },
     /// The guest broke the rules of its interface with the host.

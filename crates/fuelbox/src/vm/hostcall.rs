@@ -5,23 +5,26 @@
 use std::task::Poll;
 
 use fuelbox_guests::protocol::{message, operation};
+use fuelbox_json::Meter;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 use wasmtime::{Caller, Linker};
 
 use super::memory::words::slice;
 use super::store::{with_run, with_run_or_block};
 use super::{Abort, FunctionCalls, Run, StoreData};
 use crate::api::{Bytes, ProgramError};
-use crate::util::guest_json::GuestValue;
 
 const CALL_FUEL: u64 = 500;
+/// The price of reading a node of JSON, on top of that of its bytes.
+pub(super) const FUEL_PER_NODE: u64 = 16;
 /// A long reply is copied in pieces of this size, and the deadline is checked between them.
 const COPY_PIECE: usize = 1 << 20;
 /// The minimum output charge for each stored message. This bounds the number of messages.
 const MIN_OUTPUT_CHARGE: u64 = 32;
 /// The most bytes in a message that does not count against the output limit.
 const MAX_CONTROL_BYTES: usize = 16 << 10;
+
+const MALFORMED: Abort = Abort::ProtocolError("a malformed message to the host");
 
 /// The arguments of `host.call`: the operation, and three more whose meaning depends on it.
 pub(crate) type Arguments = (u32, u32, u32, u32);
@@ -33,14 +36,23 @@ pub(crate) struct Channel {
     /// The raw data that the job's values refer to.
     buffers: Vec<Bytes>,
     functions: FunctionCalls,
+    results: ResultRules,
     /// The reply to the last message, until the guest has made room for it.
     reply: Bytes,
     pub(crate) report: GuestReport,
 }
 
+/// How a result is read.
+#[derive(Default)]
+pub(crate) struct ResultRules {
+    pub(crate) max_nodes: u64,
+    /// Whether its references to buffers are replaced with base64.
+    pub(crate) inline_buffers: bool,
+}
+
 impl Channel {
-    pub(crate) fn new(buffers: Vec<Bytes>, functions: FunctionCalls) -> Self {
-        Self { buffers, functions, ..Self::default() }
+    pub(crate) fn new(buffers: Vec<Bytes>, functions: FunctionCalls, results: ResultRules) -> Self {
+        Self { buffers, functions, results, ..Self::default() }
     }
 }
 
@@ -49,7 +61,8 @@ impl Channel {
 pub(crate) struct GuestReport {
     pub(crate) exit_code: Option<i32>,
     pub(crate) error: Option<ProgramError>,
-    pub(crate) result: Value,
+    /// The result as JSON, checked and on one line.
+    pub(crate) result: Option<String>,
     pub(crate) buffers: Vec<Bytes>,
     pub(crate) figures: Vec<Bytes>,
     /// The address of its entry function, which it sends when an image is ready.
@@ -128,7 +141,7 @@ pub(crate) fn take_reply(run: &mut Run, memory: &mut [u8], address: u32) -> wasm
 }
 
 fn parse<T: DeserializeOwned>(message: &[u8]) -> Result<T, Abort> {
-    serde_json::from_slice(message).map_err(|_| Abort::ProtocolError("a malformed message to the host"))
+    serde_json::from_slice(message).map_err(|_| MALFORMED)
 }
 
 /// Parses a message that does not count against the output limit, and so has to be short.
@@ -150,7 +163,7 @@ fn receive(run: &mut Run, kind: u32, body: &[u8]) -> wasmtime::Result<Bytes> {
                 .ok_or(Abort::ProtocolError("a value refers to a buffer that is not there"))?
                 .clone());
         }
-        message::CALL => return Ok(channel.functions.answer(body, run.world.watch())?.into()),
+        message::CALL => return Ok(channel.functions.answer(body, &mut run.fuel, run.world.watch())?.into()),
         message::READY => report.entry = Some(parse_control(body)?),
         message::DONE => report.exit_code = Some(parse_control::<u8>(body)?.into()),
         message::ERROR => {
@@ -159,7 +172,7 @@ fn receive(run: &mut Run, kind: u32, body: &[u8]) -> wasmtime::Result<Bytes> {
         }
         message::RESULT => {
             charge_output(0)?;
-            report.result = parse::<GuestValue>(body)?.0;
+            receive_result(run, body)?;
         }
         message::ATTACH => {
             charge_output(MIN_OUTPUT_CHARGE)?;
@@ -179,4 +192,21 @@ fn receive(run: &mut Run, kind: u32, body: &[u8]) -> wasmtime::Result<Bytes> {
         }
     }
     Ok(Bytes::default())
+}
+
+/// Checks a result as it streams past, and keeps it as text. Only a caller who asks for it gets a tree.
+fn receive_result(run: &mut Run, json: &[u8]) -> wasmtime::Result<()> {
+    let Channel { results, report, .. } = &mut run.channel;
+    let watch = run.world.watch();
+    let may_continue = || watch.check().is_ok();
+    let mut meter = Meter::new(results.max_nodes, &may_continue);
+    let mut append_buffer = |index, text: &mut Vec<u8>| Bytes::inline_once(&mut report.buffers, index, text);
+    let text = fuelbox_json::compact(json, &mut meter, results.inline_buffers.then_some(&mut append_buffer));
+    watch.check()?;
+    run.fuel.charge(meter.nodes() * FUEL_PER_NODE)?;
+    report.result = Some(text.map_err(|error| match error {
+        fuelbox_json::Error::TooManyNodes => Abort::TooManyValues,
+        _ => MALFORMED,
+    })?);
+    Ok(())
 }

@@ -42,6 +42,7 @@ impl GuestModule {
         memory_kind: MemoryKind,
         link: fn(&mut Linker<StoreData>) -> wasmtime::Result<()>,
     ) -> Result<Self> {
+        let _fork_guard = fuelbox_fork::guard();
         let load = || {
             let mut linker = Linker::new(engine);
             link_wasi(&mut linker)?;
@@ -80,6 +81,7 @@ impl GuestModule {
 
     /// Makes an instance whose memory is the slot.
     pub(crate) fn instantiate(&self, slot: &mut Slot) -> Result<GuestInstance> {
+        let _fork_guard = fuelbox_fork::guard();
         let mut store = self.create_store()?;
         let instance = slot.lend(|| block_on(self.linked.instantiate_async(&mut store), || Ok(())));
         let instance = instance.map_err(wasmtime_fault)?;

@@ -3,6 +3,7 @@
 mod checkpoint;
 mod compiler;
 mod ending;
+pub(crate) mod exceptions;
 mod functions;
 pub(crate) mod hostcall;
 mod image_builder;
@@ -13,13 +14,14 @@ mod pool;
 mod run;
 mod sandbox;
 pub(crate) mod store;
+pub(crate) mod traps;
 mod wasi;
 
 pub(crate) use checkpoint::Checkpoint;
 pub(crate) use compiler::{EngineSettings, compile, new_engine};
 pub(crate) use ending::{Abort, Ending};
 pub(crate) use functions::FunctionCalls;
-pub(crate) use hostcall::{Channel, GuestReport};
+pub(crate) use hostcall::{Channel, GuestReport, ResultRules};
 pub(crate) use image_builder::{MAX_IMAGE_BYTES, TrustedRun, cached_image, temporary_image};
 pub(crate) use instance::{GuestInstance, GuestModule, MemoryKind};
 pub(crate) use limiter::{MemoryBudget, TABLE_ELEMENT};
@@ -30,7 +32,7 @@ pub(crate) use store::StoreData;
 
 /// Raise this when the host changes what a program is charged, or where it is interrupted. If that is forgotten,
 /// `tests/all/fuel_table.rs` fails.
-const METERING_VERSION: u32 = 1;
+const METERING_VERSION: u32 = 2;
 
 /// Names the host's side of every `runtime_id`: wasmtime, the simulated world, and how the host meters a guest.
 pub(crate) fn host_version() -> String {

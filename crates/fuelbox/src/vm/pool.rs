@@ -1,10 +1,11 @@
 //! Sandboxes that wait for their next run.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
+
+use fuelbox_fork::ForkSafeMutex;
 
 use super::{Sandbox, Snapshot};
-use crate::util::fork::lock_unless_orphaned;
 use crate::util::{Result, cores};
 
 /// The pool keeps this many sandboxes, and two more for each core.
@@ -13,7 +14,7 @@ const MIN_CAPACITY: usize = 4;
 #[derive(Default)]
 pub(crate) struct Pool {
     /// The one that was used last is at the end.
-    idle: Mutex<Vec<Idle>>,
+    idle: ForkSafeMutex<Vec<Idle>>,
     has_run: AtomicBool,
 }
 
@@ -30,17 +31,16 @@ impl Pool {
         }
         Sandbox::new(snapshot).or_else(|_| {
             // Under a cap on address space, the idle sandboxes may be what is in the way.
-            let idle = lock_unless_orphaned(&self.idle).map(|mut idle| std::mem::take(&mut *idle));
-            drop(idle);
+            self.shrink_to(0);
             Sandbox::new(snapshot)
         })
     }
 
     fn take_idle(&self, snapshot: &Snapshot) -> Option<Sandbox> {
-        let mut idle = lock_unless_orphaned(&self.idle)?;
-        let at = idle.iter().rposition(|idle| Arc::ptr_eq(idle.sandbox.slot.image(), &snapshot.image))?;
-        let Idle { mut sandbox, is_reset } = idle.remove(at);
-        drop(idle);
+        let Idle { mut sandbox, is_reset } = self.idle.with(|idle| {
+            let at = idle.iter().rposition(|idle| Arc::ptr_eq(idle.sandbox.slot.image(), &snapshot.image))?;
+            Some(idle.remove(at))
+        })?;
         (is_reset || sandbox.slot.reset().is_ok()).then_some(sandbox)
     }
 
@@ -53,12 +53,20 @@ impl Pool {
         if is_reset && sandbox.slot.reset().is_err() {
             return;
         }
-        let Some(mut idle) = lock_unless_orphaned(&self.idle) else { return };
-        idle.push(Idle { sandbox, is_reset });
-        // Counting the cores reads several files, which a process that runs one program need not do.
-        let evicted = (idle.len() > MIN_CAPACITY && idle.len() > *CAPACITY).then(|| idle.remove(0));
-        // Unmapping a sandbox is slow, so the lock is released first.
-        drop(idle);
-        drop(evicted);
+        let is_over_capacity = self.idle.with(|idle| {
+            idle.push(Idle { sandbox, is_reset });
+            // Counting the cores reads several files, which a process that runs one program need not do.
+            idle.len() > MIN_CAPACITY && idle.len() > *CAPACITY
+        });
+        if is_over_capacity {
+            self.shrink_to(*CAPACITY);
+        }
+    }
+
+    /// Drops all but this many of the idle sandboxes, starting with the one that was used longest ago.
+    pub(crate) fn shrink_to(&self, count: usize) {
+        // Unmapping a sandbox is slow, so they are dropped after the lock is released.
+        let _evicted: Vec<_> =
+            self.idle.with(|idle| idle.drain(..idle.len().saturating_sub(count)).collect());
     }
 }

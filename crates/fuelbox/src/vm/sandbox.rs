@@ -11,6 +11,9 @@ use crate::util::{Error, Result};
 
 /// A run that used more fuel than this may have touched much native stack, so its instance is not used again.
 const LONG_RUN: u64 = 30_000_000;
+/// Short runs can recurse deeply too. An instance's stack has no more pages than its runs have faulted in, so the
+/// instance is replaced after this many.
+const MAX_PAGE_FAULTS: u64 = 1024;
 
 /// All that it takes to make a sandbox: a module, and the memory that it starts from.
 #[derive(Clone)]
@@ -24,12 +27,15 @@ pub(crate) struct Sandbox {
     /// The instance of the guest's main thread.
     pub(crate) main: GuestInstance,
     module: GuestModule,
+    /// The page faults of all the runs of `main`.
+    page_faults: u64,
 }
 
 impl Sandbox {
     pub(crate) fn new(snapshot: &Snapshot) -> Result<Self> {
         let mut slot = Slot::new(Arc::clone(&snapshot.image)).map_err(Error::no_memory)?;
-        Ok(Self { main: snapshot.module.instantiate(&mut slot)?, slot, module: snapshot.module.clone() })
+        let main = snapshot.module.instantiate(&mut slot)?;
+        Ok(Self { main, slot, module: snapshot.module.clone(), page_faults: 0 })
     }
 
     /// Its module and the image that its slot maps, without what has been written since.
@@ -50,9 +56,11 @@ impl Sandbox {
         Ok(())
     }
 
-    /// After a run that used much fuel, replaces the main instance, which frees whatever its native stack grew to.
-    pub(crate) fn release_stack(&mut self, fuel: u64) -> Result<()> {
-        if fuel > LONG_RUN {
+    /// Takes note of what a run used. If its native stack may have grown large, replaces the main instance to free that.
+    pub(crate) fn release_stack(&mut self, fuel: u64, page_faults: u64) -> Result<()> {
+        self.page_faults += page_faults;
+        if fuel > LONG_RUN || self.page_faults > MAX_PAGE_FAULTS {
+            self.page_faults = 0;
             self.main = self.module.instantiate(&mut self.slot)?;
         }
         Ok(())

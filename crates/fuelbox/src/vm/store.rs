@@ -17,6 +17,7 @@ pub(crate) struct StoreData {
     pub(super) memory_kind: MemoryKind,
     /// Whether the store, and not the run, has the current count of fuel.
     holds_fuel: bool,
+    pub(super) throws_since_collection: u32,
 }
 
 impl StoreData {
@@ -26,7 +27,9 @@ impl StoreData {
 }
 
 pub(super) fn create_store(engine: &Engine, memory_kind: MemoryKind) -> wasmtime::Result<Store<StoreData>> {
-    let mut store = Store::new(engine, StoreData { run: None, memory: None, memory_kind, holds_fuel: false });
+    let data =
+        StoreData { run: None, memory: None, memory_kind, holds_fuel: false, throws_since_collection: 0 };
+    let mut store = Store::new(engine, data);
     store.limiter(|data| data);
     store.set_fuel(u64::MAX)?;
     store.fuel_async_yield_interval(Some(YIELD_INTERVAL))?;

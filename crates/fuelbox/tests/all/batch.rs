@@ -87,3 +87,12 @@ fn an_endless_input_stops_when_nobody_reads_the_output() {
     let error = engine().run_batch(requests, outcomes, &Options::new(), &Batch::new().jobs(2)).unwrap_err();
     assert!(error.to_string().starts_with("cannot write the outcomes"));
 }
+
+#[test]
+fn an_outcome_that_is_too_long_for_memory_keeps_its_place() {
+    let slow = json!({"id": 0, "code": "import time; time.sleep(1)", "limits": {"timeout_s": 100}});
+    let long = json!({"id": 1, "code": "print('\\1' * (3 << 20), end='')", "limits": {"timeout_s": 100}});
+    let (outcomes, summary) = batch(format!("{slow}\n{long}\n{long}\n{slow}").as_bytes(), 2);
+    let lengths: Vec<_> = outcomes.iter().map(|outcome| outcome["stdout"].as_str().unwrap().len()).collect();
+    assert_eq!((lengths, summary.statuses[&Status::Success]), (vec![0, 3 << 20, 3 << 20, 0], 4));
+}

@@ -114,3 +114,46 @@ fn humaneval_has_the_same_verdicts_and_fuel_in_any_order() {
     forwards.reverse();
     assert_eq!(verdicts(&requests, 4), forwards);
 }
+
+/// Each `affine_transform` throws a C++ exception, while a timer and a second thread act on the clock.
+const THROWING: &str = "
+import numpy as np, signal, threading
+from matplotlib import _path
+bad, eye, seen = np.zeros((2, 3)), np.eye(3), []
+def throw(name):
+    for n in range(700):
+        try: _path.affine_transform(bad, eye)
+        except ValueError: seen.append(name)
+signal.signal(signal.SIGALRM, lambda *_: seen.append(len(seen)))
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+other = threading.Thread(target=throw, args=(-1,))
+other.start(); throw(-2); other.join()
+signal.setitimer(signal.ITIMER_REAL, 0)
+print(hash(tuple(seen)), len(seen) > 1400)
+";
+
+#[test]
+fn native_exceptions_give_one_outcome_whatever_the_instance_ran_before() {
+    let short = THROWING.replace("range(700)", "range(90)");
+    let first = run(fixed(json!({ "code": short })));
+    assert!(first.success, "{:?}", first.error);
+    let first = essence(first);
+    for _ in 0..30 {
+        assert_eq!(essence(run(fixed(json!({ "code": short })))), first);
+    }
+
+    // A fork and a loaded session have new instances, and the session itself has a used one.
+    let mut session = engine().session(Options::new());
+    for _ in 0..5 {
+        assert!(session.run(&request(fixed(json!({ "code": short })))).unwrap().success);
+    }
+    let dir = tempfile::tempdir().unwrap();
+    session.save(dir.path().join("s")).unwrap();
+    let loaded = engine().load_session(dir.path().join("s"), Options::new()).unwrap();
+    let outcomes = [session.fork().unwrap(), loaded, session].map(|mut each| {
+        let outcome = each.run(&request(json!({ "code": THROWING }))).unwrap();
+        assert!(outcome.stdout.ends_with("True\n"), "{outcome:?}");
+        essence(outcome)
+    });
+    assert_eq!([&outcomes[1], &outcomes[2]], [&outcomes[0]; 2]);
+}

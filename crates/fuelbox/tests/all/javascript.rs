@@ -63,3 +63,32 @@ fn a_key_of_another_runtime_is_refused() {
         engine().run(&request(json!({ "runtime": "javascript", "code": "", "profile": true }))).unwrap_err();
     assert!(error.to_string().contains("`profile` does not apply"), "{error}");
 }
+
+#[test]
+fn exit_keeps_a_turn_and_runs_nothing_after_it() {
+    let exits = [
+        "try { process.exit(CODE) } catch { x = 'caught' } finally { x = 'finally' }",
+        "new Promise(() => process.exit(CODE)); console.log('after')",
+        "queueMicrotask(() => process.exit(CODE)); queueMicrotask(() => x = 'microtask'); await 0; x = 'resumed'",
+        "setTimeout(() => process.exit(CODE)); setTimeout(() => x = 'timer', 5)",
+    ];
+    let mut session = engine().session(Options::new());
+    let mut turn =
+        |code: String| session.run(&request(json!({"runtime": "javascript", "code": code}))).unwrap();
+    for (number, exit) in exits.iter().enumerate() {
+        let exit = exit.replace("CODE", &number.to_string());
+        let outcome =
+            turn(format!("globalThis.x = {number}; require('fs').writeFileSync('f', '{number}');\n{exit}"));
+        assert_eq!(
+            (outcome.exit_code, outcome.undone, &*outcome.stdout),
+            (Some(number as i32), false, ""),
+            "{exit}"
+        );
+        assert_eq!(
+            outcome.error.map(|error| (error.kind, error.line)),
+            (number > 0).then(|| ("SystemExit".into(), Some(2)))
+        );
+        let after = turn("await 0; console.log(x, require('fs').readFileSync('f', 'utf8'))".to_owned());
+        assert_eq!(after.stdout, format!("{number} {number}\n"), "{exit}");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod api;
 mod batch;
+mod bounds;
 mod cases;
 mod control;
 mod determinism;

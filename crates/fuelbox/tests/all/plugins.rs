@@ -283,3 +283,18 @@ fn its_files_may_be_saved_as_windows_saves_them() {
     let plugin = engine().plugin(dir.path(), options()).unwrap();
     assert_eq!((plugin.name(), value(&plugin, "f", &[])), ("wide", json!("é")));
 }
+
+#[test]
+fn a_modules_memory_keeps_its_declared_maximum() {
+    let wat = r#"(memory (export "memory") 1 3) (func (export "grow") (param i32) (result i32) (memory.grow (local.get 0)))"#;
+    let plugin = load("main.wasm", &module(wat), "", options()).unwrap();
+    assert_eq!([2, 3].map(|pages| value(&plugin, "grow", &[pages.into()])), [1, -1]);
+}
+
+#[test]
+fn a_call_that_exits_keeps_the_state() {
+    let code = b"let n = 0; export function quit() { n++; process.exit(0) } export const count = () => n";
+    let plugin = load("main.js", code, "", options()).unwrap().keep_state().unwrap();
+    value(&plugin, "quit", &[]);
+    assert_eq!(value(&plugin, "count", &[]), 1);
+}

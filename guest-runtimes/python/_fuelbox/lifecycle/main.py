@@ -18,6 +18,7 @@ from . import (
     randomness,
     rules,
     shell_loader,
+    sources,
     stale_state,
     values,
 )
@@ -106,6 +107,7 @@ def _run(job: dict[str, Any]) -> int:
         finish.script()
     else:
         finish.turn()
+        sources.forget_unless_kept(file)
     if "plugin" in job:
         plugin.finish_loading()
     return exit_code
@@ -126,9 +128,11 @@ def _prepare(job: dict[str, Any], script: bool) -> dict[str, Any]:
         process.reopen_closed_streams()
         functions.revoke(names)
     process.set_arguments(file if script else "", job.get("args", ()), job.get("env"))
-    process.remember_source(file, job["source"])
+    sources.remember(file, job["source"])
     if "folders" in job:
         process.set_folders(job["folders"])
+    if "large_workspace" in job:
+        process.search_workspace()
     if job.get("turn", 1) == 1:
         stale_state.refresh()
     if "keep_random" not in job:
@@ -143,6 +147,8 @@ def _prepare(job: dict[str, Any], script: bool) -> dict[str, Any]:
 def _execute(job: dict[str, Any], names: dict[str, Any]) -> object:
     """Run the program, and return the value of its last expression if that is wanted."""
     codes = _compile_job(job, names)
+    if "turn" in job:
+        sources.keep_while_alive(job["file"], codes)
     if "globals" in job:
         names.update(values.decode_globals(job.pop("globals")))
 

@@ -1,9 +1,9 @@
 """Makes the interpreter look as if it had just been started for this program."""
 
 import io
-import linecache
 import os
 import sys
+from collections.abc import Mapping
 from importlib.machinery import FrozenImporter
 from types import ModuleType
 from typing import Any
@@ -14,6 +14,8 @@ WORKSPACE = "/workspace"
 
 # CPython loads these before a script starts, so a file of the same name cannot shadow them.
 _STARTED_WITH = frozenset({"__main__", "_fuelbox", "encodings", "linecache"})
+_MAX_C_VARIABLES = 256
+_READ_BY_C = ("HOME", "LANG", "LC_", "NPY_", "NUMPY_", "OMP_", "OPENBLAS_", "PYTHON", "SQLITE_", "TMPDIR", "TZ")
 
 
 def _open_output(descriptor: int, name: str, errors: str) -> None:
@@ -26,7 +28,12 @@ def _open_output(descriptor: int, name: str, errors: str) -> None:
 def open_stdin() -> None:
     raw = io.FileIO(0, "r", closefd=False)
     raw.name = "<stdin>"
-    _set_stream("stdin", io.TextIOWrapper(io.BufferedReader(raw, 1 << 14), "utf-8", "surrogateescape", None), "r")
+    # The wrappers ask these two, and `raw` would remember its answers. But an image's stdin serves every run that is
+    # given no bytes, and in some of them it is a pipe.
+    vars(raw).update(tell=int, seekable=lambda: True)
+    stdin = io.TextIOWrapper(io.BufferedReader(raw, 1 << 14), "utf-8", "surrogateescape", None)
+    del raw.tell, raw.seekable
+    _set_stream("stdin", stdin, "r")
 
 
 def _set_stream(name: str, stream: Any, mode: str) -> None:
@@ -65,13 +72,21 @@ def new_main(file: str | None) -> dict[str, Any]:
 def set_arguments(file: str, args: list[str], env: dict[str, str] | None) -> None:
     sys.argv = [file.rpartition("/")[2], *args]
     if env:
-        os.environ.update(env)
+        update_environment(env)
 
 
-def remember_source(file: str, source: str) -> None:
-    """Let tracebacks and `inspect` find the program's source, which is not stored in a file."""
-    lines = io.StringIO(source if source.endswith("\n") else source + "\n", None).readlines()
-    linecache.cache[file] = (len(source), None, lines, file)
+def update_environment(variables: Mapping[str, str]) -> None:
+    """Like `os.environ.update`, in linear time.
+
+    The C library searches all of its variables for each one that it is given. So beyond the first few hundred, it gets
+    only those that C code in the guest reads.
+    """
+    environ: Any = os.environ
+    for name, value in variables.items():
+        if len(environ._data) < _MAX_C_VARIABLES or name.startswith(_READ_BY_C):
+            environ[name] = value
+        else:
+            environ._data[environ.encodekey(name)] = environ.encodevalue(value)
 
 
 def set_folders(folders: list[tuple[str, list[str]]]) -> None:
@@ -85,6 +100,13 @@ def set_folders(folders: list[tuple[str, list[str]]]) -> None:
             if _is_preloaded(module) and (module != name or os.path.isfile(f"{folder}/{name}/__init__.py")):
                 for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == module]:
                     del sys.modules[loaded]
+
+
+def search_workspace() -> None:
+    """Do what `set_folders` does, for a workspace that has more names than there are preloaded modules."""
+    modules = filter(_is_preloaded, [name for name in sys.modules if "." not in name])
+    names = [name for module in modules for name in (module, f"{module}.py") if os.path.lexists(f"{WORKSPACE}/{name}")]
+    set_folders([(WORKSPACE, names)])
 
 
 def _is_preloaded(name: str) -> bool:

@@ -10,7 +10,7 @@ use tokio_postgres::error::{DbError, SqlState};
 
 use super::Server;
 use crate::error::Error;
-use crate::fork;
+use fuelbox_fork as fork;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

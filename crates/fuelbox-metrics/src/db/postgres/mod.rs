@@ -20,8 +20,8 @@ use self::values::{borrowed, insert_statement, typed};
 use super::{Database, Dialect, Row, Sql, pending_migrations};
 use crate::Record;
 use crate::error::Result;
-use crate::fork;
 use crate::util::lock;
+use fuelbox_fork as fork;
 
 const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);

@@ -15,8 +15,8 @@ use self::values::{bind_params, bind_record, time_text};
 use super::{COLUMNS, Database, Dialect, Row, Sql};
 use crate::Record;
 use crate::error::Result;
-use crate::fork;
 use crate::util::lock;
+use fuelbox_fork as fork;
 
 /// The number of rows that one `INSERT` statement takes. Within a statement the index cursors keep their
 /// positions, which saves most of the searching.
@@ -34,6 +34,8 @@ struct IdleConnection {
     connection: Connection,
 }
 
+/// Runs before each fork. SQLite keeps a per-process table of its file locks, and a child inherits that table but not
+/// the locks. One inherited connection would therefore break locking for every later connection to the same file.
 fn close_idle() {
     lock(&IDLE).clear();
 }

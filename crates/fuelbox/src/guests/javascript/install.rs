@@ -45,8 +45,8 @@ pub(super) fn wheel() -> &'static Wheel {
 fn recipe() -> Recipe<'static> {
     let mut recipe =
         Recipe { symbols: MANIFEST.symbols.clone(), hostcall_import: Some("environ_get"), ..Recipe::new() };
-    recipe.functions.push(file("javascript/patches.wat"));
-    recipe.patches.push(file("javascript/patches.toml"));
+    recipe.functions.extend(["javascript/patches.wat", "javascript/names.wat"].map(file));
+    recipe.patches.extend(["javascript/patches.toml", "javascript/names.toml"].map(file));
     recipe
 }
 

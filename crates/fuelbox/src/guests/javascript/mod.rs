@@ -76,7 +76,7 @@ impl Language for JavaScript {
     }
 
     fn begin(&self, _: &Cache, job: &Job, run: &mut Run, _: Option<&Sandbox>) -> Result<()> {
-        run.channel.job = job::write(job, &run.world).into();
+        run.channel.job = job::write(job, &run.world)?.into();
         Ok(())
     }
 

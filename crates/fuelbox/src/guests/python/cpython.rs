@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::line_table::Position;
 use crate::vm::memory::words::{field, set_word, slice, word};
 
 // Bits of a thread's eval breaker.
@@ -113,8 +114,8 @@ impl CPython {
         word(memory, self.signals_tripped) != 0
     }
 
-    /// The innermost line of `file` on the running thread's stack, or else on the main thread's.
-    pub(super) fn current_line(&self, memory: &[u8], file: &str) -> Option<u32> {
+    /// The innermost position in `file` on the running thread's stack, or else on the main thread's.
+    pub(super) fn current_position<'m>(&self, memory: &'m [u8], file: &str) -> Option<Position<'m>> {
         let at = &self.offsets;
         let frames = |thread| {
             let innermost = field(memory, word(memory, thread), at.thread_frame);
@@ -137,36 +138,6 @@ impl CPython {
         let table = field(memory, code, at.code_line_table);
         let length = field(memory, table, at.object_length).min(MAX_LINE_TABLE);
         let table = slice(memory, table.saturating_add(at.bytes_data), length)?;
-        line_at(table, field(memory, code, at.code_first_line), offset)
+        Some(Position { code, table, first_line: field(memory, code, at.code_first_line), offset })
     }
-}
-
-/// Decodes a `co_linetable`. An instruction that has no line takes that of the one before.
-fn line_at(table: &[u8], first_line: u32, offset: u32) -> Option<u32> {
-    let mut line = i64::from(first_line);
-    let mut end = 0;
-    // An entry starts at each byte that has its top bit set.
-    for (at, &head) in table.iter().enumerate().filter(|(_, byte)| **byte & 0x80 != 0) {
-        line += match (head >> 3) & 15 {
-            kind @ 10..=12 => i64::from(kind - 10),
-            13 | 14 => signed_varint(&table[at + 1..]),
-            _ => 0,
-        };
-        end += 2 * (u32::from(head & 7) + 1);
-        if offset < end {
-            return u32::try_from(line.max(1)).ok();
-        }
-    }
-    None
-}
-
-fn signed_varint(bytes: &[u8]) -> i64 {
-    let mut value = 0;
-    for (shift, byte) in (0..32).step_by(6).zip(bytes) {
-        value |= i64::from(byte & 63) << shift;
-        if byte & 64 == 0 {
-            break;
-        }
-    }
-    if value & 1 == 0 { value >> 1 } else { -(value >> 1) }
 }

@@ -16,7 +16,7 @@ use super::scheduler::{Scheduler, Timer, Wait};
 use crate::api::{Bytes, LineProfile};
 use crate::util::lock;
 use crate::vm::hostcall::{self, Arguments, parse_control};
-use crate::vm::{Run, RunHooks, StoreData, store};
+use crate::vm::{Run, RunHooks, StoreData, exceptions, store};
 
 /// A wait makes the scheduler look at every other thread, and costs this much for each.
 const FUEL_PER_THREAD_SEEN: u64 = 20;
@@ -47,7 +47,7 @@ impl PythonHooks {
 /// The innermost line of the program's own file on the stack of the thread that was running.
 pub(in crate::guests) fn stopped_line(run: &Run, memory: &[u8]) -> Option<u32> {
     let hooks: &PythonHooks = (&*run.hooks as &dyn Any).downcast_ref()?;
-    hooks.cpython.current_line(memory, &hooks.file)
+    hooks.cpython.current_position(memory, &hooks.file)?.line()
 }
 
 impl RunHooks for PythonHooks {
@@ -106,6 +106,9 @@ pub(super) fn link(linker: &mut Linker<StoreData>) -> wasmtime::Result<()> {
 }
 
 async fn call(mut caller: Caller<'_, StoreData>, arguments: Arguments) -> wasmtime::Result<u32> {
+    if arguments.0 == operation::THROW {
+        exceptions::before_throw(&mut caller)?;
+    }
     let answer = hostcall::handle_or_block(&mut caller, |run, memory| dispatch(run, memory, arguments))?;
     if let Poll::Ready(answer) = answer {
         return Ok(answer);
@@ -147,6 +150,7 @@ pub(crate) fn dispatch(
         }
         operation::MULTIPLY => kernels::multiply(run, memory, a, f64::from_bits(wide))?.into(),
         operation::SORT => kernels::sort(run, memory, a, b, c != 0)?.into(),
+        operation::THROW => 0,
         _ => hostcall::dispatch(run, memory, arguments)?,
     };
     Ok(Poll::Ready(answer))

@@ -16,6 +16,11 @@ const SHELL_FILE: &str = "<shell>";
 /// The keys whose values are restrictions. A runner has to know every key inside them too.
 const RESTRICTIONS: [&str; 2] = ["rules", "shell"];
 
+/// A job lists the names in the workspace up to this many. Beyond it, the runner looks for the few that matter.
+const MAX_LISTED_NAMES: usize = 1000;
+/// The most names that are listed for a saved session's runner that cannot look for itself.
+const MAX_LISTED_FOR_OLD_RUNNER: usize = 1_000_000;
+
 pub(in crate::guests) struct WrittenJob {
     pub(super) json: Vec<u8>,
     /// The name that the source has in tracebacks.
@@ -59,6 +64,9 @@ struct Program<'a> {
     /// Each folder that comes before the guest's own library on `sys.path`, with the names at its top.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     folders: Vec<(String, Vec<String>)>,
+    /// Set if the workspace has too many names to be listed in `folders`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    large_workspace: bool,
 }
 
 /// A call to a plugin, which needs nothing set up.
@@ -77,15 +85,20 @@ pub(super) fn for_python(job: &Job, world: &mut World) -> Result<WrittenJob> {
         let call = Call { call: function, arguments: &job.request.globals, reseed };
         return Ok(WrittenJob { json: to_json(&call)?, file: format!("/workspace/{file}") });
     }
-    let workspace = world.workspace_names();
+    let can_search =
+        job.saved_runner.is_none_or(|runner| runner.job_keys.iter().any(|key| key == "large_workspace"));
+    let workspace =
+        world.workspace_names(if can_search { MAX_LISTED_NAMES } else { MAX_LISTED_FOR_OLD_RUNNER });
     let file = match job.kind {
         JobKind::Turn { number, .. } => format!("<turn {number}>"),
         JobKind::Load { file, .. } => format!("/workspace/{file}"),
-        _ => script_file(job, &workspace, world),
+        _ => script_file(job, world),
     };
     let mut program = Program::new(job, file);
-    if !workspace.is_empty() {
-        program.folders.insert(0, ("/workspace".to_owned(), workspace));
+    match workspace {
+        Some(names) if names.is_empty() => {}
+        Some(names) => program.folders.insert(0, ("/workspace".to_owned(), names)),
+        None => program.large_workspace = can_search,
     }
     program.write(job)
 }
@@ -126,6 +139,7 @@ impl<'a> Program<'a> {
             safety: None,
             functions: job.options.functions.keys().map(String::as_str).collect(),
             folders: job.packages().map(|(folder, package)| (folder, package.names.to_vec())).collect(),
+            large_workspace: false,
         }
     }
 
@@ -165,13 +179,13 @@ fn keys_of(json: &[u8]) -> Result<Vec<String>> {
 /// The script's path. It has the same name whatever the caller's file is called, or its fuel would depend on that.
 ///
 /// The file is really there only if the source seems to read it, so that other programs find just their own files.
-fn script_file(job: &Job, workspace: &[String], world: &mut World) -> String {
+fn script_file(job: &Job, world: &mut World) -> String {
     const READS_ITSELF: [&str; 4] =
         ["open(__file__", "Path(__file__).read", "Path(__file__).open", "open(sys.argv[0]"];
-    let is_taken = |name: &str| workspace.iter().any(|found| found == name);
-    let name = if is_taken("main.py") { "__main__.py" } else { "main.py" };
+    let name = if world.workspace_has("main.py") { "__main__.py" } else { "main.py" };
     let in_memory = job.mounts().all(|mount| mount.guest.trim_end_matches('/') != "/workspace");
-    if in_memory && !is_taken(name) && READS_ITSELF.iter().any(|sign| job.source().contains(sign)) {
+    if in_memory && !world.workspace_has(name) && READS_ITSELF.iter().any(|sign| job.source().contains(sign))
+    {
         // If it does not fit, the program gets a FileNotFoundError.
         let _ = world.put_file(name, job.source().as_bytes());
     }
@@ -212,6 +226,7 @@ mod tests {
             safety: None,
             functions: vec!["name"],
             folders: vec![Default::default()],
+            large_workspace: true,
         };
         let mut written = keys_of(&to_json(&program).unwrap()).unwrap();
         let mut listed = GuestSpec::newest().job_keys().to_vec();

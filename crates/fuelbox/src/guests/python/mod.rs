@@ -9,6 +9,7 @@ pub(super) mod job;
 mod kernels;
 mod language;
 mod library;
+mod line_table;
 mod manifest;
 mod profile;
 mod scheduler;

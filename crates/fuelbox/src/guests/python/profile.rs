@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cpython::CPython;
+use super::line_table::LineIndexes;
 use crate::api::LineProfile;
 use crate::util::MB;
 use crate::vm::YIELD_INTERVAL;
@@ -21,6 +22,7 @@ pub(super) struct Profiler {
     cpython: &'static CPython,
     memory: MemoryView,
     file: String,
+    lines: LineIndexes,
     costs: BTreeMap<Line, Cost>,
     /// The exact fuel that has been attributed to lines so far.
     attributed: u64,
@@ -34,19 +36,21 @@ impl Profiler {
             cpython,
             memory,
             file: file.to_owned(),
+            lines: LineIndexes::default(),
             costs: BTreeMap::new(),
             attributed: 0,
             samples: BTreeMap::new(),
         }
     }
 
-    fn current_line(&self, memory: &[u8]) -> Line {
-        self.cpython.current_line(memory, &self.file)
+    fn current_line(&mut self, memory: &[u8]) -> Line {
+        self.lines.line(&self.cpython.current_position(memory, &self.file)?)
     }
 
     /// Notes the line that is running at a yield.
     pub(super) fn sample(&mut self, memory: &[u8]) {
-        *self.samples.entry(self.current_line(memory)).or_default() += 1;
+        let line = self.current_line(memory);
+        *self.samples.entry(line).or_default() += 1;
     }
 
     /// Attributes the fuel up to `fuel`, which is exact: to the lines that were sampled, and the rest to this line.
@@ -60,12 +64,13 @@ impl Profiler {
             self.costs.entry(line).or_default().fuel += share;
             left -= share;
         }
-        self.costs.entry(self.current_line(memory)).or_default().fuel += left;
+        let line = self.current_line(memory);
+        self.costs.entry(line).or_default().fuel += left;
         self.attributed = fuel;
     }
 
     pub(super) fn on_grow(&mut self, bytes: usize) {
-        let line = self.memory.with(|memory| self.current_line(memory));
+        let line = self.memory.clone().with(|memory| self.current_line(memory));
         self.costs.entry(line).or_default().bytes += bytes;
     }
 

@@ -87,10 +87,11 @@ impl GuestSpec {
         recipe
     }
 
-    /// Those patches, and the ones that only make the guest faster. These leave nothing in the memory, so they are
-    /// the same for every ABI and can change at any time.
+    /// Those patches, and the ones that leave nothing in the memory. These are the same for every ABI, and can change
+    /// at any time.
     pub(super) fn recipe(&self) -> Recipe<'static> {
         let mut recipe = Recipe { tuning: Some(file("python/speed/optimise.toml")), ..self.abi_recipe() };
+        recipe.functions.push(file("python/exceptions.wat"));
         add_folder(&mut recipe, "python/speed", "optimise.toml");
         recipe
     }

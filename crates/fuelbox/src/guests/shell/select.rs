@@ -19,7 +19,7 @@ pub(super) fn choose_image(job: &Job, world: &World) -> usize {
 fn may_use_workspace(command: &str, world: &World) -> bool {
     let names_a_module = || {
         let words: BTreeSet<_> = command.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        world.workspace_names().iter().any(|name| words.contains(name.trim_end_matches(".py")))
+        words.iter().any(|word| world.workspace_has(word) || world.workspace_has(&format!("{word}.py")))
     };
     let imports = command.contains("import") || command.contains(" -m");
     command.contains(".py") || imports && names_a_module()

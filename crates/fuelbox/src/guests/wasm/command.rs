@@ -1,14 +1,14 @@
 //! Loads WASI commands, and keeps the latest ones loaded.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+
+use fuelbox_fork::ForkSafeMutex;
 
 use super::validate::{has_entry, validate};
 use super::{load, refusal};
 use crate::cache::Cache;
 use crate::guests::Job;
 use crate::util::Result;
-use crate::util::fork::lock_unless_orphaned;
 use crate::vm::{GuestModule, MemoryKind};
 
 /// How many modules stay loaded.
@@ -16,15 +16,14 @@ const MAX_LOADED: usize = 16;
 
 /// The commands that this process has loaded, each with its hash. The one that was loaded last is at the end.
 #[derive(Default)]
-pub(super) struct Commands(Mutex<VecDeque<(String, GuestModule)>>);
+pub(super) struct Commands(ForkSafeMutex<VecDeque<(String, GuestModule)>>);
 
 impl Commands {
     /// The job's module, which is checked and compiled if need be.
     pub(super) fn get(&self, cache: &Cache, job: &Job) -> Result<GuestModule> {
-        if let Some(loaded) = lock_unless_orphaned(&self.0)
-            && let Some((_, module)) = loaded.iter().find(|(hash, _)| *hash == job.code_hash)
-        {
-            return Ok(module.clone());
+        let found = self.0.with(|loaded| loaded.iter().find(|(hash, _)| *hash == job.code_hash).cloned());
+        if let Some((_, module)) = found {
+            return Ok(module);
         }
         let module = load(cache, &job.code_hash, MemoryKind::Own, || {
             if !has_entry(&validate(&job.program)?, "_start") {
@@ -34,12 +33,12 @@ impl Commands {
             }
             Ok(job.program.to_vec())
         })?;
-        if let Some(mut loaded) = lock_unless_orphaned(&self.0) {
+        self.0.with(|loaded| {
             if loaded.len() == MAX_LOADED {
                 loaded.pop_front();
             }
             loaded.push_back((job.code_hash.clone(), module.clone()));
-        }
+        });
         Ok(module)
     }
 }

@@ -13,6 +13,8 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use command::Commands;
 use fuelbox_wasi::World;
+#[cfg(any(fuzzing, test))]
+pub(crate) use validate::validate;
 
 use super::language::{OptionalKey, Traits};
 use super::{BaseImage, Job, JobKind, Language, Template};
@@ -87,7 +89,7 @@ impl Language for Wasm {
     /// The job is what the import `arguments` gives: the request's `globals`, as JSON.
     fn begin(&self, _: &Cache, job: &Job, run: &mut Run, _: Option<&Sandbox>) -> Result<()> {
         run.world.preopen_workspace();
-        run.channel.job = job.inlined_globals().to_string().into();
+        run.channel.job = job.inlined_globals()?.get().into();
         Ok(())
     }
 

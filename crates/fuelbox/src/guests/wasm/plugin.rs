@@ -70,12 +70,13 @@ async fn call(guest: &mut GuestInstance, run: &SharedRun, job: &Job<'_>, name: &
     guest.enter(run, async |store| function.call_async(store, &params, &mut results).await).await?;
     // A result that the function sent through the import `result` takes the place of the numbers that it returned.
     let report = &mut lock(run).channel.report;
-    if report.result.is_null() {
-        report.result = match &results[..] {
+    if report.result.as_deref().is_none_or(|json| json == "null") {
+        let returned = match &results[..] {
             [] => Value::Null,
             [one] => numbers::result(one),
             several => several.iter().map(numbers::result).collect(),
         };
+        report.result = Some(returned.to_string());
     }
     Ok(())
 }

@@ -36,7 +36,7 @@ pub(super) fn check_size(bytes: usize) -> Result<()> {
 }
 
 /// The types of a module that is valid, and imports only what the host has.
-pub(super) fn validate(module: &[u8]) -> Result<Types> {
+pub(crate) fn validate(module: &[u8]) -> Result<Types> {
     check_size(module.len())?;
     if Parser::is_component(module) {
         return Err(refusal(format!("it is a component, and only core modules run; {REMEDY}")));

@@ -1,11 +1,14 @@
 //! JSON Lines in and JSON Lines out: a result for each line, in order, and in constant memory.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read, Write};
 use std::sync::Mutex;
 
+use fuelbox_json::Meter;
 use fuelbox_text::{strip_bom, utf8_reader};
 use serde_json::Value;
 
+use super::answer::Answer;
 use super::reorder::ReorderBuffer;
 use super::{Batch, parallel};
 use crate::util::{Error, ErrorKind, Result, lock};
@@ -22,7 +25,7 @@ pub(crate) struct Line {
 impl Line {
     pub(crate) fn json(&self) -> Result<Value, String> {
         let text = self.text.as_ref().map_err(|why| why.to_string())?;
-        serde_json::from_str(text).map_err(|error| {
+        fuelbox_json::parse(text.as_bytes(), &mut Meter::unlimited()).map_err(|error| {
             format!("not valid JSON (read by itself: {error}); each line must be one whole JSON object")
         })
     }
@@ -84,23 +87,27 @@ pub(crate) fn answer_each(
     mut lines: Lines,
     output: impl Write + Send,
     batch: &Batch,
-    answer: impl Fn(Line) -> Result<Option<String>> + Sync,
+    answer: impl Fn(Line) -> Result<Option<Answer>> + Sync,
     written: impl FnMut(&str) + Send,
 ) -> Result<()> {
-    let writer = Mutex::new((ReorderBuffer::default(), output, written));
-    let write_in_order = |index, text: String| {
-        let (waiting, output, written) = &mut *lock(&writer);
+    let writer = Mutex::new((ReorderBuffer::default(), BTreeMap::new(), output, written));
+    let write_in_order = |index, Answer { text, file }| {
+        let (waiting, files, output, written) = &mut *lock(&writer);
+        files.extend(file.map(|file| (index, file)));
         waiting.put(index, text + "\n")?;
-        while let Some(text) = waiting.take()? {
-            output.write_all(text.as_bytes())?;
+        while let Some((due, text)) = waiting.take()? {
+            match files.remove(&due) {
+                Some(mut file) => io::copy(&mut file, output).map(drop)?,
+                None => output.write_all(text.as_bytes())?,
+            }
             written(&text);
         }
         output.flush()
     };
     // Returns whether to go on.
     let answer_one = |index, line| {
-        let Some(text) = answer(line)? else { return Ok(false) };
-        write_in_order(index, text)
+        let Some(answer) = answer(line)? else { return Ok(false) };
+        write_in_order(index, answer)
             .map_err(|error| Error::wrap(ErrorKind::HostFault, "cannot write the outcomes: ", error))?;
         Ok(true)
     };

@@ -1,5 +1,6 @@
 //! Many executions at once.
 
+mod answer;
 pub(crate) mod lines;
 pub(crate) mod parallel;
 mod reorder;

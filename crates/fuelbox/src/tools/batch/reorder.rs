@@ -51,8 +51,8 @@ impl ReorderBuffer {
         Ok(())
     }
 
-    /// The result that is due, if it has come.
-    pub(super) fn take(&mut self) -> io::Result<Option<String>> {
+    /// The result that is due, with its index, if it has come.
+    pub(super) fn take(&mut self) -> io::Result<Option<(u64, String)>> {
         self.on_disk.take_if(|overflow| overflow.end <= self.next);
         let text = match (self.in_memory.remove(&self.next), &mut self.on_disk) {
             (Some(text), _) => {
@@ -62,8 +62,9 @@ impl ReorderBuffer {
             (None, Some(overflow)) => overflow.read(self.next)?,
             (None, None) => None,
         };
+        let due = self.next;
         self.next += u64::from(text.is_some());
-        Ok(text)
+        Ok(text.map(|text| (due, text)))
     }
 }
 
@@ -97,7 +98,7 @@ mod tests {
                 buffer.put(index, text(index)).unwrap();
                 overflowed |= buffer.on_disk.is_some();
                 while let Some(found) = buffer.take().unwrap() {
-                    prop_assert!(found == text(left));
+                    prop_assert!(found == (left, text(left)));
                     left += 1;
                 }
                 prop_assert!(buffer.bytes <= MAX_IN_MEMORY);

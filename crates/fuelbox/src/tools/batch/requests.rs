@@ -7,6 +7,7 @@ use fuelbox_metrics::Status;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::answer::Answer;
 use super::lines::{Line, Lines, answer_each};
 use super::results_file::{Existing, open_results};
 use super::{Batch, BatchSummary, parallel};
@@ -84,6 +85,7 @@ impl Engine {
         batch: &Batch,
         mut summary: BatchSummary,
     ) -> Result<BatchSummary> {
+        let options = &options.clone().compact_outcome(true);
         let count = |text: &str| {
             batch.count(&mut summary, serde_json::from_str::<Head>(text).ok().and_then(|head| head.status));
         };
@@ -91,18 +93,24 @@ impl Engine {
         Ok(summary)
     }
 
-    fn answer(&self, line: &Line, options: &Options, batch: &Batch) -> Result<Option<String>> {
+    fn answer(&self, line: &Line, options: &Options, batch: &Batch) -> Result<Option<Answer>> {
         let value = line.json();
         let id = value.as_ref().ok().and_then(|value| value.get("id")).cloned();
         let request = value.map_err(Error::request).and_then(Request::from_json);
         match request.and_then(|request| self.run_with(&request, options, batch.control())) {
             Ok(outcome) if outcome.status == Status::Cancelled => Ok(None),
-            Ok(outcome) => serde_json::to_string(&outcome).map(Some).map_err(Error::host_fault),
+            Ok(outcome) => Answer::of(&outcome).map(Some).map_err(|error| {
+                Error::wrap(
+                    ErrorKind::HostFault,
+                    "cannot keep a large outcome in the temporary folder: ",
+                    error,
+                )
+            }),
             // Every further line would try to install again, and fail in the same way.
             Err(error) if error.kind() == ErrorKind::InstallFailed => Err(error),
             Err(error) => {
                 let error = Error::new(error.kind(), format!("line {}: {error}", line.number));
-                Ok(Some(json!({ "id": id, "engine_error": error }).to_string()))
+                Ok(Some(json!({ "id": id, "engine_error": error }).to_string().into()))
             }
         }
     }

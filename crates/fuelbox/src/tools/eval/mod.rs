@@ -123,7 +123,7 @@ impl Engine {
         })?;
         let grade = |line| {
             let graded = self.grade_one(&sample(&line, &problems)?, &problems, evaluation, options, batch)?;
-            Ok((graded["status"] != Status::Cancelled.as_str()).then(|| graded.to_string()))
+            Ok((graded["status"] != Status::Cancelled.as_str()).then(|| graded.to_string().into()))
         };
         answer_each(lines, output, batch, grade, |text| drop(count(text)))?;
         scores.unattempted = problems.len() - scores.attempted();

@@ -131,7 +131,7 @@ impl Problem {
 
 fn verdict(outcome: &Outcome) -> String {
     match (outcome.status, &outcome.error) {
-        (Status::Success, _) if outcome.result == ENDED => "passed".to_owned(),
+        (Status::Success, _) if outcome.result_json() == json!(ENDED).to_string() => "passed".to_owned(),
         (Status::CpuLimit | Status::Timeout, _) => "timed out".to_owned(),
         (_, Some(error)) => format!("failed: {}", shorten(&error.message)),
         (_, None) => "failed: the program exited before its tests ended".to_owned(),
@@ -168,6 +168,7 @@ impl Engine {
         batch: &Batch,
     ) -> Result<Value> {
         let (problem, completion) = problems.of(sample).map_err(Error::request)?;
+        let options = &options.clone().compact_outcome(true);
         let run = |completion: &str| {
             let request =
                 Request { id: sample["task_id"].clone(), ..problem.request(completion, evaluation, options) };

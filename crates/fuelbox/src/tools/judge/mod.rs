@@ -78,6 +78,7 @@ impl Engine {
         if matches!(comparison, Comparison::Floats(tolerance) if !(0.0..f64::INFINITY).contains(&tolerance)) {
             return Err(Error::request("the tolerance must be a number of at least 0, such as 1e-6"));
         }
+        let options = &options.clone().compact_outcome(true);
         let judge = |case: &Case| {
             let (input, expected) = case.read(comparison == Comparison::Exact)?;
             let request = Request { id: case.name().into(), stdin: input, ..program.clone() };

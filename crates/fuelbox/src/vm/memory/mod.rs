@@ -1,6 +1,7 @@
 //! Linear memories: images on disk, and the slots that map them copy-on-write.
 //!
-//! Apart from a fork handler, all of the crate's `unsafe` is in this module: mapping memory and files, and loading compiled code.
+//! Apart from `traps`, all of the crate's `unsafe` is in this module: mapping memory and files, loading compiled code,
+//! and asking the system about memory.
 #![allow(unsafe_code)]
 
 mod creator;
@@ -8,6 +9,7 @@ mod files;
 mod image;
 #[cfg(target_os = "linux")]
 mod pagemap;
+mod process;
 mod slot;
 #[cfg(windows)]
 mod win32;
@@ -20,6 +22,7 @@ mod os;
 pub(crate) use creator::{OUT_OF_ADDRESS_SPACE, SlotMemoryCreator};
 pub(crate) use files::{load_code, map_file};
 pub(crate) use image::{Image, ZEROS, set_length, write_sparse};
+pub(crate) use process::{thread_page_faults, trim_heap};
 pub(crate) use slot::{MemoryView, Slot};
 
 // Every length that is mapped is a multiple of this.

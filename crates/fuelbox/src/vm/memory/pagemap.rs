@@ -5,8 +5,6 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
-use crate::util::fork;
-
 /// `_IOWR('f', 16, struct pm_scan_arg)`
 const PAGEMAP_SCAN: u32 = 0xc060_6610;
 const FILE: u64 = 1 << 2;
@@ -48,7 +46,7 @@ thread_local! {
 /// Swapped pages are among them.
 pub(super) fn private_pages(base: usize, len: usize) -> Option<Vec<Range<usize>>> {
     PAGEMAP.with_borrow_mut(|cached| {
-        let generation = fork::generation();
+        let generation = fuelbox_fork::generation();
         cached.take_if(|(opened, _)| *opened != generation);
         let (_, file) = cached.get_or_insert_with(|| (generation, File::open("/proc/self/pagemap").ok()));
         scan(file.as_ref()?, base, len)

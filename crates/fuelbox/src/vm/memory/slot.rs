@@ -121,6 +121,7 @@ impl Slot {
 }
 
 /// Reads a slot during a call that its guest has made to the host, when the slot itself cannot be borrowed.
+#[derive(Clone)]
 pub(crate) struct MemoryView(Arc<Mapping>);
 
 impl MemoryView {
