@@ -70,7 +70,7 @@ impl<'a> Meter<'a> {
     pub(crate) fn enter<E: serde::de::Error>(&mut self) -> Result<(), E> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(E::custom("it is nested too deep"));
+            return Err(E::custom(format_args!("nested beyond the recursion limit of {MAX_DEPTH}")));
         }
         self.count(CONTAINER_NODES)
     }

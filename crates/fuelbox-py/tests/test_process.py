@@ -194,7 +194,7 @@ def test_a_plain_run_imports_no_heavy_module(host):
 
 @posix
 def test_a_child_that_is_forked_during_another_threads_first_run_can_run(host):
-    fuelbox.run("1")
+    host.run("fuelbox.run('1')")
     done = host.run("""
         import os, signal, threading, time, warnings
         warnings.simplefilter("ignore")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ._native import Bulk
 
 _T = TypeVar("_T")
+_parse = json.JSONDecoder().decode
 
 
 class Status(str, Enum):
@@ -104,6 +105,13 @@ class _Key(_Lazy[_T]):
 class Outcome:
     """The outcome of a program. Only `status` is authoritative: a program can raise any error or exit with any code."""
 
+    _buffers: list[bytes]
+    _result: bytes
+    _stdout: bytes
+    _stderr: bytes
+    _files: list[tuple[str, bytes]]
+    _figures: list[tuple[str, bytes]]
+
     id = _Key[Any]()
     execution_id = _Key[str]()
     status = _Key[Status](Status)
@@ -190,7 +198,6 @@ class Outcome:
 
 
 _MAX_SHOWN = 20_000
-_parse = json.JSONDecoder().decode
 
 
 def _base64(data: bytes) -> str:

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::FileContent;
 use super::FileSystem;
 use super::file_data::FileData;
 use super::journal::{EntrySet, Journal};
 use super::tree::{Ino, Inode, InodeBody, Tree};
-use crate::FileContent;
 
 impl FileSystem {
     /// Returns the regular files written since the baseline, with their contents, and the sorted paths of

@@ -5,6 +5,7 @@ mod charges;
 mod content;
 mod descriptors;
 mod entries;
+mod file_content;
 mod file_data;
 mod journal;
 mod metadata;
@@ -18,6 +19,7 @@ mod tree;
 
 pub(crate) use content::Content;
 pub(crate) use descriptors::{Descriptor, Descriptors, MAX_DESCRIPTORS, OpenFile, Target};
+pub use file_content::FileContent;
 pub(crate) use file_data::{CHUNK, FileData};
 pub(crate) use metadata::Stat;
 pub(crate) use node::{Dentry, Device};
@@ -30,7 +32,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::mount::{DirCache, HostMount};
-use crate::{FileContent, Stop, Stream};
+use crate::{Stop, Stream};
 use journal::Journal;
 use mount_table::MountTable;
 

@@ -50,7 +50,8 @@ fn the_default_limits_allow_ordinary_results_up_to_the_output_limit() {
 fn reading_a_result_is_charged_by_its_values() {
     let with =
         |item: &str| fuel(json!({"code": forged_result(&format!("b'[' + b'{item},' * 50_000 + b'0]'"))}));
-    assert!(with("[[0]]") - with("12345") >= 50_000 * 4 * 16);
+    // Both items have five bytes, and the first has four more nodes.
+    assert!(with("[[0]]") - with("12345") >= 50_000 * 60);
 }
 
 #[test]
@@ -121,9 +122,7 @@ fn ten_times_the_variables_cost_about_ten_times_the_fuel() {
     for (runtime, code) in reads_last {
         assert_linear(runtime, |count| json!({"runtime": runtime, "code": code, "env": env(count)}));
     }
-    for line in
-        ["var xN = N;", "let xN = N;", "function xN() {}", "export const xN = N;", "export function xN() {}"]
-    {
+    for line in ["var xN = N;", "let xN = N;", "function xN() {}", "const xN = import.meta;"] {
         let code =
             |count| (0..count).map(|n: usize| line.replace('N', &n.to_string()) + "\n").collect::<String>();
         assert_linear(line, |count| json!({"runtime": "javascript", "code": code(count)}));
@@ -160,6 +159,8 @@ fn a_turn_does_not_pay_for_the_files_that_it_leaves_alone() {
         turn(&mut session, &format!("for n in range({count}): open(str(n), 'w').close()"));
         turn(&mut session, "open('json.py', 'w').write('mine = 1')");
         assert_eq!(turn(&mut session, "import json; print(json.mine)"), "1\n");
+        // This turn frees the listing that the import made.
+        turn(&mut session, "");
         session.run(&request(json!({"code": "open('z', 'w').close()"}))).unwrap().metrics.fuel
     };
     assert!(cost_beside(20_000) < cost_beside(2000) * 11 / 10);

@@ -52,7 +52,11 @@ def _format(error: BaseException) -> str:
         return texts[location]
 
     summary.stack.format_frame_summary = format_once
-    return "".join(summary.format())
+    try:
+        return "".join(summary.format())
+    finally:
+        # This would be a cycle, and would keep a turn's code and source alive until the next collection.
+        del summary.stack.format_frame_summary
 
 
 def _exit(error: SystemExit, file: str, send_summary: SendSummary) -> int:

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::fs::FileData;
+use super::FileData;
 
 /// The contents of a file at the end of a turn. Later turns do not change it.
 ///
