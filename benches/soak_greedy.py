@@ -65,7 +65,7 @@ CALLS = {
 }
 # No limit counts native stack, or the pages of an image that a program writes.
 UNCOUNTED = [
-    Greedy("import json, time\ntry: json.loads('[' * 100_000)\nexcept RecursionError: time.sleep(0.3)", 10, 0, 1),
+    Greedy("import json, time\ntry: json.loads('[' * 1_000_000)\nexcept RecursionError: time.sleep(0.3)", 10, 0, 1),
     Greedy("import gc, pandas, scipy, time\ngc.unfreeze(); gc.collect(); time.sleep(0.3)", 10, 0, 1),
 ]
 NESTED = '{"a":' * 50 + "0" + "}" * 50

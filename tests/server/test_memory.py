@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc"
 
 BASE_MB = 640
 FLOOD = "import os\nwhile True: os.write(1, b'\\1' * 65535 + b'\\xff')"
-RECURSE = "import json\ntry: json.loads('[' * 100_000)\nexcept RecursionError: pass"
+RECURSE = "import json\ntry: json.loads('[' * 1_000_000)\nexcept (RecursionError, ValueError): pass"
 
 
 def memory_mb(server, key="RssAnon"):
@@ -55,13 +55,13 @@ def test_queued_bodies_are_charged_what_they_take_and_their_memory_comes_back(se
 def test_sessions_do_not_keep_the_stacks_of_their_turns(serve):
     server = serve()
     for _ in range(8):
-        assert server.run(RECURSE.replace("100_000", "9000"), server.session())["success"]
+        assert server.run(RECURSE.replace("1_000_000", "20_000"), server.session())["success"]
     assert memory_mb(server) < 8 * 5 + 20
 
 
 def test_programs_whose_stacks_would_pass_the_bound_are_cancelled_and_others_are_not(serve):
     server = serve("--jobs", "24", "--total-memory", "300M")
-    limits = {"memory_mb": 10, "disk_mb": 0, "output_kb": 1, "timeout_s": 8}
+    limits = {"memory_mb": 10, "disk_mb": 0, "output_kb": 1, "timeout_s": 100}
     peak, done = [0.0], threading.Event()
 
     def sample():
@@ -71,8 +71,9 @@ def test_programs_whose_stacks_would_pass_the_bound_are_cancelled_and_others_are
     with ThreadPoolExecutor(24) as pool:
         pool.submit(sample)
         modest = pool.submit(server.run, "import time; time.sleep(4)", limits=limits)
-        greedy = [pool.submit(server.run, f"{RECURSE}\nimport time; time.sleep(4)", limits=limits) for _ in range(22)]
-        errors = [each.result()["error"] for each in greedy]
+        server.wait_for(running=1)
+        greedy = [pool.submit(server.post, f"{RECURSE}\nimport time; time.sleep(4)", limits=limits) for _ in range(22)]
+        errors = [each.result().json().get("error") for each in greedy]
         done.set()
     assert modest.result()["success"] and peak[0] < 1.25 * 300 + BASE_MB
     assert any(error and "the server ran short of memory" in error["message"] for error in errors)

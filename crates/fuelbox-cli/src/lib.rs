@@ -1,5 +1,6 @@
 //! The `fuelbox` command. It is a library only so that the Python package can install the command too.
 
+mod allocator;
 mod batch_progress;
 mod commands;
 mod console;
@@ -36,6 +37,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> i32 {
             return if error.use_stderr() { OWN_ERROR } else { 0 };
         }
     };
+    allocator::configure();
     resource_limits::configure();
     let _log_guard = start_logging(&command);
     run(command).unwrap_or_else(|error| {

@@ -147,10 +147,10 @@ def test_the_interpreter_exits_cleanly_while_programs_callbacks_and_functions_ru
     done = host.run("""
         import threading
         busy = threading.Semaphore(0)
-        def spin(*_):
+        def hang(*_):
             busy.release()
-            while True:
-                pass
+            # CPython 3.10 itself can crash at exit if a daemon thread is busy in Python code.
+            threading.Event().wait()
         def short_runs():
             while True:
                 fuelbox.run("1")
@@ -159,8 +159,8 @@ def test_the_interpreter_exits_cleanly_while_programs_callbacks_and_functions_ru
         fuelbox.run("1")
         start(short_runs)
         start(fuelbox.run, "while True: pass", timeout_s=600)
-        start(fuelbox.run, "while True: print(1)", on_stdout=spin, timeout_s=600)
-        start(fuelbox.run, "spin()", functions={"spin": spin}, timeout_s=600)
+        start(fuelbox.run, "while True: print(1)", on_stdout=hang, timeout_s=600)
+        start(fuelbox.run, "hang()", functions={"hang": hang}, timeout_s=600)
         busy.acquire(), busy.acquire()
     """)
     assert done.stderr == ""

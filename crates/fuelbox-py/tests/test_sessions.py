@@ -78,8 +78,11 @@ def test_a_file_is_checked_against_the_limits_that_it_is_loaded_with(tmp_path):
         assert session.run("block = bytes(120 << 20)").success
         session.save(tmp_path / "large")
     assert fuelbox.Session.load(tmp_path / "large", memory_mb=200).run("len(block) >> 20").result == 120
-    with pytest.raises(fuelbox.InvalidSessionError, match="the limit is 10 MB"):
-        fuelbox.Session.load(tmp_path / "large", policy="agent", memory_mb=10)
+    with pytest.raises(fuelbox.InvalidSessionError, match="the limit is 110 MB"):
+        fuelbox.Session.load(tmp_path / "large", memory_mb=110)
+    # A limit below the policy's holds for the turns, as it does in a session that was never saved.
+    lowered = fuelbox.Session.load(tmp_path / "large", policy="agent", memory_mb=10)
+    assert lowered.run("more = bytes(5 << 20)").status == "MEMORY_LIMIT"
 
 
 def test_a_refused_first_turn_chooses_nothing():

@@ -2,9 +2,9 @@
 //!
 //! Reservations cover what limits count. They cannot cover a guest's native stacks, or the pages of its image that it
 //! writes: a few megabytes for nearly every program, but up to a gigabyte. If those take the server near its bound,
-//! the programs that are furthest beyond their reservations are cancelled. Only Linux tells which these are.
+//! the programs that are beyond their reservations are cancelled, and new work is refused. Only
+//! Linux tells which these are.
 
-use std::cmp::Reverse;
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -20,9 +20,14 @@ const MB: u64 = 1 << 20;
 /// The server's bound is this much more than 1.25 times its total. Most of it is the buffer budget.
 const BASE_MB: u64 = 640;
 /// Programs are cancelled this far below the bound, since memory can grow between two looks at it.
-const MARGIN_MB: u64 = 64;
+const MARGIN_MB: u64 = 128;
 /// Free memory is given back each time that the process has grown by this much.
 const RELEASE_STEP_MB: u64 = 64;
+/// An idle server with less than this has nothing worth giving back.
+const SMALL_MB: u64 = 32;
+/// Within this distance of the ceiling, the monitor looks more often.
+const NEAR_MB: u64 = 384;
+const NEAR_INTERVAL: Duration = Duration::from_millis(2);
 const BUSY_INTERVAL: Duration = Duration::from_millis(20);
 const IDLE_INTERVAL: Duration = Duration::from_secs(1);
 /// The least that a page fault maps.
@@ -33,6 +38,7 @@ pub(crate) struct MemoryMonitor {
     jobs: Mutex<Vec<Weak<WatchedJob>>>,
     /// Whether a job has started since the monitor last looked.
     had_job: AtomicBool,
+    is_over_ceiling: AtomicBool,
     thread: OnceLock<Thread>,
 }
 
@@ -67,8 +73,7 @@ impl MemoryMonitor {
     /// the server's total, because the rest of a host's process may take any amount of memory.
     pub(crate) fn start(engine: Engine, total_mb: Option<u64>) -> std::io::Result<Arc<Self>> {
         let monitor = Arc::new(Self::default());
-        let ceiling_mb =
-            total_mb.map(|total| total.saturating_add(total / 4).saturating_add(BASE_MB - MARGIN_MB));
+        let ceiling_mb = total_mb.map_or(u64::MAX, with_margin).saturating_add(BASE_MB - MARGIN_MB);
         let watcher = Watcher { monitor: Arc::downgrade(&monitor), engine, ceiling_mb, lowest_mb: u64::MAX };
         let thread = thread::Builder::new().name("fuelbox-memory".to_owned()).spawn(move || watcher.run())?;
         monitor.thread.get_or_init(|| thread.thread().clone());
@@ -91,6 +96,11 @@ impl MemoryMonitor {
         self.had_job.store(true, Relaxed);
         self.wake();
         job
+    }
+
+    /// Whether the process was near its bound at the last look, so that it should take on nothing more.
+    pub(crate) fn is_over_ceiling(&self) -> bool {
+        self.is_over_ceiling.load(Relaxed)
     }
 
     fn wake(&self) {
@@ -116,64 +126,62 @@ impl Drop for MemoryMonitor {
 struct Watcher {
     monitor: Weak<MemoryMonitor>,
     engine: Engine,
-    ceiling_mb: Option<u64>,
+    ceiling_mb: u64,
     /// The least resident memory since free memory was last given back.
     lowest_mb: u64,
 }
 
 impl Watcher {
     fn run(mut self) {
-        let mut last_busy = None;
+        let mut last_busy = Instant::now();
         while let Some(monitor) = self.monitor.upgrade() {
             let jobs = monitor.running_jobs();
             let is_busy = monitor.had_job.swap(false, Relaxed) || !jobs.is_empty();
+            let resident_mb = resident_mb().unwrap_or_default();
+            monitor.is_over_ceiling.store(resident_mb > self.ceiling_mb, Relaxed);
             drop(monitor);
-            self.check(jobs);
+            let in_use_mb = self.check_jobs(jobs, resident_mb);
+
+            // The heap may hold free memory if it has grown by more than the programs can account for.
+            self.lowest_mb = self.lowest_mb.min(resident_mb);
+            let has_grown = resident_mb > self.lowest_mb + in_use_mb + RELEASE_STEP_MB;
+            let is_idle = !is_busy && last_busy.elapsed() >= IDLE_INTERVAL;
+            if has_grown || is_idle && resident_mb > SMALL_MB {
+                self.engine.release_memory();
+                self.lowest_mb = u64::MAX;
+            }
+
             if is_busy {
-                last_busy = Some(Instant::now());
-                thread::sleep(BUSY_INTERVAL);
-                continue;
+                last_busy = Instant::now();
+                let is_near = self.ceiling_mb.saturating_sub(resident_mb) < NEAR_MB;
+                thread::sleep(if is_near { NEAR_INTERVAL } else { BUSY_INTERVAL });
+            } else {
+                thread::park_timeout(IDLE_INTERVAL);
             }
-            if last_busy.take_if(|time| time.elapsed() >= IDLE_INTERVAL).is_some() {
-                self.release();
-            }
-            thread::park_timeout(IDLE_INTERVAL);
         }
     }
 
-    fn release(&mut self) {
-        self.engine.release_memory();
-        self.lowest_mb = resident_mb().unwrap_or(u64::MAX);
-    }
-
-    fn check(&mut self, jobs: Vec<Arc<WatchedJob>>) {
-        let Some(resident) = resident_mb() else { return };
-        let mut touched: Vec<_> = jobs.into_iter().filter_map(|job| Some((job.touched_mb()?, job))).collect();
-        let is_over = self.ceiling_mb.is_some_and(|ceiling| resident > ceiling);
-        let in_use: u64 = touched.iter().map(|(mb, _)| mb).sum();
-        self.lowest_mb = self.lowest_mb.min(resident);
-        if is_over || resident > self.lowest_mb + in_use + RELEASE_STEP_MB {
-            self.release();
-        }
-        let Some(ceiling) = self.ceiling_mb.filter(|&ceiling| is_over && self.lowest_mb > ceiling) else {
-            return;
-        };
-
-        let mut to_free = self.lowest_mb - ceiling + MARGIN_MB;
-        touched.retain(|(mb, job)| *mb > job.reserved_mb + job.reserved_mb / 4);
-        touched.sort_by_key(|(mb, job)| (Reverse(job.was_cancelled()), Reverse(mb - job.reserved_mb)));
-        for (touched_mb, job) in touched {
-            if to_free > 0 && !job.was_cancelled.swap(true, Relaxed) {
-                tracing::warn!(
-                    resident_mb = resident,
-                    touched_mb,
-                    "cancelling a program to stay within --total-memory"
-                );
+    /// Above the ceiling, cancels each program that is beyond its reservation. Returns what they have touched in all.
+    fn check_jobs(&self, jobs: Vec<Arc<WatchedJob>>, resident_mb: u64) -> u64 {
+        let mut in_use_mb = 0;
+        for job in jobs {
+            let touched_mb = job.touched_mb().unwrap_or_default();
+            in_use_mb += touched_mb;
+            if resident_mb > self.ceiling_mb
+                && touched_mb > with_margin(job.reserved_mb)
+                && !job.was_cancelled.swap(true, Relaxed)
+            {
                 job.cancel.cancel();
+                tracing::warn!(resident_mb, touched_mb, "cancelled a program to stay within --total-memory");
             }
-            to_free = to_free.saturating_sub(touched_mb);
         }
+        in_use_mb
     }
+}
+
+/// Returns 1.25 times a reservation, which is what its owner may really take.
+fn with_margin(reserved_mb: u64) -> u64 {
+    reserved_mb.saturating_add(reserved_mb / 4)
 }
 
 /// Returns the process's resident memory that no file backs, if the system tells.

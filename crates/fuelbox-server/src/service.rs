@@ -101,6 +101,14 @@ impl Service {
         Err(ApiError::invalid_field(key, problem))
     }
 
+    /// Fails while the server has no memory for more work. Call it after charging the buffer budget.
+    pub(crate) fn check_memory(&self) -> Result<(), ApiError> {
+        if self.monitor.is_over_ceiling() {
+            return Err(ApiError::new(ErrorType::Busy, "the server is short of memory; try again"));
+        }
+        self.buffer_budget.check()
+    }
+
     /// Validates a request and takes a queue permit for it. It will run as a turn of `session`, or else in a fresh
     /// sandbox.
     pub(crate) fn admit(
@@ -153,7 +161,7 @@ impl Service {
         let job_cancel = cancel.clone();
         let work = move || {
             let _session_permit = session_permit;
-            service.buffer_budget.check()?;
+            service.check_memory()?;
             service.spool_budget.check()?;
             let watched = service.monitor.watch(memory_mb, &job_cancel);
             let mut outcome = match state {

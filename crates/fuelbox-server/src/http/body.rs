@@ -49,7 +49,7 @@ pub(super) async fn read_body(
                 return Err(too_large());
             }
             charge.add(COPIES_OF_TEXT * chunk.len() + BYTES_PER_NODE * scanner.scan(&chunk)?);
-            service.buffer_budget.check()?;
+            service.check_memory()?;
             bytes.extend_from_slice(&chunk);
         }
         Ok((bytes, charge))

@@ -89,10 +89,10 @@ impl McpHandler {
     async fn read(&self, ReadArgs { path }: ReadArgs) -> Result<CallToolResult, ApiError> {
         let state = Arc::clone(&self.session()?.state).lock_owned().await;
         let path = relative_to_workspace(&path).to_owned();
-        let budget = &self.server.service.buffer_budget;
+        let service = &self.server.service;
         // This covers the largest file and its base64.
-        let _charge = budget.charge(3 * MAX_FILE_BYTES);
-        budget.check()?;
+        let _charge = service.buffer_budget.charge(3 * MAX_FILE_BYTES);
+        service.check_memory()?;
         let read = move || {
             state
                 .session

@@ -169,8 +169,8 @@ impl Engine {
         self.load_session_with(path, options, SessionDefaults::default())
     }
 
-    /// Opens a saved session whose turns take from `defaults` what they leave out. The file has to fit their limits.
-    /// Unless it has had no turn, it keeps its own image, seed and start time.
+    /// Opens a saved session whose turns take from `defaults` what they leave out. The file has to fit their limits, or
+    /// else those of `options`. Unless it has had no turn, it keeps its own image, seed and start time.
     pub fn load_session_with(
         &self,
         path: impl AsRef<Path>,
@@ -204,7 +204,14 @@ impl Session {
             return Ok(None);
         };
 
-        let mut world = read_world(&header, history, &mut frame, &plan.limits)?;
+        // A turn may set limits of its own, so defaults that are below the options' do not keep a file from loading.
+        let granted = self.options.limits_for(&turn).map_or(plan.limits, |limits| limits.resolve());
+        let limits = ResolvedLimits {
+            memory_mb: plan.limits.memory_mb.max(granted.memory_mb),
+            disk_mb: plan.limits.disk_mb.max(granted.disk_mb),
+            ..plan.limits
+        };
+        let mut world = read_world(&header, history, &mut frame, &limits)?;
         let mut deferred_code = vec![0; header.deferred_code_bytes];
         frame.read_exact(&mut deferred_code)?;
         let image = Image::temporary(cache.dir()?, &mut frame, header.memory_bytes).map_err(|error| {
