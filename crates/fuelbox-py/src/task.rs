@@ -182,7 +182,8 @@ impl Task {
         })
     }
 
-    /// Starts a batch in the background. A request that is not valid gets an error as its reply, and the rest still run.
+    /// Starts a batch in the background. A request that is not valid gets an error as its reply, and the rest still
+    /// run.
     #[staticmethod]
     fn start_many(
         py: Python<'_>,

@@ -1,4 +1,5 @@
-//! Bounds the memory or the disk space taken by the request and response bodies that the server buffers, however slow its clients are.
+//! Bounds the memory or the disk space taken by the request and response bodies that the server buffers, however slow
+//! its clients are.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};

@@ -65,8 +65,8 @@ impl Bytes {
         Base64(self).to_string()
     }
 
-    /// Appends the base64 of one of `buffers` to `text`, and empties that buffer. If every reference to a buffer got its
-    /// bytes, a short value could expand to a million copies.
+    /// Appends the base64 of one of `buffers` to `text`, and empties that buffer. If every reference to a buffer got
+    /// its bytes, a short value could expand to a million copies.
     pub(crate) fn inline_once(buffers: &mut [Self], index: u64, text: &mut Vec<u8>) {
         if let Some(buffer) = usize::try_from(index).ok().and_then(|index| buffers.get_mut(index)) {
             write!(text, "{}", Base64(&std::mem::take(buffer))).expect("a vector takes any text");

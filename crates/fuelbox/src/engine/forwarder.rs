@@ -9,7 +9,7 @@ use fuelbox_wasi::{Sink, Stream};
 use crate::api::OutputCallback;
 use crate::util::{Error, ErrorKind, Result, lock};
 
-/// The pause after each delivery. A program that prints in a loop then costs one call a millisecond, and not one a line.
+/// The pause after each delivery. A program that prints in a loop then costs one call a millisecond, not one a line.
 const PAUSE: Duration = Duration::from_millis(1);
 
 /// Dropping it waits until all output has been delivered.

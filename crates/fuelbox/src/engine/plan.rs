@@ -182,7 +182,7 @@ impl<'a> Plan<'a> {
         self.start_time.as_nanosecond() as u64
     }
 
-    /// Puts the guest's own files into a world that is new or newly loaded, and the packages and mounts that it is granted.
+    /// Puts the guest's own files into a world that is new or newly loaded, and its packages and mounts.
     pub(crate) fn mount_all(&self, cache: &Cache, world: &mut World) -> Result<()> {
         fuelbox_fork::guarded(|| self.language.mount_stdlib(cache, world))?;
         let invalid = |prefix: &str, error| Error::wrap(ErrorKind::InvalidRequest, prefix, error);

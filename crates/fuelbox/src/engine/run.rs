@@ -73,7 +73,7 @@ pub(crate) struct RunReport {
     pub(crate) wall: Duration,
     pub(crate) memory: MemoryBudget,
     pub(crate) image: String,
-    /// Whether the guest's whole state is in its memory and its [`InstanceState`], so that another run can go on from it.
+    /// Whether the guest's whole state is in its memory and its [`InstanceState`], so that another run can go on.
     pub(crate) resumable: bool,
     /// Whether its sandbox has been put back as it was before the run.
     pub(crate) undone: bool,

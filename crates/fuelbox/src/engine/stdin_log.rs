@@ -1,4 +1,4 @@
-//! What a program has read from a streamed stdin, for its audit. The size of each read matters, since fuel depends on it.
+//! What a program has read from a streamed stdin, for its audit. Fuel depends on the size of each read.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};

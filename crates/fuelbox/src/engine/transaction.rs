@@ -1,4 +1,4 @@
-//! A sandbox whose runs are transactions: each is either committed or undone. Sessions and plugins that keep state use it.
+//! A sandbox whose runs are transactions: each is either committed or undone. Sessions and stateful plugins use it.
 
 use super::{InstanceState, Plan, RunContext, RunReport, Target, run};
 use crate::util::{Error, Result};

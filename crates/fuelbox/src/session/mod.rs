@@ -19,8 +19,8 @@ use crate::util::{Error, ErrorKind, MB, Result, lock};
 /// An interpreter whose variables, files, clock and random stream last from one turn to the next.
 ///
 /// Time, fuel and output are limited for each turn, memory and disk for the whole session. A turn that ends in
-/// anything but `SUCCESS` or `FAILURE`, or by `os._exit`, is [undone](Outcome::undone), and the session goes on from the turn before.
-/// What it wrote to a mount, and its calls to host functions, stay done.
+/// anything but `SUCCESS` or `FAILURE`, or by `os._exit`, is [undone](Outcome::undone), and the session goes on from
+/// the turn before. What it wrote to a mount, and its calls to host functions, stay done.
 ///
 /// ```no_run
 /// use fuelbox::{Engine, Options, Request};
@@ -128,7 +128,8 @@ impl Session {
 
     /// The content of a file in the session's in-memory `/workspace`.
     ///
-    /// A program can leave a link there to a file in a mount. That is read only if it would fit the session's disk limit.
+    /// A program can leave a link there to a file in a mount. That is read only if it would fit the session's disk
+    /// limit.
     pub fn read_file(&self, name: &str) -> Result<Vec<u8>> {
         let disk_limit = self.defaults.limits_for(&Request::default(), &self.options)?.resolve().disk_bytes();
         let disk_used = lock(&self.state).as_ref().map_or(0, |state| state.sandbox.state().world.disk_used());

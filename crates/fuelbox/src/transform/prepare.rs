@@ -41,7 +41,7 @@ impl<'a> Recipe<'a> {
         digest([original, &symbols].into_iter().chain(texts.copied()))
     }
 
-    /// Identifies the module that [`prepare`] makes from that module. Unlike the digest, it covers the code that does so.
+    /// Identifies the module that [`prepare`] makes from that module. Unlike the digest, it covers that code too.
     pub(crate) fn output_id(&self, original: &str) -> String {
         digest([&self.digest(original), super::source_digest(), &format!("{:?}", operation::ALL)])
     }

@@ -22,7 +22,8 @@ pub(crate) struct Checkpoint {
     ranges: Vec<Range<usize>>,
     /// The bytes of the ranges, one after the other.
     bytes: Vec<u8>,
-    /// If the image is a private file, the [`fuelbox_fork::count`] when it was made. After a fork, two processes share it.
+    /// If the image is a private file, the [`fuelbox_fork::count`] when it was made. After a fork, two processes share
+    /// it.
     private_since: Option<u64>,
 }
 

@@ -9,7 +9,6 @@ use std::time::Duration;
 use wasmtime::{Collector, Config, Engine, OperatorCost};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::exceptions::THROW_FUEL;
 use super::memory::{GUARD, RESERVATION, SlotMemoryCreator};
 use super::traps;
 use crate::cache::Cache;
@@ -19,6 +18,16 @@ use crate::util::{Error, Result};
 const HOST_STACK: usize = 1 << 20;
 /// The most that live exceptions may take, outside the guest's own memory.
 pub(super) const EXCEPTION_HEAP: usize = 8 << 20;
+/// An instruction costs one unit of fuel, but these call into wasmtime's runtime. A price can be at most 255.
+const OPERATOR_COST: OperatorCost = OperatorCost {
+    Throw: 255,
+    ThrowRef: 255,
+    MemoryGrow: 255,
+    TableGrow: 64,
+    RefFunc: 32,
+    ElemDrop: 16,
+    ..OperatorCost::new()
+};
 
 /// What differs between the engines of two guests.
 #[derive(Clone, Copy)]
@@ -34,7 +43,7 @@ pub(crate) fn new_engine(EngineSettings { stack, canonical_nans }: EngineSetting
     let mut config = Config::new();
     config
         .consume_fuel(true)
-        .operator_cost(OperatorCost { Throw: THROW_FUEL, ThrowRef: THROW_FUEL, ..OperatorCost::new() })
+        .operator_cost(OPERATOR_COST)
         .wasm_exceptions(true)
         .wasm_relaxed_simd(false)
         .wasm_branch_hinting(true)

@@ -9,8 +9,6 @@ use wasmtime::Caller;
 use super::StoreData;
 use super::run::block_on;
 
-/// The price of `throw` and `throw_ref`, which unwind in the host. It is the most that wasmtime allows.
-pub(super) const THROW_FUEL: u8 = u8::MAX;
 /// The exceptions of this many throws fill a fraction of the smallest heap, which is one page.
 const THROWS_PER_COLLECTION: u32 = 256;
 

@@ -56,7 +56,8 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Takes note of what a run used. If its native stack may have grown large, replaces the main instance to free that.
+    /// Takes note of what a run used. If its native stack may have grown large, replaces the main instance to free
+    /// that.
     pub(crate) fn release_stack(&mut self, fuel: u64, page_faults: u64) -> Result<()> {
         self.page_faults += page_faults;
         if fuel > LONG_RUN || self.page_faults > MAX_PAGE_FAULTS {

@@ -102,13 +102,24 @@ fn a_hole_that_comes_back_costs_fuel() {
 }
 
 #[test]
-fn a_throw_costs_the_fuel_of_its_work() {
-    let wat = r#"(memory (export "memory") 1) (tag $e)
-        (func (export "_start") (local $left i32) (local.set $left (i32.const 1000))
-          (loop $again
-            (block $caught (try_table (catch_all $caught) (throw $e)))
-            (br_if $again (local.tee $left (i32.sub (local.get $left) (i32.const 1))))))"#;
-    assert!(fuel(json!({ "wat": wat })) > 255_000);
+fn instructions_that_call_the_host_cost_the_fuel_of_their_work() {
+    let prices = [
+        ("(block $caught (try_table (catch_all $caught) (throw $e)))", 255),
+        ("(drop (memory.grow (i32.const 0)))", 255),
+        ("(drop (table.grow (ref.null func) (i32.const 0)))", 64),
+        ("(drop (ref.func $start))", 32),
+        ("(elem.drop $functions)", 16),
+    ];
+    for (instruction, price) in prices {
+        let wat = format!(
+            r#"(memory (export "memory") 1) (table 1 funcref) (tag $e) (elem $functions func $start)
+            (func $start (export "_start") (local $left i32) (local.set $left (i32.const 1000))
+              (loop $again
+                {instruction}
+                (br_if $again (local.tee $left (i32.sub (local.get $left) (i32.const 1))))))"#
+        );
+        assert!(fuel(json!({ "wat": wat })) > 1000 * price, "{instruction}");
+    }
 }
 
 #[test]

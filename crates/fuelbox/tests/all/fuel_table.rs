@@ -1,7 +1,7 @@
 //! Fuel does not move unless the `runtime_id` does. Replay and the result cache rely on that.
 //!
-//! `tests/fuel/table.toml` has the fuel of the programs in `tests/fuel/programs.toml`, under the id of each runtime. After
-//! a change that gives a new id, `UPDATE_FUEL_TABLE=1 cargo test --release fuel_table` writes it again.
+//! `tests/fuel/table.toml` has the fuel of the programs in `tests/fuel/programs.toml`, under the id of each runtime.
+//! After a change that gives a new id, `UPDATE_FUEL_TABLE=1 cargo test --release fuel_table` writes it again.
 
 use std::collections::BTreeMap;
 use std::fs;

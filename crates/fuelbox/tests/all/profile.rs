@@ -44,3 +44,12 @@ fn a_program_that_a_limit_stopped_has_a_profile() {
     assert!(line(&outcome, 2).0 > 38_000_000);
     assert_eq!(run(json!({"code": ""})).profile, None);
 }
+
+#[test]
+fn a_deep_recursion_in_a_library_is_charged_to_the_line_that_called_it() {
+    let library = "def down(n):\n    return down(n - 1) if n else sum(i * i for i in range(200_000))";
+    let code = "import sys, library\nsys.setrecursionlimit(50_000)\nlibrary.down(20_000)";
+    let outcome = run(json!({"code": code, "files": {"library.py": library}, "profile": true}));
+    assert!(outcome.success, "{:?}", outcome.error);
+    assert!(line(&outcome, 3).0 as f64 > 0.9 * outcome.metrics.fuel as f64, "{:?}", outcome.profile);
+}

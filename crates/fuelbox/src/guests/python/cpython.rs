@@ -12,9 +12,11 @@ const DROP_GIL: u32 = 1;
 const SIGNALS_PENDING: u32 = 2;
 const ASYNC_EXCEPTION: u32 = 8;
 
-/// The search for a line looks at no more frames than this, and no more bytes of a line table.
-const MAX_FRAMES: usize = 200_000;
+/// The search for a line reads no more bytes of a line table than this.
 const MAX_LINE_TABLE: u32 = 16 << 20;
+
+/// The search for a line gave up, because the stack has more frames than it may look at.
+pub(super) struct StackTooDeep;
 
 /// The values of C's thread-local variables. The guest has one copy of each, so the scheduler swaps them.
 pub(crate) type ThreadLocals = [u32; 4];
@@ -115,24 +117,44 @@ impl CPython {
     }
 
     /// The innermost position in `file` on the running thread's stack, or else on the main thread's.
-    pub(super) fn current_position<'m>(&self, memory: &'m [u8], file: &str) -> Option<Position<'m>> {
+    pub(super) fn current_position<'m>(
+        &self,
+        memory: &'m [u8],
+        file: &str,
+        max_frames: usize,
+    ) -> Result<Option<Position<'m>>, StackTooDeep> {
         let at = &self.offsets;
-        let frames = |thread| {
-            let innermost = field(memory, word(memory, thread), at.thread_frame);
-            let previous = |&frame: &u32| Some(field(memory, frame, at.frame_previous));
-            std::iter::successors(Some(innermost), previous).take_while(|&frame| frame != 0).take(MAX_FRAMES)
-        };
-        // The lowest bit of the reference is a tag.
-        let code_of = |frame| field(memory, frame, at.frame_code) & !1;
-        let is_in_file = |&frame: &u32| {
-            let name = field(memory, code_of(frame), at.code_filename);
-            let text =
-                slice(memory, name.saturating_add(at.ascii_data), field(memory, name, at.object_length));
-            text == Some(file.as_bytes())
-        };
-        let frame = [self.own_thread, self.main_thread].into_iter().flat_map(frames).find(is_in_file)?;
+        for thread in [self.own_thread, self.main_thread] {
+            let mut frame = field(memory, word(memory, thread), at.thread_frame);
+            let mut depth = 0;
+            while frame != 0 {
+                if self.file_of(memory, frame) == Some(file.as_bytes()) {
+                    return Ok(self.position_of(memory, frame));
+                }
+                depth += 1;
+                if depth == max_frames {
+                    return Err(StackTooDeep);
+                }
+                frame = field(memory, frame, at.frame_previous);
+            }
+        }
+        Ok(None)
+    }
 
-        let code = code_of(frame);
+    fn code_of(&self, memory: &[u8], frame: u32) -> u32 {
+        // The lowest bit of the reference is a tag.
+        field(memory, frame, self.offsets.frame_code) & !1
+    }
+
+    fn file_of<'m>(&self, memory: &'m [u8], frame: u32) -> Option<&'m [u8]> {
+        let at = &self.offsets;
+        let name = field(memory, self.code_of(memory, frame), at.code_filename);
+        slice(memory, name.saturating_add(at.ascii_data), field(memory, name, at.object_length))
+    }
+
+    fn position_of<'m>(&self, memory: &'m [u8], frame: u32) -> Option<Position<'m>> {
+        let at = &self.offsets;
+        let code = self.code_of(memory, frame);
         let instruction = field(memory, frame, at.frame_instruction);
         let offset = instruction.saturating_sub(code).saturating_sub(at.code_instructions);
         let table = field(memory, code, at.code_line_table);

@@ -46,8 +46,9 @@ impl PythonHooks {
 
 /// The innermost line of the program's own file on the stack of the thread that was running.
 pub(in crate::guests) fn stopped_line(run: &Run, memory: &[u8]) -> Option<u32> {
+    const MAX_FRAMES: usize = 200_000;
     let hooks: &PythonHooks = (&*run.hooks as &dyn Any).downcast_ref()?;
-    hooks.cpython.current_position(memory, &hooks.file)?.line()
+    hooks.cpython.current_position(memory, &hooks.file, MAX_FRAMES).ok()??.line()
 }
 
 impl RunHooks for PythonHooks {

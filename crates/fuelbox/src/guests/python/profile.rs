@@ -9,6 +9,10 @@ use crate::util::MB;
 use crate::vm::YIELD_INTERVAL;
 use crate::vm::memory::MemoryView;
 
+/// A sample is taken at every host call, so it looks at few frames. Deeper inside a library, the line of the sample
+/// before stands in.
+const MAX_FRAMES: usize = 2_500;
+
 /// `None` stands for what happens outside the program's lines: starting, compiling and exiting.
 type Line = Option<u32>;
 
@@ -23,6 +27,7 @@ pub(super) struct Profiler {
     memory: MemoryView,
     file: String,
     lines: LineIndexes,
+    last_line: Line,
     costs: BTreeMap<Line, Cost>,
     /// The exact fuel that has been attributed to lines so far.
     attributed: u64,
@@ -37,6 +42,7 @@ impl Profiler {
             memory,
             file: file.to_owned(),
             lines: LineIndexes::default(),
+            last_line: None,
             costs: BTreeMap::new(),
             attributed: 0,
             samples: BTreeMap::new(),
@@ -44,7 +50,10 @@ impl Profiler {
     }
 
     fn current_line(&mut self, memory: &[u8]) -> Line {
-        self.lines.line(&self.cpython.current_position(memory, &self.file)?)
+        if let Ok(position) = self.cpython.current_position(memory, &self.file, MAX_FRAMES) {
+            self.last_line = position.and_then(|position| self.lines.line(&position));
+        }
+        self.last_line
     }
 
     /// Notes the line that is running at a yield.

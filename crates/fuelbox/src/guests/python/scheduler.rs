@@ -141,8 +141,8 @@ impl Scheduler {
         }
     }
 
-    /// Sets the running thread aside, and returns the next one. Without a `wait`, the running thread has ended. While no
-    /// thread can run, the clock moves on.
+    /// Sets the running thread aside, and returns the next one. Without a `wait`, the running thread has ended. While
+    /// no thread can run, the clock moves on.
     pub(crate) fn switch(
         &mut self,
         wait: Option<Wait>,

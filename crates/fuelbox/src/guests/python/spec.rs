@@ -1,7 +1,7 @@
 //! The guest of each ABI: its wheel, its patches, and where things are in its memory.
 //!
-//! A saved session's memory is valid only with the code that it ran on. So an ABI is frozen once it is released, and the
-//! next change to a patch starts a new one: copy the newest `guest-runtimes/python/abiN`, and add it to [`SPECS`].
+//! A saved session's memory is valid only with the code that it ran on. So an ABI is frozen once it is released, and
+//! the next change to a patch starts a new one: copy the newest `guest-runtimes/python/abiN`, and add it to [`SPECS`].
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;

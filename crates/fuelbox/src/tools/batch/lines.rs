@@ -31,7 +31,8 @@ impl Line {
     }
 }
 
-/// The lines of UTF-8 or UTF-16 text, which may be gzipped. If reading fails they end early, and `finish` returns the error.
+/// The lines of UTF-8 or UTF-16 text, which may be gzipped. If reading fails they end early, and `finish` returns the
+/// error.
 pub(crate) struct Lines<'a> {
     input: Box<dyn BufRead + Send + 'a>,
     number: u64,

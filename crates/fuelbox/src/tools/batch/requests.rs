@@ -47,8 +47,8 @@ impl Engine {
         self.answer_all(Lines::new(input)?, output, options, batch, BatchSummary::default())
     }
 
-    /// As [`Engine::run_batch`], into a file. With `resume`, it goes on after the outcomes that an earlier run on the same input
-    /// left there, however that ended. Without, a file that is not empty is an error.
+    /// As [`Engine::run_batch`], into a file. With `resume`, it goes on after the outcomes that an earlier run on the
+    /// same input left there, however that ended. Without, a file that is not empty is an error.
     pub fn run_batch_into(
         &self,
         input: impl Read + Send,

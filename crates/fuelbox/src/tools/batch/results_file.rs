@@ -17,8 +17,8 @@ pub(crate) enum Existing {
 
 /// Opens and locks a file of results, ready for the next one.
 ///
-/// To resume, it takes a line from `lines` for each whole result that is there, and `accept` says whether the two belong
-/// together.
+/// To resume, it takes a line from `lines` for each whole result that is there, and `accept` says whether the two
+/// belong together.
 pub(crate) fn open_results(
     path: &Path,
     existing: Existing,

@@ -81,7 +81,8 @@ impl Problems {
         read().map_err(|error| error.context(ErrorKind::InvalidRequest, prefix))
     }
 
-    /// Reads objects that each have a `task_id`, and HumanEval's `prompt`, `test` and `entry_point` or MBPP's `test_list`.
+    /// Reads objects that each have a `task_id`, and HumanEval's `prompt`, `test` and `entry_point` or MBPP's
+    /// `test_list`.
     pub fn from_json(items: impl IntoIterator<Item = Value>) -> Result<Self> {
         let read = |(item, number): (Value, u64)| {
             let problem = task_id(&item).and_then(|id| Ok((id, Problem::from_json(item)?)));

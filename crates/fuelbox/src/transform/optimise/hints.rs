@@ -16,8 +16,8 @@ struct Label {
     leaves: bool,
 }
 
-/// The offsets of the conditional branches that leave the code of one bytecode instruction for that of another, or for a
-/// label after the loop. Those are the errors, and the misses of specialised instructions.
+/// The offsets of the conditional branches that leave the code of one bytecode instruction for that of another, or for
+/// a label after the loop. Those are the errors, and the misses of specialised instructions.
 pub(super) fn leaving_the_dispatch(body: &[u8]) -> Result<Vec<u32>> {
     let mut labels = vec![Label::default()];
     let mut unlikely = Vec::new();

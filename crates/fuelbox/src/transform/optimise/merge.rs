@@ -1,7 +1,7 @@
 //! Keeps one of each set of equal functions, which Cython and C++ templates make by the thousand.
 //!
-//! Every function costs time when the code is compiled and each time that it is loaded. A C pointer to a function is its
-//! index in the table, so pointers that differed still do.
+//! Every function costs time when the code is compiled and each time that it is loaded. A C pointer to a function is
+//! its index in the table, so pointers that differed still do.
 
 use std::collections::HashMap;
 use std::ops::Range;
