@@ -18,11 +18,12 @@ import threading
 import time
 from collections import Counter
 from http.client import HTTPConnection
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from http_load import environment, serving
-from soak_greedy import greedy_server, single_runs
+from soak_greedy import IDLE_MB, greedy_server, single_runs
 from soak_programs import PROGRAMS, Program
 
 THREADS = 4
@@ -37,6 +38,14 @@ SESSIONS = [
 ]
 
 
+def count_mappings(maps: str) -> int:
+    """Leaves out glibc's heaps, which stay mapped when they are empty. Each is an aligned pair that spans 64 MB."""
+    heap = 64 << 20
+    spans = [[int(address, 16) for address in line.split()[0].split("-")] for line in maps.splitlines()]
+    heaps = sum(start % heap == 0 and end - start == heap for (start, _), (_, end) in pairwise(spans))
+    return len(spans) - 2 * heaps
+
+
 class Footprint(NamedTuple):
     private_mb: float
     descriptors: float
@@ -49,7 +58,7 @@ class Footprint(NamedTuple):
         process = Path(f"/proc/{pid}")
         status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
         private_mb = sum(int(status[key].split()[0]) for key in ("RssAnon", "VmPTE", "VmSwap")) / 1024
-        mappings = (process / "maps").read_text().count("\n")
+        mappings = count_mappings((process / "maps").read_text())
         return cls(private_mb, len(os.listdir(process / "fd")), mappings, int(status["Threads"]))
 
 
@@ -134,6 +143,8 @@ def hold_sessions(fuelbox: str, folder: Path, count: int, name: str, value: str,
     freed = after.descriptors - one.descriptors <= SLACK.descriptors and after.mappings - one.mappings < max(
         count / 10, SLACK.mappings
     )
+    freed &= after.private_mb <= IDLE_MB
+    print(f"  their memory, descriptors and mappings came back: {'yes' if freed else 'no'}")
     return right == 3 * count and freed
 
 
