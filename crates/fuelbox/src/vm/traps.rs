@@ -24,9 +24,9 @@ impl GuestThread {
     }
 }
 
-#[cfg(unix)]
 impl Drop for GuestThread {
     fn drop(&mut self) {
+        #[cfg(unix)]
         unix::RUNS_GUEST.set(false);
     }
 }
