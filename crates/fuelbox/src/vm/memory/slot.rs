@@ -96,7 +96,10 @@ impl Slot {
             if range.start < split {
                 memory[range.start..split].copy_from_slice(&original[range.start..split]);
             }
-            memory[split..range.end].fill(0);
+            // An empty `memset` is not free: with AVX-512 it is slow at the start of a page that is not writable.
+            if split < range.end {
+                memory[split..range.end].fill(0);
+            }
         }
         self.shrink_to_image()
     }
