@@ -1,6 +1,7 @@
 //! What the engine needs from each language.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -241,11 +242,17 @@ impl Runner {
 /// Identifies all the code that a program's fuel depends on: the host's, the compiled guest's, and the runner's. That
 /// is this build's runner, unless `saved` is given.
 pub(crate) fn runtime_id(language: &dyn Language, saved: Option<&Runner>) -> String {
-    let runner_id = match saved {
-        Some(runner) => runner.id(language.traits().runtime),
-        None => language.runner_id(),
-    };
-    combine_ids(language.code_id(), runner_id)
+    thread_local! {
+        /// Hashing takes a hundredth of a trivial run, so this build's few ids are kept.
+        static KNOWN: RefCell<BTreeMap<[&'static str; 2], String>> = const { RefCell::new(BTreeMap::new()) };
+    }
+    if let Some(runner) = saved {
+        return combine_ids(language.code_id(), runner.id(language.traits().runtime));
+    }
+    let parts @ [code_id, runner_id] = [language.code_id(), language.runner_id()];
+    KNOWN.with_borrow_mut(|known| {
+        known.entry(parts).or_insert_with(|| combine_ids(code_id, runner_id)).clone()
+    })
 }
 
 pub(super) fn combine_ids(code_id: &str, runner_id: &str) -> String {
