@@ -20,7 +20,45 @@ pub(crate) fn get_or_try_init<T>(cell: &OnceLock<T>, init: impl FnOnce() -> Resu
     }
 }
 
+/// The value in `cell`, which only the first of the threads that arrive together loads. It is for values that take
+/// megabytes, since the allocator would keep the memory of each copy.
+///
+/// Forks wait for `load`, so it must be quick, and must use neither the cache nor this function.
+pub(crate) fn load_once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    static LOADING: Mutex<()> = Mutex::new(());
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let _fork_guard = fuelbox_fork::guard();
+    let _turn = lock(&LOADING);
+    get_or_try_init(cell, load)
+}
+
 /// How many threads of this process can run at once.
 pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    use std::thread;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn threads_that_arrive_together_load_one_value() {
+        let (cell, loads) = (OnceLock::new(), AtomicUsize::new(0));
+        let load = || {
+            thread::sleep(Duration::from_millis(20));
+            Ok(loads.fetch_add(1, Relaxed))
+        };
+        thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| assert_eq!(*load_once(&cell, load).unwrap(), 0));
+            }
+        });
+        assert_eq!(loads.into_inner(), 1);
+    }
 }

@@ -14,7 +14,7 @@ use crate::api::Bytes;
 use crate::cache::Cache;
 use crate::guests::{BaseImage, Job, Template};
 use crate::transform::prepare;
-use crate::util::{Error, Result, get_or_try_init};
+use crate::util::{Error, Result, load_once};
 use crate::vm::memory::Image;
 use crate::vm::memory::words::word;
 use crate::vm::{
@@ -47,7 +47,7 @@ pub(super) struct Compiled {
 impl Compiled {
     /// The module for threads with a small stack. In wasmtime, the size of a stack is a setting of the engine.
     pub(super) fn small_stack(&self) -> Result<&GuestModule> {
-        get_or_try_init(&self.small_stack, || {
+        load_once(&self.small_stack, || {
             GuestModule::load(&new_engine(SMALL_STACK)?, &self.path, MEMORY, hostcall::link)
         })
     }
@@ -66,14 +66,17 @@ impl PythonGuest {
 
     /// Loads the guest, after installing whatever the cache lacks.
     pub(super) fn compiled(&self, cache: &Cache) -> Result<&Compiled> {
-        get_or_try_init(&self.compiled, || {
-            let library = library::library(cache, self.spec.wheel())?;
-            let engine = new_engine(LARGE_STACK)?;
-            let path = compile(cache, &engine, "Python", self.spec.code_id(), || {
-                prepare(&library::module(cache, self.spec.wheel())?, &self.spec.recipe()).map_err(|error| {
-                    Error::install(format!("cannot patch the Python guest: {error:#}")).caused_by(error)
-                })
-            })?;
+        if let Some(compiled) = self.compiled.get() {
+            return Ok(compiled);
+        }
+        let library = library::library(cache, self.spec.wheel())?;
+        let engine = new_engine(LARGE_STACK)?;
+        let path = compile(cache, &engine, "Python", self.spec.code_id(), || {
+            prepare(&library::module(cache, self.spec.wheel())?, &self.spec.recipe()).map_err(|error| {
+                Error::install(format!("cannot patch the Python guest: {error:#}")).caused_by(error)
+            })
+        })?;
+        load_once(&self.compiled, || {
             let large_stack = GuestModule::load(&engine, &path, MEMORY, hostcall::link)?;
             Ok(Compiled { library, path, large_stack, small_stack: OnceLock::new() })
         })
