@@ -102,7 +102,7 @@ pub struct ForkSafeMutex<T>(Mutex<T>);
 
 impl<T> ForkSafeMutex<T> {
     /// Creates the mutex.
-    pub fn new(value: T) -> Self {
+    pub const fn new(value: T) -> Self {
         Self(Mutex::new(value))
     }
 

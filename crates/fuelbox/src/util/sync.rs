@@ -2,6 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use fuelbox_fork::ForkSafeMutex;
+
 use super::Result;
 
 /// Locks a mutex, even if a thread panicked while holding it.
@@ -25,13 +27,11 @@ pub(crate) fn get_or_try_init<T>(cell: &OnceLock<T>, init: impl FnOnce() -> Resu
 ///
 /// Forks wait for `load`, so it must be quick, and must use neither the cache nor this function.
 pub(crate) fn load_once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
-    static LOADING: Mutex<()> = Mutex::new(());
-    if let Some(value) = cell.get() {
-        return Ok(value);
+    static LOADING: ForkSafeMutex<()> = ForkSafeMutex::new(());
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => LOADING.with(|()| get_or_try_init(cell, load)),
     }
-    let _fork_guard = fuelbox_fork::guard();
-    let _turn = lock(&LOADING);
-    get_or_try_init(cell, load)
 }
 
 /// How many threads of this process can run at once.
