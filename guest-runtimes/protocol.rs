@@ -40,6 +40,11 @@ pub mod operation {
         SORT = 9,
         /// Says that the guest is about to throw an exception.
         THROW = 10,
+        /// Links the modules that the guest has marked as needed in its memory.
+        LINK = 11,
+        /// `(path, length, answer)`: returns the number of the extension module with that path, or 0. It writes two
+        /// words at `answer`: the slot of the module's entry function, and the size of its data.
+        FIND_EXTENSION = 12,
     }
 }
 
@@ -74,6 +79,9 @@ pub mod message {
         CALL = 12,
         /// Python: asks for the bytes of the shell's compiled modules.
         SHELL = 13,
+        /// Python: mounts the pinned package that has the module or distribution with this name, given as bytes. The
+        /// reply is the bytes of its folder, and is empty if there is none.
+        MOUNT_PACKAGE = 14,
     }
 }
 

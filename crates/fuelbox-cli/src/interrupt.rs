@@ -11,6 +11,9 @@ use crate::install_progress;
 /// How long the command gets to exit by itself after an interrupt. It cannot while it is blocked on stdin or stdout.
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
+/// The same during an install. A run stops waiting for that at once, but loading a plugin or a session does not.
+const INSTALL_GRACE_PERIOD: Duration = Duration::from_millis(250);
+
 /// The flag that the next interrupt cancels.
 static CURRENT: Mutex<Option<Cancel>> = Mutex::new(None);
 
@@ -35,10 +38,7 @@ fn handle_interrupt(engine: &Engine) {
     if let Some(cancel) = lock_current().as_ref() {
         cancel.cancel();
     }
-    // An install cannot be cancelled, so there is no point in waiting for one.
-    if !install_progress::is_installing() {
-        std::thread::sleep(GRACE_PERIOD);
-    }
+    std::thread::sleep(if install_progress::is_installing() { INSTALL_GRACE_PERIOD } else { GRACE_PERIOD });
     if lock_current().as_ref().is_some_and(Cancel::is_cancelled) {
         engine.flush();
         std::process::exit(INTERRUPTED);

@@ -83,6 +83,11 @@ impl World {
         self.fs.attach(guest_path, pack)
     }
 
+    /// Whether something is mounted at this canonical guest path, or below it.
+    pub fn is_mounted(&self, guest_path: &str) -> bool {
+        self.fs.is_mounted(guest_path)
+    }
+
     /// Mounts a directory or a regular file of the host at an absolute guest path. It is read-only unless
     /// `writable` is true.
     ///
@@ -138,6 +143,11 @@ impl World {
     /// Returns the deadline and cancellation token of the most recent turn.
     pub fn watch(&self) -> &Watch {
         &self.watch
+    }
+
+    /// Moves the deadline, for time that does not count against the execution.
+    pub fn postpone_deadline(&mut self, by: std::time::Duration) {
+        self.watch.deadline += by;
     }
 
     /// Sets the guest's time of day. Call it between turns. The monotonic clock is not affected.

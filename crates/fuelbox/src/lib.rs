@@ -48,7 +48,7 @@ pub use api::{
     Bytes, Control, Figure, Fuel, FunctionCall, FunctionError, Limits, LineProfile, Metrics, Mount, Options,
     Outcome, Package, Policy, ProgramError, Request, Runtime, SessionDefaults,
 };
-pub use cache::Progress;
+pub use cache::{CacheUsage, Progress};
 pub use engine::{Engine, EngineBuilder, Running};
 pub use fuelbox_metrics::{self as metrics, Location, Status};
 pub use fuelbox_wasi::{Cancel, Stream};

@@ -7,7 +7,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from .origin import LIBRARY
+from .origin import LIBRARY, PINNED
 
 type Patch = Callable[[Any], None]
 
@@ -42,7 +42,7 @@ def force_setattr(owner: Any, name: str, value: object) -> None:
 
 def _apply_patches(name: str, module: ModuleType) -> None:
     # A user's module of the same name must not be patched. Cython's modules give "built-in" as their file.
-    if (getattr(module, "__file__", None) or LIBRARY).startswith((LIBRARY, "built-in")):
+    if (getattr(module, "__file__", None) or LIBRARY).startswith((LIBRARY, PINNED, "built-in")):
         for patch in _patches[name]:
             patch(module)
 

@@ -4,6 +4,8 @@ from types import CodeType
 
 # The archive that holds the standard library and the bundled packages.
 LIBRARY = "/usr/local/lib/python315.zip"
+# The folder in which each pinned package has a folder, once it has been imported.
+PINNED = "/usr/packages/"
 # The file name of the frame from which the shell calls a program.
 SHELL_PROGRAM = "<shell python>"
 _USERS = ("/", "<turn ", "<doctest ", SHELL_PROGRAM)

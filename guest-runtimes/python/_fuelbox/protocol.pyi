@@ -14,3 +14,4 @@ CPU_TIME: int
 END_THREADS: int
 CALL: int
 SHELL: int
+MOUNT_PACKAGE: int

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod batch;
+mod cache;
 mod call;
 mod check;
 mod compare;
@@ -65,6 +66,7 @@ pub(crate) enum Command {
     Serve(serve::Serve),
     Mcp(mcp::Mcp),
     Setup(setup::Setup),
+    Cache(cache::Cache),
     History(history::History),
     Stats(stats::Stats),
     Alerts(alerts::Alerts),
@@ -90,6 +92,7 @@ impl Command {
             Self::Serve(command) => command.run(engine),
             Self::Mcp(command) => command.run(engine),
             Self::Setup(command) => command.run(engine),
+            Self::Cache(command) => command.run(engine),
             Self::History(command) => command.run(engine),
             Self::Stats(command) => command.run(engine),
             Self::Alerts(command) => command.run(engine),

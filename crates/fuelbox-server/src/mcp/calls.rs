@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use fuelbox::{Control, Outcome, Request};
+use fuelbox::{Control, Outcome, Request, SessionDefaults};
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::handler::McpHandler;
-use super::warmup::session_defaults;
 use super::{results, tools};
 use crate::api_error::{ApiError, ErrorType, truncate};
 use crate::service::run_blocking;
@@ -108,7 +107,7 @@ impl McpHandler {
         render: impl FnOnce(Outcome) -> CallToolResult + Send + 'static,
     ) -> Result<CallToolResult, ApiError> {
         let service = &self.server.service;
-        self.server.warmup.wait(service.config.install_wait).await?;
+        let request = self.server.warmup.prepare(request, service.config.install_wait).await?;
         let admitted = service.admit(request, Some(self.session()?))?;
         service.run(admitted, Control::new(), |_, outcome| Ok(render(outcome))).await
     }
@@ -119,7 +118,7 @@ impl McpHandler {
         if let Some(session) = slot.as_ref() {
             return Ok(Arc::clone(session));
         }
-        let session = self.server.service.open_session(&self.server.options, session_defaults())?;
+        let session = self.server.service.open_session(&self.server.options, SessionDefaults::default())?;
         *slot = Some(Arc::clone(&session));
         Ok(session)
     }

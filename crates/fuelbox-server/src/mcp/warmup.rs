@@ -3,31 +3,34 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use fuelbox::{Engine, Options, Request, SessionDefaults};
+use fuelbox::{Engine, Options, Request};
 use tokio::sync::watch;
 
 use crate::api_error::{ApiError, ErrorType};
 use crate::sync::lock;
 
-/// Watches one attempt to prepare the runtime. The value is `None` until the attempt has ended.
-type Attempt = watch::Receiver<Option<fuelbox::Result<()>>>;
+/// How far one attempt to prepare the runtime has got.
+#[derive(Clone)]
+enum Stage {
+    Started,
+    /// The standard library is ready, and the libraries for data are still being installed.
+    StandardLibrary,
+    Ended(fuelbox::Result<()>),
+}
 
 pub(super) struct Warmup {
     engine: Engine,
     options: Arc<Options>,
-    attempt: Mutex<Option<Attempt>>,
+    attempt: Mutex<Option<watch::Receiver<Stage>>>,
 }
 
-/// The defaults of every MCP session. They preload the libraries, because a session keeps the image of its first turn.
-pub(super) fn session_defaults() -> SessionDefaults {
-    let mut defaults = SessionDefaults::default();
-    defaults.preload = first_turn().preload;
-    defaults
+/// A session keeps the image of its first turn, so every turn names the libraries that later ones are likely to need.
+fn with_libraries(request: Request) -> Request {
+    request.preload("pandas").preload("matplotlib")
 }
 
-/// A request that needs the same image as an MCP session.
-fn first_turn() -> Request {
-    Request::default().preload("pandas").preload("matplotlib")
+fn with_standard_library(request: Request) -> Request {
+    request.preload("datetime")
 }
 
 impl Warmup {
@@ -36,36 +39,61 @@ impl Warmup {
     }
 
     /// Starts an attempt, unless one is under way or has succeeded.
-    pub(super) fn start(&self) -> Attempt {
+    pub(super) fn start(&self) {
+        self.attempt();
+    }
+
+    fn attempt(&self) -> watch::Receiver<Stage> {
         let mut slot = lock(&self.attempt);
         // A failed attempt is forgotten, so that it is tried again.
-        slot.take_if(|attempt| matches!(*attempt.borrow(), Some(Err(_))));
+        slot.take_if(|attempt| matches!(*attempt.borrow(), Stage::Ended(Err(_))));
         slot.get_or_insert_with(|| self.spawn_attempt()).clone()
     }
 
-    fn spawn_attempt(&self) -> Attempt {
-        let (sender, attempt) = watch::channel(None);
+    fn spawn_attempt(&self) -> watch::Receiver<Stage> {
+        let (sender, attempt) = watch::channel(Stage::Started);
         let engine = self.engine.clone();
         let options = Arc::clone(&self.options);
-        tokio::task::spawn_blocking(move || sender.send(Some(engine.prepare(&first_turn(), &options))));
+        tokio::task::spawn_blocking(move || {
+            let prepare = || {
+                let whole = with_libraries(Request::default());
+                if !engine.is_installed(&whole, &options) {
+                    engine.prepare(&with_standard_library(Request::default()), &options)?;
+                    sender.send_replace(Stage::StandardLibrary);
+                }
+                engine.prepare(&whole, &options)
+            };
+            sender.send_replace(Stage::Ended(prepare()));
+        });
         attempt
     }
 
     pub(super) fn is_in_progress(&self) -> bool {
-        lock(&self.attempt).as_ref().is_some_and(|attempt| attempt.borrow().is_none())
+        lock(&self.attempt).as_ref().is_some_and(|attempt| !matches!(*attempt.borrow(), Stage::Ended(_)))
     }
 
-    /// Waits up to `timeout` for the runtime to be ready, and starts an attempt if one is needed.
-    pub(super) async fn wait(&self, timeout: Duration) -> Result<(), ApiError> {
-        let mut attempt = self.start();
-        match tokio::time::timeout(timeout, attempt.wait_for(Option::is_some)).await {
-            Ok(Ok(ended)) => ended.clone().unwrap_or(Ok(())).map_err(ApiError::from),
+    /// Waits up to `timeout` until a turn can run, and returns it with the libraries to preload. It starts an attempt
+    /// if one is needed.
+    ///
+    /// During the first install, code that needs none of the libraries does not wait for them. A turn that only brings
+    /// a file does, since the next one will probably analyse it.
+    pub(super) async fn prepare(&self, turn: Request, timeout: Duration) -> Result<Request, ApiError> {
+        let can_run = |stage: &Stage| match stage {
+            Stage::Started => false,
+            Stage::StandardLibrary => turn.files.is_empty() && self.engine.is_ready(&turn),
+            Stage::Ended(_) => true,
+        };
+        let mut attempt = self.attempt();
+        let reached = tokio::time::timeout(timeout, attempt.wait_for(can_run)).await;
+        match reached.map(|stage| stage.map(|stage| stage.clone())) {
+            Ok(Ok(Stage::Ended(result))) => Ok(result.map(|()| with_libraries(turn))?),
+            Ok(Ok(_)) => Ok(with_standard_library(turn)),
             Ok(Err(_)) => {
                 Err(ApiError::new(ErrorType::HostFault, "the install panicked; see the server's log"))
             }
             Err(_) => Err(ApiError::new(
                 ErrorType::Unavailable,
-                "The sandbox is still being installed, which takes a few minutes and happens only once. Nothing was \
+                "The sandbox is still being installed, which takes about a minute and happens only once. Nothing was \
                  run: make the same call again.",
             )),
         }

@@ -90,6 +90,10 @@ impl MountTable {
 }
 
 impl FileSystem {
+    pub(crate) fn is_mounted(&self, guest_path: &str) -> bool {
+        self.mount_table.get(guest_path).is_some()
+    }
+
     pub(crate) fn attach(&mut self, guest_path: &str, pack: Pack) -> Result<(), Error> {
         let path = self.mount_table.check_mount_point(guest_path, FileType::Directory)?;
         self.mount_table.insert(path, Node::in_pack(&pack, pack.root().ok_or(Error::BadPack)?));

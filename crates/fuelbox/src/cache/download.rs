@@ -27,7 +27,18 @@ pub(crate) struct Wheel {
     package: String,
     version: String,
     pub(crate) sha256: String,
-    megabytes: u32,
+    /// Its size, if that is more than [`SMALL_MEGABYTES`].
+    megabytes: Option<u32>,
+    /// The platform tag to ask for, if it may have one.
+    #[serde(skip)]
+    pub(crate) platform: Option<String>,
+}
+
+const SMALL_MEGABYTES: u32 = 10;
+
+/// A name in the form that compares equal for every spelling of a distribution's name, and that a wheel's file has.
+fn normalise(name: &str) -> String {
+    name.to_lowercase().replace(['-', '.'], "_")
 }
 
 impl Wheel {
@@ -35,28 +46,57 @@ impl Wheel {
         format!("{}=={}", self.package, self.version)
     }
 
-    /// Whether a file is named as pip names this wheel.
-    pub(crate) fn is_named_by(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        name.starts_with(&self.package.replace('-', "_"))
+    /// The arguments that make `pip download` get these wheels. They are only unpacked, so the version of the host's
+    /// Python does not matter.
+    fn pip_arguments(wheels: &[&Self]) -> Vec<String> {
+        let flags = ["--no-deps", "--only-binary=:all:", "--python-version=3.14"].map(str::to_owned);
+        let platform =
+            wheels.iter().find_map(|wheel| wheel.platform.as_ref()).map(|tag| format!("--platform={tag}"));
+        flags.into_iter().chain(platform).chain(wheels.iter().map(|wheel| wheel.requirement())).collect()
     }
 
-    /// The wheel's path in the cache. Unless it is there already, it is copied from `from`, or else downloaded.
-    pub(crate) fn fetch(&self, cache: &Cache, from: Option<&Path>) -> Result<PathBuf> {
-        let given = from.map(|path| self.read(path)).transpose()?;
-        cache.get_or_build(&format!("{}-{}.whl", self.package, &self.sha256[..16]), |entry| {
-            let step = format!("Downloading {} ({} MB)", self.requirement(), self.megabytes);
-            let bytes = match given {
-                Some(bytes) => bytes,
-                None => cache.reporter.step(&step, None, || download(cache, self))?,
-            };
+    /// Whether this is a spelling of its distribution's name.
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        normalise(name) == normalise(&self.package)
+    }
+
+    /// Whether a file is named as pip names a wheel of this distribution.
+    pub(crate) fn is_named_by(&self, path: &Path) -> bool {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        self.is_called(name.split('-').next().unwrap_or_default())
+    }
+
+    /// The name of its entry in the cache.
+    pub(crate) fn entry(&self) -> String {
+        format!("{}-{}.whl", self.package, &self.sha256[..16])
+    }
+
+    /// Copies the wheel into the cache from a file.
+    pub(crate) fn add(&self, cache: &Cache, path: &Path) -> Result<()> {
+        let bytes = self.read(path)?;
+        cache.get_or_build(&self.entry(), |entry| entry.write(|mut file| file.write_all(&bytes))).map(drop)
+    }
+
+    /// The wheel's path in the cache. Unless it is there already, it is downloaded.
+    pub(crate) fn fetch(&self, cache: &Cache) -> Result<PathBuf> {
+        self.fetch_among(cache, std::slice::from_ref(self))
+    }
+
+    /// As [`Wheel::fetch`], for a wheel that is needed with others. An error names all of them that are missing.
+    pub(crate) fn fetch_among(&self, cache: &Cache, all: &[Self]) -> Result<PathBuf> {
+        cache.get_or_build(&self.entry(), |entry| {
+            let size = self.megabytes.map(|megabytes| format!(" ({megabytes} MB)")).unwrap_or_default();
+            let step = format!("Downloading {}{size}", self.requirement());
+            let is_missing = |wheel: &&Self| wheel.sha256 == self.sha256 || !cache.has(&wheel.entry());
+            let missing: Vec<_> = all.iter().filter(is_missing).collect();
+            let bytes = cache.reporter.step(&step, None, || download(cache, self, &missing))?;
             entry.write(|mut file| file.write_all(&bytes))
         })
     }
 
     /// The bytes of one file in the wheel.
     pub(crate) fn extract(&self, cache: &Cache, name: &str) -> Result<Vec<u8>> {
-        let path = self.fetch(cache, None)?;
+        let path = self.fetch(cache)?;
         let read = || -> io::Result<Vec<u8>> {
             let mut bytes = Vec::new();
             ZipArchive::new(File::open(&path)?)?.by_name(name)?.read_to_end(&mut bytes)?;
@@ -72,26 +112,27 @@ impl Wheel {
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
         let unreadable =
             |error| Error::wrap(ErrorKind::InstallFailed, format!("cannot read {}: ", path.display()), error);
-        let too_long = fs::metadata(path).map_err(unreadable)?.len() >> 20 > u64::from(self.megabytes) * 2;
+        let most_megabytes = 2 * self.megabytes.unwrap_or(SMALL_MEGABYTES);
+        let too_long = fs::metadata(path).map_err(unreadable)?.len() >> 20 > most_megabytes.into();
         let bytes = if too_long { Vec::new() } else { fs::read(path).map_err(unreadable)? };
         if sha256(&bytes) != self.sha256 {
             return Err(Error::install(format!(
-                "{} is not the pinned wheel: its SHA-256 should be {}. Get it with `pip download --no-deps {}`",
+                "{} is not the pinned wheel: its SHA-256 should be {}. Get it with `pip download {}`",
                 path.display(),
                 self.sha256,
-                self.requirement()
+                Self::pip_arguments(&[self]).join(" ")
             )));
         }
         Ok(bytes)
     }
 }
 
-fn download(cache: &Cache, wheel: &Wheel) -> Result<Vec<u8>> {
+fn download(cache: &Cache, wheel: &Wheel, missing: &[&Wheel]) -> Result<Vec<u8>> {
     // The name is fixed, so that the next download clears what a killed one left. The entry's lock protects it.
     let folder = cache.dir()?.join(format!("{}.download", wheel.package));
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir(&folder).map_err(|error| cache.error(error))?;
-    let bytes = run_pip(wheel, &folder).and_then(|()| {
+    let bytes = run_pip(wheel, &folder, missing).and_then(|()| {
         let found = fs::read_dir(&folder).ok().and_then(|mut entries| entries.next()?.ok());
         wheel.read(&found.ok_or_else(|| Error::install("pip reported success but saved no wheel"))?.path())
     });
@@ -99,7 +140,8 @@ fn download(cache: &Cache, wheel: &Wheel) -> Result<Vec<u8>> {
     bytes
 }
 
-fn run_pip(wheel: &Wheel, folder: &Path) -> Result<()> {
+/// Downloads a wheel into a folder. If that fails, the error says how to get all that are `missing`.
+fn run_pip(wheel: &Wheel, folder: &Path, missing: &[&Wheel]) -> Result<()> {
     let command = |pip: &[&str]| {
         let mut command = Command::new(pip[0]);
         command.args(&pip[1..]).stdin(Stdio::null());
@@ -110,10 +152,8 @@ fn run_pip(wheel: &Wheel, folder: &Path) -> Result<()> {
     let works =
         |pip: &&[&str]| command(pip).arg("--version").output().is_ok_and(|done| done.status.success());
     if let Some(pip) = PIPS.into_iter().find(works) {
-        // The wheel is only unpacked, so the version of the host's Python does not matter.
-        let flags =
-            ["--quiet", "--no-deps", "--no-input", "--only-binary=:all:", "--python-version=3.13", "--dest"];
-        match command(pip).arg("download").args(flags).arg(folder).arg(wheel.requirement()).output() {
+        let flags = ["download", "--quiet", "--no-input", "--disable-pip-version-check", "--dest"];
+        match command(pip).args(flags).arg(folder).args(Wheel::pip_arguments(&[wheel])).output() {
             Ok(done) if done.status.success() => return Ok(()),
             Ok(done) => {
                 let said = String::from_utf8_lossy(&done.stderr);
@@ -123,9 +163,10 @@ fn run_pip(wheel: &Wheel, folder: &Path) -> Result<()> {
             Err(error) => cause = error.to_string(),
         }
     }
-    let requirement = wheel.requirement();
     Err(Error::install(format!(
-        "cannot download {requirement}: {cause}. Run `pip download --no-deps {requirement}` where that works, \
-         then `fuelbox setup --from WHEEL` here"
+        "cannot download {}: {cause}. Run `pip download {}` where that works, then `fuelbox setup --from WHEEL` \
+         here, for each wheel or for their folder",
+        wheel.requirement(),
+        Wheel::pip_arguments(missing).join(" ")
     )))
 }

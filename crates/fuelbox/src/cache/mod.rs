@@ -4,10 +4,12 @@
 //! length, time and checksum. An entry whose length and time still match is trusted; any other is read in full, and
 //! built again if the checksum differs.
 
+mod background;
 pub(crate) mod bundle;
 mod download;
 pub(crate) mod folders;
 mod progress;
+mod prune;
 mod stamp;
 mod trim;
 
@@ -17,9 +19,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+pub(crate) use background::Cancelled;
+use background::Patience;
 pub(crate) use download::Wheel;
 pub use progress::Progress;
 pub(crate) use progress::Reporter;
+pub use prune::CacheUsage;
 use stamp::Stamp;
 pub(crate) use trim::{BLOCK, trim};
 
@@ -30,8 +35,11 @@ const LAYOUT: &str = "v1";
 
 #[derive(Clone)]
 pub(crate) struct Cache {
-    dir: PathBuf,
+    dir: Arc<Path>,
     pub(crate) reporter: Reporter,
+    patience: Patience,
+    /// Lists how the names start of the entries that this release can use. Without it, nothing is pruned.
+    pub(crate) usable: Option<fn() -> Vec<String>>,
     /// Whether to read every entry in full, whatever its stamp says.
     pub(crate) verify: bool,
     /// A file to take missing entries from, in place of building them.
@@ -54,12 +62,21 @@ impl Entry<'_> {
 
 impl Cache {
     pub(crate) fn new(root: &Path, reporter: Reporter) -> Self {
-        Self { dir: root.join(LAYOUT), reporter, verify: false, bundle: None, used: None }
+        let dir = root.join(LAYOUT).into();
+        Self {
+            dir,
+            reporter,
+            patience: Patience::Builds,
+            usable: None,
+            verify: false,
+            bundle: None,
+            used: None,
+        }
     }
 
     /// The cache in a folder of this one.
     pub(crate) fn subfolder(&self, name: &str) -> Result<Self> {
-        Ok(Self { dir: self.dir()?.join(name), ..self.clone() })
+        Ok(Self { dir: self.dir()?.join(name).into(), usable: None, ..self.clone() })
     }
 
     /// Explains a failure to read or write the cache.
@@ -94,10 +111,20 @@ impl Cache {
             lock(used).insert(path.clone());
         }
         if !self.verify && Stamp::read(&path).is_some_and(|stamp| stamp.matches(&path)) {
+            Stamp::note_use(&path);
             return Ok(path);
         }
+        self.patience.check_may_build()?;
         fuelbox_fork::allow_during(|| self.repair(name, &path, build))?;
         Ok(path)
+    }
+
+    /// Whether the entry can be had without building it: it is here, or else in the bundle if there is one.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        match &self.bundle {
+            Some(bundle) => bundle::names(bundle).is_ok_and(|names| names.iter().any(|own| own == name)),
+            None => self.dir.join(name).exists(),
+        }
     }
 
     /// Takes the entry's lock, and builds the entry unless it turns out to be intact.
@@ -114,6 +141,7 @@ impl Cache {
                 let _ = fs::remove_file(&part);
             }
             built?;
+            fuelbox_fork::guarded(|| self.enforce_cap());
         }
         Ok(())
     }

@@ -3,9 +3,12 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use xxhash_rust::xxh3::Xxh3;
+
+/// How exactly the time of a stamp tells when its entry was last used.
+const USE_PRECISION: Duration = Duration::from_secs(3600);
 
 pub(super) struct Stamp {
     /// The length and the time of the last change.
@@ -45,6 +48,17 @@ impl Stamp {
         let part = path.with_added_extension("stamp-part");
         fs::write(&part, format!("{}\n{}", self.metadata, self.checksum))?;
         fs::rename(part, path.with_added_extension("stamp"))
+    }
+
+    /// Sets the time of an entry's stamp to now, unless it is recent. A cache that is read-only keeps its times.
+    pub(super) fn note_use(path: &Path) {
+        let path = path.with_added_extension("stamp");
+        let age =
+            fs::metadata(&path).and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age.is_some_and(|age| age > USE_PRECISION) {
+            let _ =
+                File::options().write(true).open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        }
     }
 
     /// Whether the entry still has the length and the time in this stamp.

@@ -7,6 +7,7 @@ use fuelbox_metrics::Location;
 
 use super::Engine;
 use crate::cache::{Cache, Progress, Reporter, folders};
+use crate::guests::Languages;
 use crate::util::{Error, Result};
 
 /// Settings for an [`Engine`], in place of those from the environment.
@@ -46,7 +47,8 @@ impl EngineBuilder {
     /// Makes the engine. Nothing is loaded or opened until it is needed.
     pub fn build(self) -> Result<Engine> {
         fuelbox_fork::watch();
-        let cache = Cache::new(&self.cache_dir.map_or_else(folders::cache_dir, Ok)?, self.reporter);
+        let mut cache = Cache::new(&self.cache_dir.map_or_else(folders::cache_dir, Ok)?, self.reporter);
+        cache.usable = Some(|| Languages::unloaded().cache_entries());
         // A bad setting for the metrics does not keep programs from running, so its error is kept for later.
         let database = self.data_dir.map_or_else(folders::data_dir, Ok).and_then(|dir| {
             let location = match &self.database_url {

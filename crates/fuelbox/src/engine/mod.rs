@@ -31,7 +31,7 @@ pub(crate) use stdin_log::{Playback, StdinLog};
 pub(crate) use transaction::TransactionalSandbox;
 
 use crate::api::{Control, Options, Outcome, Request, Runtime};
-use crate::cache::Cache;
+use crate::cache::{Cache, Cancelled};
 use crate::guests::{Languages, Template, runtime_id};
 use crate::util::Result;
 use crate::vm::memory::trim_heap;
@@ -39,7 +39,7 @@ use crate::vm::{Pool, Snapshot};
 
 /// Runs programs. Clones share everything, and any number of threads may use one at once.
 ///
-/// The first run on a machine installs the guest, which takes minutes; [`Engine::setup`] does so ahead of time.
+/// The first run on a machine installs and compiles what it needs of the guest; [`Engine::setup`] does so ahead of time.
 /// Dropping the last clone writes the metrics that are still waiting.
 #[derive(Clone)]
 pub struct Engine(Arc<Inner>);
@@ -105,11 +105,14 @@ impl Engine {
 
     /// Runs a plan in a sandbox that keeps nothing of it.
     pub(crate) fn run_fresh(&self, plan: &Plan, context: RunContext) -> Result<Outcome> {
-        let report = match InstanceState::for_plan(self.cache(), plan)? {
-            (Template::Snapshot(snapshot), state) => {
+        let cache = self.cache().cancelled_by(&context.control.cancel);
+        let report = match InstanceState::for_plan(&cache, plan) {
+            Ok((Template::Snapshot(snapshot), state)) => {
                 run_pooled(&self.0.pool, &snapshot, plan, context, state)?
             }
-            (Template::Command(module), state) => run(plan, context, Target::Command(&module), state)?.0,
+            Ok((Template::Command(module), state)) => run(plan, context, Target::Command(&module), state)?.0,
+            Err(error) if error.is_caused_by::<Cancelled>() => RunReport::cancelled_before_start(false),
+            Err(error) => return Err(error),
         };
         Ok(outcome(plan, report))
     }
@@ -193,8 +196,14 @@ impl Engine {
         Ok(())
     }
 
+    /// Whether [`Engine::prepare`] would succeed without downloading, compiling or building an image.
+    pub fn is_installed(&self, request: &Request, options: &Options) -> bool {
+        let plan = Plan::for_script(self.languages(), request, options);
+        plan.is_ok_and(|plan| self.cache().has_all_for(|cache| InstanceState::for_plan(cache, &plan)))
+    }
+
     /// Whether this request is likely to start at once. If not, it may first have to install the guest or build an
-    /// image, which cancelling does not cut short. Files, mounts, packages and the policy are not considered.
+    /// image. Files, mounts, packages and the policy are not considered.
     pub fn is_ready(&self, request: &Request) -> bool {
         self.languages().for_request(request).is_ok_and(|language| language.is_ready(request))
     }

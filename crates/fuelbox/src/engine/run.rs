@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use fuelbox_wasi::{Fuel, Report, Stdin, Turn, Watch, World};
+use fuelbox_wasi::{Fuel, Report, Stdin, Stop, Turn, Watch, World};
 use wasmtime::Val;
 
 use super::Plan;
@@ -11,7 +11,7 @@ use super::forwarder::OutputForwarder;
 use super::stdin_log::StdinLog;
 use crate::api::{Control, LineProfile, UNLIMITED_FUEL};
 use crate::cache::Cache;
-use crate::guests::{BaseImage, Template};
+use crate::guests::{BaseImage, NO_IMAGE, Template};
 use crate::util::{FieldError, Result, lock};
 use crate::vm::memory::thread_page_faults;
 use crate::vm::traps::GuestThread;
@@ -77,6 +77,25 @@ pub(crate) struct RunReport {
     pub(crate) resumable: bool,
     /// Whether its sandbox has been put back as it was before the run.
     pub(crate) undone: bool,
+}
+
+impl RunReport {
+    /// The report of a run that was cancelled while it waited for its guest or its image to be built.
+    pub(crate) fn cancelled_before_start(undone: bool) -> Self {
+        Self {
+            ending: Ending::Stopped(Stop::Cancelled),
+            guest: GuestReport::default(),
+            world: World::new(0, 0).finish(0),
+            line: None,
+            profile: None,
+            fuel: 0,
+            wall: Duration::ZERO,
+            memory: MemoryBudget::new(0, 0, 0),
+            image: NO_IMAGE.to_owned(),
+            resumable: false,
+            undone,
+        }
+    }
 }
 
 /// Runs a plan's job, and returns the guest's state as it is afterwards.
@@ -175,6 +194,7 @@ pub(crate) fn begin(
         channel: Channel::new(job.request.buffers.clone(), functions, results),
         hooks: Box::new(()),
         gauge: context.gauge,
+        paused: Duration::ZERO,
     };
     plan.language.begin(context.cache, job, &mut run, sandbox)?;
     Ok(run)
@@ -203,6 +223,6 @@ pub(crate) fn finish(
         image: base.name.clone(),
         ending,
         guest,
-        wall,
+        wall: wall.saturating_sub(run.paused),
     }
 }

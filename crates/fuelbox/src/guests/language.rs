@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use fuelbox_wasi::World;
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Job, JobKind};
 use crate::api::{Bytes, Request, Runtime, SessionDefaults};
-use crate::cache::Cache;
+use crate::cache::{Cache, Wheel};
 use crate::util::{Error, FieldError, Result, digest};
 use crate::vm::{Ending, GuestModule, Run, Sandbox, SharedRun, Snapshot, host_version};
 
@@ -57,19 +56,24 @@ pub(crate) trait Language: Send + Sync {
 
     // Installing.
 
-    /// The names of its warm images, from the smallest to the largest.
+    /// The names of its warm images, each after the one that it is built on.
     fn images(&self) -> Vec<&'static str> {
         Vec::new()
     }
 
-    /// Whether this file is named like the wheel of its guest.
-    fn owns_wheel(&self, _path: &Path) -> bool {
-        false
+    /// The wheels that it is made from, with that of its guest first.
+    fn wheels(&self) -> Vec<&'static Wheel> {
+        Vec::new()
     }
 
-    /// Installs its guest, from `wheel` if that is given, and builds these of its images.
-    fn install(&self, _cache: &Cache, _wheel: Option<&Path>, _images: &[&str]) -> Result<()> {
+    /// Installs and compiles all of its guest, builds these of its images, and installs these of its packages.
+    fn install(&self, _cache: &Cache, _images: &[&str], _packages: Packages) -> Result<()> {
         Ok(())
+    }
+
+    /// How the names start of all the entries in the cache that it can use, apart from its wheels.
+    fn cache_entries(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// Whether all that this request is likely to need has been loaded.
@@ -113,6 +117,16 @@ pub(crate) trait Language: Send + Sync {
     fn saving(&self) -> Option<&dyn Saving> {
         None
     }
+}
+
+/// Which of a language's pinned packages to install ahead of their first import.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Packages {
+    All,
+    /// Those that need no download. An image that holds any other is left out.
+    AtHand,
+    /// Those that the images hold.
+    OfImages,
 }
 
 /// The fixed facts about a language.
@@ -184,6 +198,9 @@ impl Template {
         }
     }
 }
+
+/// What an outcome gives as its image if it had none.
+pub(crate) const NO_IMAGE: &str = "none";
 
 /// The image that a sandbox started from, as outcomes name it and as the memory limit counts it.
 #[derive(Clone)]

@@ -11,7 +11,9 @@ mod shell;
 pub(crate) mod wasm;
 
 pub(crate) use job::{Job, JobKind};
-pub(crate) use language::{BaseImage, Language, OptionalKey, Runner, Saving, Template, runtime_id};
+pub(crate) use language::{
+    BaseImage, Language, NO_IMAGE, OptionalKey, Packages, Runner, Saving, Template, runtime_id,
+};
 pub(crate) use registry::Languages;
 
 use crate::util::{Error, ErrorKind, Result};

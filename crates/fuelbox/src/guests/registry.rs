@@ -9,6 +9,7 @@ use super::python::{GuestSpec, Python, PythonGuest};
 use super::shell::Shell;
 use super::wasm::Wasm;
 use crate::api::{Request, Runtime};
+use crate::cache::Wheel;
 use crate::util::Result;
 
 /// One of each language, with whatever it has loaded.
@@ -61,6 +62,14 @@ impl Languages {
     pub(crate) fn for_file(&self, path: &Path) -> Option<&Arc<dyn Language>> {
         let extension = path.extension()?.to_str()?.to_ascii_lowercase();
         self.iter().find(|language| language.traits().extensions.contains(&extension.as_str()))
+    }
+
+    /// How the names start of all the entries in the cache that this release can use.
+    pub(crate) fn cache_entries(&self) -> Vec<String> {
+        let entries = |language: &Arc<dyn Language>| {
+            language.wheels().into_iter().map(Wheel::entry).chain(language.cache_entries())
+        };
+        self.iter().chain(&self.earlier).flat_map(entries).collect()
     }
 
     /// The language that can run the memory of a saved session.

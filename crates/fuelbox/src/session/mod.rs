@@ -12,7 +12,8 @@ use state::State;
 use crate::api::{
     Control, FunctionCall, FunctionError, HostFunction, Options, Outcome, Request, SessionDefaults,
 };
-use crate::engine::{Engine, Plan, SessionScope, spawn_run};
+use crate::cache::Cancelled;
+use crate::engine::{Engine, Plan, RunReport, SessionScope, outcome, spawn_run};
 use crate::guests::JobKind;
 use crate::util::{Error, ErrorKind, MB, Result, lock};
 
@@ -84,7 +85,14 @@ impl Session {
         let language = self.engine.languages().get(runtime);
         let kind = JobKind::Turn { number: 1, reseed: true };
         let plan = Plan::new(language, kind, request, &self.options, Some(self.scope()))?;
-        let mut first = State::new(&self.engine, &plan, &self.defaults)?;
+        let cache = self.engine.cache().cancelled_by(&control.cancel);
+        let mut first = match State::new(&self.engine, &cache, &plan, &self.defaults) {
+            Err(error) if error.is_caused_by::<Cancelled>() => {
+                let report = RunReport::cancelled_before_start(true);
+                return self.engine.execute(&plan, control, |_| Ok(outcome(&plan, report)));
+            }
+            first => first?,
+        };
         // A first turn that is refused leaves the session empty, so that it has chosen nothing.
         let outcome = first.run_turn(self, request, control)?;
         *state = Some(first);

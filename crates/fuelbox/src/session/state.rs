@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::Session;
 use crate::api::{Control, Outcome, Request, Runtime, SessionDefaults};
+use crate::cache::Cache;
 use crate::engine::{Engine, InstanceState, Plan, SessionScope, TransactionalSandbox, outcome};
 use crate::guests::{JobKind, Language, Runner};
 use crate::util::{FieldError, Result};
@@ -24,8 +25,13 @@ pub(super) struct State {
 
 impl State {
     /// The state before the turn with this plan, which is the first.
-    pub(super) fn new(engine: &Engine, plan: &Plan, defaults: &SessionDefaults) -> Result<Self> {
-        let (template, state) = InstanceState::for_plan(engine.cache(), plan)?;
+    pub(super) fn new(
+        engine: &Engine,
+        cache: &Cache,
+        plan: &Plan,
+        defaults: &SessionDefaults,
+    ) -> Result<Self> {
+        let (template, state) = InstanceState::for_plan(cache, plan)?;
         let sandbox = TransactionalSandbox::new(&template.into_snapshot()?, state, false)?;
         let language = engine.languages().get(plan.language.traits().session_runtime);
         Ok(Self::from_parts(sandbox, language, defaults, plan.seed, plan.start_time))

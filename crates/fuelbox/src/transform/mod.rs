@@ -1,6 +1,8 @@
 //! Rewrites WebAssembly modules before they are compiled. Every function here takes a module and returns one.
 
 mod assemble;
+mod body;
+mod link;
 mod module;
 mod optimise;
 mod patch;
@@ -10,6 +12,7 @@ mod prepare;
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
+pub(crate) use link::{Api, Layout, Placement, Split};
 pub(crate) use module::{MAX_PAGES, initial_memory};
 pub(crate) use prepare::{Recipe, prepare};
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use rayon::prelude::*;
 use wasm_encoder::reencode::{self, Reencode, utils};
 use wasm_encoder::{
     BranchHint, BranchHints, CodeSection, DataSection, EntityType, ExportKind, ExportSection,
@@ -12,6 +13,7 @@ use wasmparser::{DataKind, FuncType, KnownCustom, Name, Operator, Parser, Payloa
 use wasmtime::{Result, bail};
 
 use super::WASM_PAGE;
+use super::body::{references, renumbered};
 
 /// The maximum that a prepared module's memory declares. By it, the limiter tells that memory from the exception heap.
 pub(crate) const MAX_PAGES: usize = 65_535;
@@ -19,25 +21,29 @@ pub(crate) const MAX_PAGES: usize = 65_535;
 /// The indices of the functions with each name. Static functions of different source files can share a name.
 pub(super) type FunctionNames<'a> = HashMap<&'a str, Vec<u32>>;
 
+/// The new index of a function that a module no longer has.
+const ABSENT: u32 = u32::MAX;
+
+#[derive(Clone)]
 pub(super) struct Function<'a> {
     pub(super) type_index: u32,
     pub(super) body: Cow<'a, [u8]>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Module<'a> {
     original: &'a [u8],
-    types: Vec<FuncType>,
+    pub(super) types: Vec<FuncType>,
     /// How many of `types` the original has. The rest were added.
     original_types: usize,
     /// How many functions it imports. The indices of its own come after them.
     pub(super) imported: u32,
     pub(super) functions: Vec<Function<'a>>,
-    /// Once functions have been merged, the new index for each old one.
-    pub(super) new_indices: Option<Vec<u32>>,
+    /// Once functions have been renumbered, the new index for each original one.
+    new_indices: Option<Vec<u32>>,
     /// The function with branch hints, and the offsets of its branches that are seldom taken.
     pub(super) unlikely_branches: Option<(u32, Vec<u32>)>,
-    added_exports: Vec<(String, u32)>,
+    pub(super) added_exports: Vec<(String, u32)>,
     /// The import that becomes `host.call`, and the index of its new type.
     hostcall: Option<(&'a str, u32)>,
 }
@@ -94,9 +100,39 @@ impl<'a> Module<'a> {
         &self.types[self.functions[(index - self.imported) as usize].type_index as usize]
     }
 
-    /// The index of a function after merging, from the one that it had before.
+    /// The index that a function has now, from its original one.
     pub(super) fn new_index(&self, index: u32) -> u32 {
         self.new_indices.as_ref().map_or(index, |indices| indices[index as usize])
+    }
+
+    /// As [`Module::new_index`], but only for a function whose body is still in this module.
+    pub(super) fn own_index(&self, index: u32) -> Option<u32> {
+        Some(self.new_index(index)).filter(|&now| now >= self.imported && now != ABSENT)
+    }
+
+    /// Records that the functions have been renumbered. `numbers` has the new index for each current one.
+    pub(super) fn record_renumbering(&mut self, numbers: Vec<u32>) {
+        let compose = |earlier: Vec<u32>| {
+            earlier.into_iter().map(|index| numbers.get(index as usize).copied().unwrap_or(ABSENT)).collect()
+        };
+        self.new_indices = Some(self.new_indices.take().map(compose).unwrap_or(numbers));
+    }
+
+    /// Keeps only the functions in `own`, and makes the module import those in `imports`, which they call.
+    pub(super) fn keep_only(&mut self, imports: &[u32], own: &[u32]) -> Result<()> {
+        let mut numbers = vec![ABSENT; self.function_count() as usize];
+        for (new, &old) in imports.iter().chain(own).enumerate() {
+            numbers[old as usize] = new as u32;
+        }
+        let renumber = |&index: &u32| {
+            let Function { type_index, body } = &self.functions[(index - self.imported) as usize];
+            let body = renumbered(body, &references(body)?, &numbers).into();
+            Ok(Function { type_index: *type_index, body })
+        };
+        self.functions = own.par_iter().map(renumber).collect::<Result<_>>()?;
+        self.imported = imports.len() as u32;
+        self.record_renumbering(numbers);
+        Ok(())
     }
 
     pub(super) fn add_function(&mut self, signature: FuncType, body: Vec<u8>, export: Option<String>) {
@@ -113,9 +149,17 @@ impl<'a> Module<'a> {
         self.hostcall = Some((import, type_index));
     }
 
-    fn add_type(&mut self, signature: FuncType) -> u32 {
+    pub(super) fn add_type(&mut self, signature: FuncType) -> u32 {
         self.types.push(signature);
         self.types.len() as u32 - 1
+    }
+
+    pub(super) fn branch_hints(&self) -> Option<BranchHints> {
+        let (function, offsets) = self.unlikely_branches.as_ref()?;
+        let not_taken = |&branch_func_offset| BranchHint { branch_func_offset, branch_hint_value: 0 };
+        let mut hints = BranchHints::new();
+        hints.function_hints(*function, offsets.iter().map(not_taken));
+        Some(hints)
     }
 
     /// The module as it is now, without its data and its custom sections.
@@ -197,10 +241,7 @@ impl Reencode for Module<'_> {
         _after: Option<SectionId>,
         before: Option<SectionId>,
     ) -> Reencoded {
-        if let (Some(SectionId::Code), Some((function, offsets))) = (before, &self.unlikely_branches) {
-            let not_taken = |&branch_func_offset| BranchHint { branch_func_offset, branch_hint_value: 0 };
-            let mut hints = BranchHints::new();
-            hints.function_hints(*function, offsets.iter().map(not_taken));
+        if let (Some(SectionId::Code), Some(hints)) = (before, self.branch_hints()) {
             module.section(&hints);
         }
         Ok(())

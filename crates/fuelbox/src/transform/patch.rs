@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 use wasm_encoder::InstructionSink;
-use wasmparser::{BinaryReader, FunctionBody, Operator, OperatorsReader};
+use wasmparser::Operator;
 use wasmtime::Result;
 
 use super::assemble::Assembler;
+use super::body::operators;
 
 /// Replaces the instructions `find` where they stand between `before` and `after`. With none of the three, it
 /// inserts `replace` at the start of the function.
@@ -22,10 +23,6 @@ pub(super) struct Patch {
     replace: String,
     /// How many places must match.
     pub(super) count: Option<usize>,
-}
-
-fn operators(body: &[u8]) -> Result<OperatorsReader<'_>> {
-    Ok(FunctionBody::new(BinaryReader::new(body, 0)).get_operators_reader()?)
 }
 
 impl Patch {
@@ -61,6 +58,12 @@ pub(super) struct Helpers {
     pub(super) fill: u32,
     /// This one is called before each `throw`.
     pub(super) before_throw: Option<u32>,
+}
+
+impl Helpers {
+    pub(super) fn all(&self) -> impl Iterator<Item = u32> {
+        [self.copy, self.fill].into_iter().chain(self.before_throw)
+    }
 }
 
 pub(super) fn call_helpers(body: &[u8], helpers: &Helpers) -> Result<Vec<u8>> {

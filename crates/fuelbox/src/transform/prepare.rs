@@ -1,8 +1,9 @@
 //! Turns a guest as shipped into the module that we compile: with our patches, and without its data and names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fuelbox_guests::protocol::operation;
+use rayon::prelude::*;
 use serde::Deserialize;
 use wasmtime::{Result, ensure};
 
@@ -52,55 +53,86 @@ struct PatchFile {
     patch: Vec<Patch>,
 }
 
+/// The whole guest as one module.
 pub(crate) fn prepare<'a>(original: &'a [u8], recipe: &Recipe<'a>) -> Result<Vec<u8>> {
-    let (mut module, mut functions) = Module::parse(original)?;
-    // The functions to be added get their indices first, so that patches and other functions can call them.
-    let first_added = module.function_count();
-    let mut next_index = first_added;
-    for name in recipe.functions.iter().flat_map(|text| function_names(text)) {
-        functions.entry(name).or_insert_with(|| {
-            next_index += 1;
-            vec![next_index - 1]
-        });
-    }
-    let mut symbols = recipe.symbols.clone();
-    symbols.extend(operation::ALL.iter().map(|&(name, number)| (name.to_owned(), number)));
-    let assembler = Assembler { functions, symbols, memory: initial_memory(original)? };
+    let patched = Patched::new(original, recipe)?;
+    let mut module = patched.with_helper_calls(|_| true)?;
+    patched.optimise(&mut module)?;
+    module.encode()
+}
 
-    for text in &recipe.patches {
-        for patch in toml::from_str::<PatchFile>(text)?.patch {
-            apply(&patch, &mut module, &assembler)?;
+/// A guest with its patches and our own functions. The passes that visit every instruction are still to be done, since
+/// they may be needed for only a part of it.
+pub(super) struct Patched<'a> {
+    pub(super) module: Module<'a>,
+    pub(super) names: Assembler<'a>,
+    pub(super) helpers: Helpers,
+    /// The functions whose bodies we wrote.
+    ours: BTreeSet<u32>,
+    tuning: Option<&'a str>,
+}
+
+impl<'a> Patched<'a> {
+    pub(super) fn new(original: &'a [u8], recipe: &Recipe<'a>) -> Result<Self> {
+        let (mut module, mut functions) = Module::parse(original)?;
+        // The functions to be added get their indices first, so that patches and other functions can call them.
+        let first_added = module.function_count();
+        let mut next_index = first_added;
+        for name in recipe.functions.iter().flat_map(|text| function_names(text)) {
+            functions.entry(name).or_insert_with(|| {
+                next_index += 1;
+                vec![next_index - 1]
+            });
         }
-    }
-    let helpers = Helpers {
-        copy: assembler.function_index("fuelbox_copy")?,
-        fill: assembler.function_index("fuelbox_fill")?,
-        before_throw: assembler.function_index("fuelbox_before_throw").ok(),
-    };
-    for function in &mut module.functions {
-        function.body = call_helpers(&function.body, &helpers)?.into();
-    }
-    for text in &recipe.functions {
-        for function in assembler.assemble_functions(text)? {
-            let index = assembler.function_index(&function.name)?;
-            if index < first_added {
-                *module.body(index) = function.body.into();
-            } else {
-                module.add_function(
-                    function.signature,
-                    function.body,
-                    function.exported.then_some(function.name),
-                );
+        let mut symbols = recipe.symbols.clone();
+        symbols.extend(operation::ALL.iter().map(|&(name, number)| (name.to_owned(), number)));
+        let names = Assembler { functions, symbols, memory: initial_memory(original)? };
+
+        for text in &recipe.patches {
+            for patch in toml::from_str::<PatchFile>(text)?.patch {
+                apply(&patch, &mut module, &names)?;
             }
         }
+        let mut ours = BTreeSet::new();
+        for text in &recipe.functions {
+            for function in names.assemble_functions(text)? {
+                let index = names.function_index(&function.name)?;
+                ours.insert(index);
+                if index < first_added {
+                    *module.body(index) = function.body.into();
+                } else {
+                    let export = function.exported.then_some(function.name);
+                    module.add_function(function.signature, function.body, export);
+                }
+            }
+        }
+        if let Some(import) = recipe.hostcall_import {
+            module.redirect_to_hostcall(import);
+        }
+        let helpers = Helpers {
+            copy: names.function_index("fuelbox_copy")?,
+            fill: names.function_index("fuelbox_fill")?,
+            before_throw: names.function_index("fuelbox_before_throw").ok(),
+        };
+        Ok(Self { module, names, helpers, ours, tuning: recipe.tuning })
     }
-    if let Some(import) = recipe.hostcall_import {
-        module.redirect_to_hostcall(import);
+
+    /// A copy of the module in which each wanted function of the guest's own calls the helpers.
+    pub(super) fn with_helper_calls(&self, is_wanted: impl Fn(u32) -> bool + Sync) -> Result<Module<'a>> {
+        let mut module = self.module.clone();
+        module.functions.par_iter_mut().enumerate().try_for_each(|(position, function)| {
+            let index = self.module.imported + position as u32;
+            if is_wanted(index) && !self.ours.contains(&index) {
+                function.body = call_helpers(&function.body, &self.helpers)?.into();
+            }
+            Ok::<_, wasmtime::Error>(())
+        })?;
+        Ok(module)
     }
-    if let Some(tuning) = recipe.tuning {
-        optimise(&mut module, tuning, &assembler)?;
+
+    pub(super) fn optimise(&self, module: &mut Module) -> Result<()> {
+        self.tuning.map_or(Ok(()), |tuning| optimise(module, tuning, &self.names))
     }
-    module.encode()
 }
 
 /// Applies a patch to every function with its name, and checks how many places it changed.

@@ -112,6 +112,11 @@ impl Error {
         Self { source: Some(source.into().into()), ..self }
     }
 
+    /// Whether [`Error::caused_by`] was given an error of this type.
+    pub(crate) fn is_caused_by<T: std::error::Error + 'static>(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.is::<T>())
+    }
+
     /// The same error as one of another kind, with `prefix` before its message.
     pub(crate) fn context(self, kind: ErrorKind, prefix: impl fmt::Display) -> Self {
         Self { source: self.source, ..Self::new(kind, format!("{prefix}{}", self.message)) }

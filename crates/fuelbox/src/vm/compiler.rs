@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rayon::ThreadPool;
 use wasmtime::{Collector, Config, Engine, OperatorCost};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::memory::{GUARD, RESERVATION, SlotMemoryCreator};
 use super::traps;
 use crate::cache::Cache;
-use crate::util::{Error, Result};
+use crate::util::{Error, Result, digest};
 
 /// Room on a guest's stack for the host calls that it makes.
 const HOST_STACK: usize = 1 << 20;
@@ -84,20 +85,26 @@ fn choose_cpu(config: &mut Config) -> Result<()> {
     }
 }
 
-/// The cache's compiled code for a module. `key` identifies the module, and `module` is called only to compile it.
+/// How the names of the cache's entries for a module's compiled code start. `id` identifies the module.
+pub(crate) fn code_entry(prefix: &str, id: &str) -> String {
+    format!("{prefix}-{}-", &digest([id, wasmtime_environ::VERSION])[..32])
+}
+
+/// The cache's compiled code for a module, whose entry is named by [`code_entry`]. `name` is for the user. `module` is
+/// called only to compile it, with a pool of threads for `transform` to work in.
 pub(crate) fn compile(
     cache: &Cache,
     engine: &Engine,
+    entry: &str,
     name: &str,
-    key: &str,
-    module: impl FnOnce() -> Result<Vec<u8>>,
+    module: impl FnOnce(&ThreadPool) -> Result<Vec<u8>>,
 ) -> Result<PathBuf> {
     let mut hasher = Xxh3::new();
-    (key, engine.precompile_compatibility_hash()).hash(&mut hasher);
-    cache.get_or_build(&format!("{}-{:016x}.cwasm", name.to_lowercase(), hasher.finish()), |entry| {
-        let module = module()?;
+    engine.precompile_compatibility_hash().hash(&mut hasher);
+    cache.get_or_build(&format!("{entry}{:016x}.cwasm", hasher.finish()), |entry| {
         // rayon's global pool has no threads in the child of a fork, so this makes its own.
         let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::host_fault)?;
+        let module = module(&pool)?;
         let step = format!("Compiling {name} for this machine, once");
         let compile = || pool.install(|| engine.precompile_module(&module));
         let code = match estimate(module.len(), pool.current_num_threads()) {

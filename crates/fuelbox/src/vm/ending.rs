@@ -6,6 +6,7 @@ use fuelbox_wasi::Stop;
 use wasmtime::Trap;
 
 use super::memory::OUT_OF_ADDRESS_SPACE;
+use crate::cache::Cancelled;
 use crate::util::{Error, Result};
 
 /// A reason for the engine to end a run. The simulated world has its own, which are [`Stop`]s.
@@ -37,7 +38,11 @@ impl Ending {
     pub(crate) fn of(result: wasmtime::Result<()>) -> Result<Self> {
         let Err(error) = result else { return Ok(Self::Returned) };
         if let Some(fault) = error.downcast_ref::<Error>() {
-            Err(fault.clone())
+            if fault.is_caused_by::<Cancelled>() {
+                Ok(Self::Stopped(Stop::Cancelled))
+            } else {
+                Err(fault.clone())
+            }
         } else if let Some(stop) = error.downcast_ref::<Stop>() {
             Ok(Self::Stopped(stop.clone()))
         } else if let Some(abort) = error.downcast_ref::<Abort>() {

@@ -123,7 +123,13 @@ pub(crate) fn send(
     let message =
         slice(memory, address, length).ok_or(Abort::ProtocolError("a message outside the memory"))?;
     run.fuel.charge(length.into())?;
-    run.channel.reply = receive(run, kind, message)?;
+    let reply = receive(run, kind, message)?;
+    set_reply(run, reply)
+}
+
+/// Keeps the reply to a message until the guest takes it, and returns its length.
+pub(crate) fn set_reply(run: &mut Run, reply: Bytes) -> wasmtime::Result<u32> {
+    run.channel.reply = reply;
     Ok(i32::try_from(run.channel.reply.len()).map_err(|_| Abort::MemoryLimit)? as u32)
 }
 

@@ -55,7 +55,7 @@ impl TrustedRun {
             stdin: Stdin::Bytes(Arc::default()),
             sink: None,
             watch: Watch { deadline: Instant::now() + Duration::from_secs(3600), cancel: Cancel::new() },
-            output_limit: 16 << 20,
+            output_limit: 256 << 20,
             disk_limit: 256 << 20,
             real_sleep: false,
         });
@@ -68,6 +68,7 @@ impl TrustedRun {
             channel,
             hooks: Box::new(hooks),
             gauge: Arc::default(),
+            paused: Duration::ZERO,
         };
         Ok(Self { run: Arc::new(Mutex::new(run)) })
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use wasmtime::{Engine, Global, Instance, InstancePre, Linker, Store, WasmParams, WasmResults};
+use wasmtime::{Engine, Global, Instance, InstancePre, Linker, Module, Store, WasmParams, WasmResults};
 
 use super::ending::{is_allocation_failure, wasmtime_fault};
 use super::memory::{Slot, load_code};
@@ -49,15 +49,12 @@ impl GuestModule {
             link(&mut linker)?;
             linker.instantiate_pre(&load_code(engine, code)?)
         };
-        match load() {
-            Ok(linked) => Ok(Self { linked, memory_kind, state_globals: Arc::default() }),
-            Err(error) => {
-                let remedy =
-                    if is_allocation_failure(&error) { "Lift `ulimit -v`" } else { "Run `fuelbox setup`" };
-                Err(Error::install(format!("cannot load {}: {error:#}. {remedy}", code.display()))
-                    .caused_by(error))
-            }
-        }
+        let linked = load().map_err(|error| unloadable(code, error))?;
+        Ok(Self { linked, memory_kind, state_globals: Arc::default() })
+    }
+
+    pub(crate) fn module(&self) -> &Module {
+        self.linked.module()
     }
 
     /// Names the exported globals that have to be saved and restored with the memory.
@@ -86,6 +83,7 @@ impl GuestModule {
         let instance = slot.lend(|| block_on(self.linked.instantiate_async(&mut store), || Ok(())));
         let instance = instance.map_err(wasmtime_fault)?;
         store.data_mut().memory = instance.get_memory(&mut store, "memory");
+        store.data_mut().linked.add(0, instance, 0);
         let state_globals =
             self.state_globals.iter().filter_map(|name| instance.get_global(&mut store, name));
         Ok(GuestInstance { state_globals: state_globals.collect(), store, instance })
@@ -94,6 +92,12 @@ impl GuestModule {
     fn create_store(&self) -> Result<Store<StoreData>> {
         create_store(self.linked.module().engine(), self.memory_kind).map_err(wasmtime_fault)
     }
+}
+
+/// Explains why compiled code in the cache could not be loaded.
+pub(super) fn unloadable(code: &Path, error: wasmtime::Error) -> Error {
+    let remedy = if is_allocation_failure(&error) { "Lift `ulimit -v`" } else { "Run `fuelbox setup`" };
+    Error::install(format!("cannot load {}: {error:#}. {remedy}", code.display())).caused_by(error)
 }
 
 /// An instance over a slot: the main thread of a sandbox, or one of its other threads.

@@ -13,12 +13,13 @@ pub(crate) mod memory;
 mod pool;
 mod run;
 mod sandbox;
+mod side_module;
 pub(crate) mod store;
 pub(crate) mod traps;
 mod wasi;
 
 pub(crate) use checkpoint::Checkpoint;
-pub(crate) use compiler::{EngineSettings, compile, new_engine};
+pub(crate) use compiler::{EngineSettings, code_entry, compile, new_engine};
 pub(crate) use ending::{Abort, Ending};
 pub(crate) use functions::FunctionCalls;
 pub(crate) use hostcall::{Channel, GuestReport, ResultRules};
@@ -28,6 +29,7 @@ pub(crate) use limiter::{MemoryBudget, TABLE_ELEMENT};
 pub(crate) use pool::Pool;
 pub(crate) use run::{Gauge, Run, RunHooks, SharedRun, YIELD_INTERVAL, drive_single_thread};
 pub(crate) use sandbox::{Sandbox, Snapshot};
+pub(crate) use side_module::SideModule;
 pub(crate) use store::StoreData;
 
 /// Raise this when the host changes what a program is charged, or where it is interrupted. If that is forgotten,

@@ -5,9 +5,9 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Context, Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use fuelbox_wasi::{Fuel, Stop, World};
+use fuelbox_wasi::{Cancel, Fuel, Stop, World};
 
 use super::{Channel, Ending, MemoryBudget};
 use crate::api::{Bytes, LineProfile};
@@ -23,6 +23,8 @@ pub(crate) struct Run {
     pub(crate) channel: Channel,
     pub(crate) hooks: Box<dyn RunHooks>,
     pub(crate) gauge: Arc<Gauge>,
+    /// The time that it has spent in [`Run::while_paused`].
+    pub(crate) paused: Duration,
 }
 
 /// Each of a guest's threads has its own store, and the stores share the run. Only one thread runs at a time.
@@ -75,6 +77,16 @@ impl Run {
         self.gauge.fuel.store(self.fuel.used, Relaxed);
         self.gauge.memory_growth.store(self.memory.growth(), Relaxed);
         self.hooks.on_tick(memory, self.fuel.used, now);
+    }
+
+    /// Does work whose time depends on what the cache holds, and so counts against no limit.
+    pub(crate) fn while_paused<T>(&mut self, work: impl FnOnce(&Cancel) -> T) -> T {
+        let started = Instant::now();
+        let result = work(&self.world.watch().cancel);
+        let elapsed = started.elapsed();
+        self.world.postpone_deadline(elapsed);
+        self.paused += elapsed;
+        result
     }
 
     /// Notes that the guest has used another interval of fuel. Fails if it has to stop.

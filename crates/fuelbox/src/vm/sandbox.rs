@@ -61,9 +61,15 @@ impl Sandbox {
     pub(crate) fn release_stack(&mut self, fuel: u64, page_faults: u64) -> Result<()> {
         self.page_faults += page_faults;
         if fuel > LONG_RUN || self.page_faults > MAX_PAGE_FAULTS {
-            self.page_faults = 0;
-            self.main = self.module.instantiate(&mut self.slot)?;
+            self.replace_instance()?;
         }
+        Ok(())
+    }
+
+    /// Gives the main thread a new instance, without side modules.
+    pub(crate) fn replace_instance(&mut self) -> Result<()> {
+        self.page_faults = 0;
+        self.main = self.module.instantiate(&mut self.slot)?;
         Ok(())
     }
 }

@@ -7,14 +7,16 @@ use fuelbox_wasi::{Fuel, Stop};
 use wasmtime::{AsContextMut, Caller, Engine, Extern, Memory, Store};
 
 use super::memory::WASM_PAGE;
+use super::side_module::Linked;
 use super::{Abort, MemoryKind, Run, SharedRun, YIELD_INTERVAL};
 use crate::util::{Error, lock};
 
 pub(crate) struct StoreData {
     /// The run that the store is working for, if any.
     pub(super) run: Option<SharedRun>,
-    pub(super) memory: Option<Memory>,
+    pub(crate) memory: Option<Memory>,
     pub(super) memory_kind: MemoryKind,
+    pub(crate) linked: Linked,
     /// Whether the store, and not the run, has the current count of fuel.
     holds_fuel: bool,
     pub(super) throws_since_collection: u32,
@@ -27,8 +29,14 @@ impl StoreData {
 }
 
 pub(super) fn create_store(engine: &Engine, memory_kind: MemoryKind) -> wasmtime::Result<Store<StoreData>> {
-    let data =
-        StoreData { run: None, memory: None, memory_kind, holds_fuel: false, throws_since_collection: 0 };
+    let data = StoreData {
+        run: None,
+        memory: None,
+        memory_kind,
+        linked: Linked::default(),
+        holds_fuel: false,
+        throws_since_collection: 0,
+    };
     let mut store = Store::new(engine, data);
     store.limiter(|data| data);
     store.set_fuel(u64::MAX)?;

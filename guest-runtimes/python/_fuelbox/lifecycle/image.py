@@ -8,7 +8,7 @@ from _sitebuiltins import Quitter, _Helper
 
 from .. import hooks
 from ..origin import LIBRARY
-from . import process, shell_loader
+from . import pinned, process, shell_loader
 from .patch_order import PATCH_ORDER
 
 ENVIRONMENT = {"HOME": "/tmp", "LANG": "C.UTF-8", "PYTHONTZPATH": "", "TMPDIR": "/tmp"}
@@ -23,6 +23,7 @@ def boot() -> None:
     os.chdir(process.WORKSPACE)
     vars(builtins).update(exit=Quitter("exit", "Ctrl-D"), quit=Quitter("quit", "Ctrl-D"), help=_Helper())
     process.open_streams()
+    sys.meta_path.append(pinned.Finder)
     hooks.install(PATCH_ORDER)
     shell_loader.remember_import_state()
 

@@ -13,6 +13,7 @@ from . import (
     functions,
     image,
     persistent_loop,
+    pinned,
     plugin,
     process,
     randomness,
@@ -58,9 +59,11 @@ def enter() -> None:
 
 
 def _build(job: dict[str, Any]) -> None:
-    """Do a job that fills the host's cache: warm an image, or compile the shell."""
+    """Do a job that fills the host's cache: warm an image, or compile a package or the shell."""
     if "warm" in job:
         image.warm(job["warm"])
+    elif "bytecode" in job:
+        pinned.compile_for_host(job["bytecode"])
     else:
         shell_loader.compile_for_host(job["compile"])
     _announce_ready()

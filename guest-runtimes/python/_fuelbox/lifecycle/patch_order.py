@@ -1,6 +1,6 @@
 """The order in which import hooks apply to a library that has more than one."""
 
-from ..compat import array_files, event_loop, maxsize, plots, shims, timers, unavailable
+from ..compat import array_files, event_loop, maxsize, pictures, plots, shims, tables, timers, unavailable
 from ..compat.int64 import libraries as int64_libraries
 from ..compat.int64 import random as int64_random
 from ..compat.int64 import results as int64_results
@@ -19,7 +19,9 @@ PATCH_ORDER = (
     int64_results,  # numpy, where it wraps the `bincount` of `int64_libraries`
     int64_random,  # random, numpy.random
     int64_types,
+    pictures,
     plots,
+    tables,
     randomness,  # random, numpy.random, joblib._multiprocessing_helpers
     maxsize,
     pipes,

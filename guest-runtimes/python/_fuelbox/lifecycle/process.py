@@ -8,7 +8,7 @@ from importlib.machinery import FrozenImporter
 from types import ModuleType
 from typing import Any
 
-from ..origin import LIBRARY
+from ..origin import LIBRARY, PINNED
 
 WORKSPACE = "/workspace"
 
@@ -112,4 +112,4 @@ def search_workspace() -> None:
 def _is_preloaded(name: str) -> bool:
     if name not in sys.modules or name in _STARTED_WITH or FrozenImporter.find_spec(name):
         return False
-    return (getattr(sys.modules[name], "__file__", None) or "").startswith(LIBRARY)
+    return (getattr(sys.modules[name], "__file__", None) or "").startswith((LIBRARY, PINNED))

@@ -12,8 +12,8 @@ use crate::cache::{Cache, Wheel};
 use crate::transform::{Recipe, initial_memory, prepare};
 use crate::util::{Error, Result, digest};
 use crate::vm::{
-    EngineSettings, GuestModule, MemoryKind, Sandbox, Snapshot, TrustedRun, cached_image, compile,
-    drive_single_thread, hostcall, new_engine, temporary_image,
+    EngineSettings, GuestModule, MemoryKind, Sandbox, Snapshot, TrustedRun, cached_image, code_entry,
+    compile, drive_single_thread, hostcall, new_engine, temporary_image,
 };
 
 /// The guest checks its own 8 MiB of C stack, and that check has to trip first.
@@ -55,6 +55,10 @@ pub(super) fn code_id() -> &'static str {
     &ID
 }
 
+pub(super) fn compiled_entry() -> String {
+    code_entry("javascript", code_id())
+}
+
 /// The name and source of each of the runner's modules.
 fn runner_modules() -> impl Iterator<Item = (&'static str, String)> {
     let written = files_in("javascript/runner", "js").into_iter().map(|(name, text)| (name, text.to_owned()));
@@ -71,8 +75,9 @@ pub(super) fn runner_id() -> &'static str {
 pub(super) fn load(cache: &Cache, image_entry: &str) -> Result<Snapshot> {
     let original = || wheel().extract(cache, &MANIFEST.wheel.module);
     let engine = new_engine(SETTINGS)?;
-    let code = compile(cache, &engine, "JavaScript", code_id(), || {
-        prepare(&original()?, &recipe()).map_err(|error| {
+    let code = compile(cache, &engine, &compiled_entry(), "JavaScript", |pool| {
+        let original = original()?;
+        pool.install(|| prepare(&original, &recipe())).map_err(|error| {
             Error::install(format!("cannot patch the JavaScript guest: {error:#}")).caused_by(error)
         })
     })?;

@@ -4,15 +4,14 @@ mod install;
 mod job;
 mod line;
 
-use std::path::Path;
 use std::sync::OnceLock;
 
 use fuelbox_wasi::World;
 
 use super::language::{OptionalKey, Traits};
-use super::{BaseImage, Job, Language, Template, runtime_id};
+use super::{BaseImage, Job, Language, Packages, Template, runtime_id};
 use crate::api::{Request, Runtime};
-use crate::cache::Cache;
+use crate::cache::{Cache, Wheel};
 use crate::util::{Result, get_or_try_init};
 use crate::vm::{Ending, Run, Sandbox, SharedRun, Snapshot, drive_single_thread};
 
@@ -26,8 +25,13 @@ impl JavaScript {
     /// Loads the guest, after installing whatever the cache lacks.
     fn snapshot(&self, cache: &Cache) -> Result<&Snapshot> {
         get_or_try_init(&self.0, || {
-            install::load(cache, &format!("javascript-{}-{IMAGE}.image", runtime_id(self, None)))
+            let entry = self.image_entry();
+            cache.interruptibly(move |cache| install::load(cache, &entry))
         })
+    }
+
+    fn image_entry(&self) -> String {
+        format!("javascript-{}-{IMAGE}.image", runtime_id(self, None))
     }
 }
 
@@ -56,14 +60,18 @@ impl Language for JavaScript {
         vec![IMAGE]
     }
 
-    fn owns_wheel(&self, path: &Path) -> bool {
-        install::wheel().is_named_by(path)
+    fn wheels(&self) -> Vec<&'static Wheel> {
+        vec![install::wheel()]
     }
 
-    fn install(&self, cache: &Cache, wheel: Option<&Path>, _: &[&str]) -> Result<()> {
-        install::wheel().fetch(cache, wheel)?;
+    fn install(&self, cache: &Cache, _: &[&str], _: Packages) -> Result<()> {
+        install::wheel().fetch(cache)?;
         self.snapshot(cache)?;
         Ok(())
+    }
+
+    fn cache_entries(&self) -> Vec<String> {
+        vec![install::compiled_entry(), self.image_entry()]
     }
 
     fn is_ready(&self, _: &Request) -> bool {

@@ -6,6 +6,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::guest::Compiled;
 use super::hostcall::PythonHooks;
+use super::linking;
 use super::scheduler::MAIN;
 use crate::util::{Result, lock};
 use crate::vm::memory::Slot;
@@ -31,6 +32,9 @@ impl Compiled {
         run: &SharedRun,
         main: impl AsyncFnOnce(&mut GuestInstance) -> wasmtime::Result<()>,
     ) -> Result<Ending> {
+        if let Err(error) = linking::begin(sandbox, &mut lock(run)) {
+            return Ending::of(Err(error.into()));
+        }
         let tasks = BTreeMap::from([(MAIN, Box::pin(main(&mut sandbox.main)) as Task)]);
         Ending::of(
             Driver { compiled: self, slot: &mut sandbox.slot, run, tasks, large_stack_owner: None }.run(),
@@ -80,16 +84,21 @@ impl Driver<'_> {
     /// Makes the instance for a new thread, whose start function gets `argument`.
     fn spawn(&mut self, id: u32, argument: u32) -> Result<()> {
         let large_is_taken = self.large_stack_owner.is_some_and(|owner| self.tasks.contains_key(&owner));
-        let (module, stack) = if large_is_taken {
-            (self.compiled.small_stack()?, SMALL_STACK)
+        let (modules, stack) = if large_is_taken {
+            if self.compiled.small_stack().is_none() {
+                linking::load(&mut lock(self.run), |guest, cache| guest.load_small_stack(cache).map(drop))?;
+            }
+            (self.compiled.small_stack().expect("it has just been loaded"), SMALL_STACK)
         } else {
             self.large_stack_owner = Some(id);
             (&self.compiled.large_stack, LARGE_STACK)
         };
-        let mut instance = module.instantiate(self.slot)?;
+        let mut instance = modules.core.instantiate(self.slot)?;
         let run = self.run;
-        let thread =
-            async move { instance.call(run, "fuelbox_thread", (argument, stack.low, stack.size)).await };
+        let thread = async move {
+            linking::link_needed(&mut instance.store, &mut lock(run))?;
+            instance.call(run, "fuelbox_thread", (argument, stack.low, stack.size)).await
+        };
         self.tasks.insert(id, Box::pin(thread));
         Ok(())
     }

@@ -1,24 +1,25 @@
 //! The Python guest of one ABI, as this process has loaded it. Python and the shell both run in it.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use fuelbox_wasi::{Pack, World};
+use wasmtime::Engine;
 
 use super::hostcall::{self, PythonHooks};
 use super::images::Images;
 use super::job::WrittenJob;
 use super::profile::Profiler;
-use super::{GuestSpec, library, manifest};
+use super::{GuestSpec, library, linking, manifest};
 use crate::api::Bytes;
 use crate::cache::Cache;
 use crate::guests::{BaseImage, Job, Template};
-use crate::transform::prepare;
 use crate::util::{Error, Result, load_once};
 use crate::vm::memory::Image;
 use crate::vm::memory::words::word;
 use crate::vm::{
-    Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, Snapshot, compile, new_engine,
+    Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, SideModule, Snapshot,
+    new_engine,
 };
 
 /// Native stack for a thread with 4 MiB of C stack, and for one with 128 kB. A byte of C stack takes up to 28 bytes
@@ -38,18 +39,40 @@ pub(in crate::guests) struct PythonGuest {
 /// The guest's code and its library.
 pub(super) struct Compiled {
     library: Pack,
-    path: PathBuf,
-    /// The module for threads with a large stack, such as the main one.
-    pub(super) large_stack: GuestModule,
-    small_stack: OnceLock<GuestModule>,
+    /// The modules for threads with a large stack, such as the main one.
+    pub(super) large_stack: Modules,
+    small_stack: OnceLock<Modules>,
+    /// The files of each pinned package that has been loaded, by its number.
+    pub(super) packages: Vec<OnceLock<Pack>>,
+}
+
+/// The modules that one of wasmtime's engines has loaded. The size of a stack is a setting of the engine.
+pub(super) struct Modules {
+    pub(super) core: GuestModule,
+    /// The side modules, by their numbers.
+    pub(super) sides: Vec<OnceLock<SideModule>>,
+}
+
+impl Modules {
+    fn load(engine: &Engine, core: &Path, count: usize) -> Result<Self> {
+        let core = GuestModule::load(engine, core, MEMORY, hostcall::link)?;
+        Ok(Self { core, sides: std::iter::repeat_with(OnceLock::new).take(count).collect() })
+    }
+
+    pub(super) fn engine(&self) -> &Engine {
+        self.core.module().engine()
+    }
 }
 
 impl Compiled {
-    /// The module for threads with a small stack. In wasmtime, the size of a stack is a setting of the engine.
-    pub(super) fn small_stack(&self) -> Result<&GuestModule> {
-        load_once(&self.small_stack, || {
-            GuestModule::load(&new_engine(SMALL_STACK)?, &self.path, MEMORY, hostcall::link)
-        })
+    /// The modules for threads with a small stack, if there has been such a thread.
+    pub(super) fn small_stack(&self) -> Option<&Modules> {
+        self.small_stack.get()
+    }
+
+    /// The modules of the engine that a store of this guest has.
+    pub(super) fn modules_of(&self, engine: &Engine) -> &Modules {
+        self.small_stack().filter(|small| Engine::same(engine, small.engine())).unwrap_or(&self.large_stack)
     }
 }
 
@@ -64,30 +87,40 @@ impl PythonGuest {
         })
     }
 
-    /// Loads the guest, after installing whatever the cache lacks.
+    /// Loads the guest's core, after installing whatever the cache lacks.
     pub(super) fn compiled(&self, cache: &Cache) -> Result<&Compiled> {
         if let Some(compiled) = self.compiled.get() {
             return Ok(compiled);
         }
         let library = library::library(cache, self.spec.wheel())?;
         let engine = new_engine(LARGE_STACK)?;
-        let path = compile(cache, &engine, "Python", self.spec.code_id(), || {
-            prepare(&library::module(cache, self.spec.wheel())?, &self.spec.recipe()).map_err(|error| {
-                Error::install(format!("cannot patch the Python guest: {error:#}")).caused_by(error)
-            })
-        })?;
+        let core_path = linking::compile_module(cache, self.spec, &engine, 0)?;
         load_once(&self.compiled, || {
-            let large_stack = GuestModule::load(&engine, &path, MEMORY, hostcall::link)?;
-            Ok(Compiled { library, path, large_stack, small_stack: OnceLock::new() })
+            let count = self.spec.catalog().len();
+            let large_stack = Modules::load(&engine, &core_path, count)?;
+            let packages = vec![OnceLock::new(); count];
+            Ok(Compiled { library, large_stack, small_stack: OnceLock::new(), packages })
         })
     }
 
-    pub(in crate::guests) fn mount_stdlib(&self, cache: &Cache, world: &mut World) -> Result<()> {
+    pub(super) fn load_small_stack(&self, cache: &Cache) -> Result<&Modules> {
+        let engine = new_engine(SMALL_STACK)?;
+        let core = linking::compile_module(cache, self.spec, &engine, 0)?;
+        load_once(&self.compiled(cache)?.small_stack, || {
+            Modules::load(&engine, &core, self.spec.catalog().len())
+        })
+    }
+
+    pub(in crate::guests) fn mount_stdlib(self: &Arc<Self>, cache: &Cache, world: &mut World) -> Result<()> {
+        if self.compiled.get().is_none() {
+            let guest = Arc::clone(self);
+            cache.interruptibly(move |cache| guest.compiled(cache).map(drop))?;
+        }
         world.attach("/usr", self.compiled(cache)?.library.clone()).map_err(Error::host_fault)
     }
 
     pub(super) fn snapshot(&self, cache: &Cache, image: &Arc<Image>) -> Result<Snapshot> {
-        Ok(Snapshot { module: self.compiled(cache)?.large_stack.clone(), image: Arc::clone(image) })
+        Ok(Snapshot { module: self.compiled(cache)?.large_stack.core.clone(), image: Arc::clone(image) })
     }
 
     /// The template for an image, which the manifest lists at this index.
@@ -103,7 +136,8 @@ impl PythonGuest {
 
     /// Gives a run its job and its hooks. `shell_code` is the reply if the runner asks for the shell.
     pub(in crate::guests) fn begin(
-        &self,
+        self: &Arc<Self>,
+        cache: &Cache,
         written: WrittenJob,
         shell_code: Bytes,
         job: &Job,
@@ -111,7 +145,7 @@ impl PythonGuest {
         sandbox: Option<&Sandbox>,
     ) {
         let cpython = self.spec.cpython();
-        let mut hooks = PythonHooks::new(cpython, shell_code);
+        let mut hooks = PythonHooks::new(self, cache, shell_code);
         if let Some(sandbox) = sandbox.filter(|_| job.request.profile) {
             hooks.profiler = Some(Profiler::new(cpython, sandbox.slot.view(), &written.file));
         }

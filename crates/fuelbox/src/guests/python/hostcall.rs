@@ -1,7 +1,8 @@
-//! The host calls and messages that only Python has: threads, timers, CPU time, kernels and the shell's code.
+//! The host calls and messages that only Python has: threads, timers, CPU time, kernels, linking and the shell's code.
 //! [`fuelbox_guests::protocol`] describes each.
 
 use std::any::Any;
+use std::sync::Arc;
 use std::task::Poll;
 
 use fuelbox_guests::protocol::{message, operation};
@@ -9,11 +10,11 @@ use fuelbox_wasi::FUEL_PER_NS;
 use serde_json::json;
 use wasmtime::{Caller, Linker};
 
-use super::cpython::CPython;
-use super::kernels;
 use super::profile::Profiler;
 use super::scheduler::{Scheduler, Timer, Wait};
+use super::{PythonGuest, kernels, linking};
 use crate::api::{Bytes, LineProfile};
+use crate::cache::Cache;
 use crate::util::lock;
 use crate::vm::hostcall::{self, Arguments, parse_control};
 use crate::vm::{Run, RunHooks, StoreData, exceptions, store};
@@ -25,7 +26,9 @@ const SPAWN_FUEL: u64 = 400_000;
 
 /// The host's state for a Python run.
 pub(crate) struct PythonHooks {
-    cpython: &'static CPython,
+    pub(super) guest: Arc<PythonGuest>,
+    /// Where the modules and packages that the run needs come from.
+    pub(super) cache: Cache,
     pub(crate) scheduler: Scheduler,
     pub(super) profiler: Option<Profiler>,
     /// The name that the program's source has in tracebacks.
@@ -34,8 +37,15 @@ pub(crate) struct PythonHooks {
 }
 
 impl PythonHooks {
-    pub(crate) fn new(cpython: &'static CPython, shell_code: Bytes) -> Self {
-        Self { cpython, scheduler: Scheduler::new(cpython), profiler: None, file: String::new(), shell_code }
+    pub(super) fn new(guest: &Arc<PythonGuest>, cache: &Cache, shell_code: Bytes) -> Self {
+        Self {
+            guest: Arc::clone(guest),
+            cache: cache.clone(),
+            scheduler: Scheduler::new(guest.spec.cpython()),
+            profiler: None,
+            file: String::new(),
+            shell_code,
+        }
     }
 
     /// The hooks of a run that Python has begun.
@@ -48,7 +58,7 @@ impl PythonHooks {
 pub(in crate::guests) fn stopped_line(run: &Run, memory: &[u8]) -> Option<u32> {
     const MAX_FRAMES: usize = 200_000;
     let hooks: &PythonHooks = (&*run.hooks as &dyn Any).downcast_ref()?;
-    hooks.cpython.current_position(memory, &hooks.file, MAX_FRAMES).ok()??.line()
+    hooks.guest.spec.cpython().current_position(memory, &hooks.file, MAX_FRAMES).ok()??.line()
 }
 
 impl RunHooks for PythonHooks {
@@ -114,10 +124,14 @@ async fn call(mut caller: Caller<'_, StoreData>, arguments: Arguments) -> wasmti
     if let Poll::Ready(answer) = answer {
         return Ok(answer);
     }
-    // The driver sees what this thread waits for, and polls it again when the scheduler picks it.
-    yield_once().await;
-    store::resume(&mut caller)?;
+    if arguments.0 != operation::LINK {
+        // The driver sees what this thread waits for, and polls it again when the scheduler picks it.
+        yield_once().await;
+    }
+    // After a wait, another thread may have imported a module that this one's instance lacks.
     let run = caller.data().run()?;
+    linking::link_needed(&mut caller, &mut lock(&run))?;
+    store::resume(&mut caller)?;
     Ok(PythonHooks::of(&mut *lock(&run).hooks).scheduler.wake as u32)
 }
 
@@ -129,7 +143,7 @@ async fn yield_once() {
     .await;
 }
 
-/// Does an operation. `Pending` means that the thread has to wait.
+/// Does an operation. `Pending` means that the thread has to wait, for another thread or for modules to be linked.
 pub(crate) fn dispatch(
     run: &mut Run,
     memory: &mut [u8],
@@ -152,6 +166,12 @@ pub(crate) fn dispatch(
         operation::MULTIPLY => kernels::multiply(run, memory, a, f64::from_bits(wide))?.into(),
         operation::SORT => kernels::sort(run, memory, a, b, c != 0)?.into(),
         operation::THROW => 0,
+        operation::LINK => return Ok(Poll::Pending),
+        operation::FIND_EXTENSION => linking::find_extension(run, memory, a, b, c),
+        operation::SEND if a == message::MOUNT_PACKAGE => {
+            let folder = linking::mount_package(run, memory, b, c)?;
+            hostcall::set_reply(run, folder.into())?
+        }
         _ => hostcall::dispatch(run, memory, arguments)?,
     };
     Ok(Poll::Ready(answer))

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use fuelbox_guests::file;
+use fuelbox_wasi::Pack;
 use serde_json::{Map, Value, json};
 
 use super::hostcall::PythonHooks;
@@ -36,30 +37,38 @@ impl Images {
         get_or_try_init(&cells[index], load)
     }
 
-    pub(in crate::guests) fn is_loaded(&self, index: usize) -> bool {
-        self.0.get().is_some_and(|cells| cells[index].get().is_some())
+    /// The image at this index, if it has been loaded.
+    pub(in crate::guests) fn get(&self, index: usize) -> Option<&Arc<Image>> {
+        self.0.get()?[index].get()
     }
 }
 
 impl PythonGuest {
-    /// The image at this index of the manifest. It is built now if this machine has not needed it before.
-    pub(in crate::guests) fn image(&self, cache: &Cache, index: usize) -> Result<&Arc<Image>> {
+    /// The image at this index of the manifest, with the modules that it needs loaded. It is built now if this machine
+    /// has not needed it before.
+    pub(in crate::guests) fn image(self: &Arc<Self>, cache: &Cache, index: usize) -> Result<&Arc<Image>> {
         self.images.get_or_load(index, || {
             let name = &manifest().images[index].name;
-            let runtime_id = combine_ids(self.spec.code_id(), runner_id());
-            cached_image(cache, &format!("python-{runtime_id}-{name}.image"), || {
+            let image = cached_image(cache, &format!("{}{name}.image", self.entry_prefix()), || {
                 self.compiled(cache)?;
                 let parent = manifest().parent(index).map(|parent| self.image(cache, parent)).transpose()?;
                 let step = format!("Preparing the {name} image, once");
                 cache.reporter.step(&step, None, || self.warm_up(cache, parent, name, Bytes::default()))
-            })
+            })?;
+            self.load_needed(cache, image.bytes())?;
+            Ok(image)
         })
+    }
+
+    /// How the names start of the entries that this build's runner makes: images, and packages with their bytecode.
+    pub(super) fn entry_prefix(&self) -> String {
+        format!("python-{}-", combine_ids(self.spec.code_id(), runner_id()))
     }
 
     /// Runs the script `warm/NAME.py` on top of `parent`, or in a new interpreter, and leaves the memory ready to be
     /// saved as an image. `shell_code` is the reply if the script asks for the shell.
     pub(in crate::guests) fn warm_up(
-        &self,
+        self: &Arc<Self>,
         cache: &Cache,
         parent: Option<&Arc<Image>>,
         name: &str,
@@ -81,25 +90,37 @@ impl PythonGuest {
 
     /// Has the guest compile modules of our own, given by path and source. Returns their code, marshalled.
     pub(in crate::guests) fn compile_modules(
-        &self,
+        self: &Arc<Self>,
         cache: &Cache,
         modules: Vec<(&str, &str)>,
     ) -> Result<Bytes> {
-        let mut sandbox = Sandbox::new(&self.snapshot(cache, self.image(cache, 0)?)?)?;
-        let entry = word(sandbox.slot.bytes(), self.spec.cpython().entry);
         let sources: Map<_, _> =
             modules.into_iter().map(|(path, text)| (path.to_owned(), text.into())).collect();
-        let job = json!({ "compile": sources });
-        let mut report =
-            self.run_trusted(cache, &mut sandbox, &job, Bytes::default(), async |main, run| {
-                main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
-                Ok(())
-            })?;
-        report.buffers.pop().ok_or_else(|| Error::install("the Python guest returned no compiled code"))
+        let mut buffers = self.run_build_job(cache, &json!({ "compile": sources }), None)?;
+        buffers.pop().ok_or_else(|| Error::install("the Python guest returned no compiled code"))
+    }
+
+    /// Runs a job on the smallest image, with a pack mounted at a folder if one is given. Returns the job's buffers.
+    pub(super) fn run_build_job(
+        self: &Arc<Self>,
+        cache: &Cache,
+        job: &Value,
+        mount: Option<(&str, Pack)>,
+    ) -> Result<Vec<Bytes>> {
+        let mut sandbox = Sandbox::new(&self.snapshot(cache, self.image(cache, 0)?)?)?;
+        let entry = word(sandbox.slot.bytes(), self.spec.cpython().entry);
+        let report = self.run_trusted(cache, &mut sandbox, job, Bytes::default(), async |main, run| {
+            if let Some((folder, pack)) = mount {
+                lock(run).world.attach(folder, pack)?;
+            }
+            main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
+            Ok(())
+        })?;
+        Ok(report.buffers)
     }
 
     /// Starts the interpreter, and loads the runner into it.
-    fn boot(&self, cache: &Cache) -> Result<Sandbox> {
+    fn boot(self: &Arc<Self>, cache: &Cache) -> Result<Sandbox> {
         let memory = initial_memory(&library::module(cache, self.spec.wheel())?).map_err(Error::install)?;
         let mut sandbox = Sandbox::new(&self.snapshot(cache, &temporary_image(cache, &memory)?)?)?;
         let boot = file("python/boot.py");
@@ -117,14 +138,14 @@ impl PythonGuest {
     }
 
     fn run_trusted(
-        &self,
+        self: &Arc<Self>,
         cache: &Cache,
         sandbox: &mut Sandbox,
         job: &Value,
         shell_code: Bytes,
         main: impl AsyncFnOnce(&mut GuestInstance, &SharedRun) -> wasmtime::Result<()>,
     ) -> Result<GuestReport> {
-        let hooks = PythonHooks::new(self.spec.cpython(), shell_code);
+        let hooks = PythonHooks::new(self, cache, shell_code);
         let args = ["/usr/local/bin/python.wasm"];
         let trusted =
             TrustedRun::new(&args, job.to_string().into(), hooks, |world| self.mount_stdlib(cache, world))?;

@@ -1,16 +1,17 @@
 //! Python as a [`Language`].
 
-use std::path::Path;
 use std::sync::Arc;
 
 use fuelbox_wasi::World;
 
-use super::{PythonGuest, choose_image, job, likely_image, manifest, runner_id, stopped_line};
+use super::{
+    PythonGuest, choose_image, job, library, likely_image, linking, manifest, runner_id, stopped_line,
+};
 use crate::api::{Bytes, Request, Runtime};
-use crate::cache::Cache;
+use crate::cache::{Cache, Wheel};
 use crate::guests::language::{OptionalKey, Traits};
 use crate::guests::shell::{self, Shell};
-use crate::guests::{BaseImage, Job, Language, Runner, Saving, Template, decode_source};
+use crate::guests::{BaseImage, Job, Language, Packages, Runner, Saving, Template, decode_source};
 use crate::util::Result;
 use crate::vm::{Ending, GuestModule, Run, Sandbox, SharedRun};
 
@@ -54,21 +55,45 @@ impl Language for Python {
         manifest().images.iter().map(|image| image.name.as_str()).collect()
     }
 
-    fn owns_wheel(&self, path: &Path) -> bool {
-        self.0.spec.wheel().pin.is_named_by(path)
+    fn wheels(&self) -> Vec<&'static Wheel> {
+        let packages = self.0.spec.catalog().packages().flat_map(|(_, package)| &package.wheels);
+        [&self.0.spec.wheel().pin].into_iter().chain(packages).collect()
     }
 
-    fn install(&self, cache: &Cache, wheel: Option<&Path>, images: &[&str]) -> Result<()> {
-        self.0.spec.wheel().pin.fetch(cache, wheel)?;
-        self.0.compiled(cache)?;
-        for index in images.iter().filter_map(|name| manifest().image_named(name)) {
-            self.0.image(cache, index)?;
+    fn install(&self, cache: &Cache, images: &[&str], packages: Packages) -> Result<()> {
+        let guest = &self.0;
+        let catalog = guest.spec.catalog();
+        guest.spec.wheel().pin.fetch(cache)?;
+        let modules = &guest.compiled(cache)?.large_stack;
+        for part in catalog.parts() {
+            guest.side_module(cache, modules, part)?;
         }
-        Ok(())
+        let mut images: Vec<_> = images.iter().filter_map(|name| manifest().image_named(name)).collect();
+        for (number, package) in catalog.packages() {
+            let holds_it =
+                |&image: &usize| package.imports.iter().any(|name| manifest().provides(image, name));
+            let is_wanted = match packages {
+                Packages::All => true,
+                Packages::AtHand => package.wheels.iter().all(|wheel| cache.has(&wheel.entry())),
+                Packages::OfImages => package.wheels.is_empty() || images.iter().any(holds_it),
+            };
+            if is_wanted {
+                guest.install_package(cache, number)?;
+            } else {
+                images.retain(|image| !holds_it(image));
+            }
+        }
+        images.into_iter().try_for_each(|index| guest.image(cache, index).map(drop))
+    }
+
+    fn cache_entries(&self) -> Vec<String> {
+        let spec = self.0.spec;
+        let code = (0..spec.catalog().len()).map(|number| linking::compiled_entry(spec, number));
+        code.chain([library::library_entry(spec.wheel()), self.0.entry_prefix()]).collect()
     }
 
     fn is_ready(&self, request: &Request) -> bool {
-        self.0.images.is_loaded(likely_image(request))
+        self.0.images.get(likely_image(request)).is_some()
     }
 
     fn mount_stdlib(&self, cache: &Cache, world: &mut World) -> Result<()> {
@@ -77,11 +102,18 @@ impl Language for Python {
 
     fn template(&self, cache: &Cache, job: &Job, world: &World) -> Result<(Template, BaseImage)> {
         let index = choose_image(job, world, || true);
-        self.0.template(cache, index, self.0.image(cache, index)?)
+        let image = match self.0.images.get(index) {
+            Some(image) => Arc::clone(image),
+            None => {
+                let guest = Arc::clone(&self.0);
+                cache.interruptibly(move |cache| guest.image(cache, index).cloned())?
+            }
+        };
+        self.0.template(cache, index, &image)
     }
 
-    fn begin(&self, _: &Cache, job: &Job, run: &mut Run, sandbox: Option<&Sandbox>) -> Result<()> {
-        self.0.begin(job::for_python(job, &mut run.world)?, Bytes::default(), job, run, sandbox);
+    fn begin(&self, cache: &Cache, job: &Job, run: &mut Run, sandbox: Option<&Sandbox>) -> Result<()> {
+        self.0.begin(cache, job::for_python(job, &mut run.world)?, Bytes::default(), job, run, sandbox);
         Ok(())
     }
 
@@ -122,6 +154,6 @@ impl Saving for Python {
     }
 
     fn module(&self, cache: &Cache) -> Result<GuestModule> {
-        Ok(self.0.compiled(cache)?.large_stack.clone())
+        Ok(self.0.compiled(cache)?.large_stack.core.clone())
     }
 }

@@ -24,17 +24,31 @@ pub(super) fn module(cache: &Cache, wheel: &Artifacts) -> Result<Vec<u8>> {
 
 /// The files that the guest finds under `/usr`.
 pub(super) fn library(cache: &Cache, wheel: &Artifacts) -> Result<Pack> {
-    let name =
-        format!("python-{}-{PACK_LAYOUT}.{}.pack", &wheel.pin.sha256[..16], fuelbox_wasi::BEHAVIOUR_VERSION);
-    let path = cache.get_or_build(&name, |entry| {
+    cached_pack(cache, &library_entry(wheel), || {
         let source = wheel.pin.extract(cache, &wheel.library)?;
         cache.reporter.step("Unpacking Python's library", None, || {
             let mut pack = PackBuilder::new();
             unzip(&mut pack, LIBRARY, Cursor::new(source)).map_err(Error::install)?;
-            entry.write(|file| {
-                let mut out = BufWriter::new(file);
-                pack.write(&mut out).and_then(|()| out.flush())
-            })
+            Ok(pack)
+        })
+    })
+}
+
+pub(super) fn library_entry(wheel: &Artifacts) -> String {
+    format!("python-{}-{PACK_LAYOUT}.{}.pack", &wheel.pin.sha256[..16], fuelbox_wasi::BEHAVIOUR_VERSION)
+}
+
+/// The pack in the cache's entry of this name. If there is none, `build` gives its files.
+pub(super) fn cached_pack(
+    cache: &Cache,
+    entry: &str,
+    build: impl FnOnce() -> Result<PackBuilder>,
+) -> Result<Pack> {
+    let path = cache.get_or_build(entry, |entry| {
+        let pack = build()?;
+        entry.write(|file| {
+            let mut out = BufWriter::new(file);
+            pack.write(&mut out).and_then(|()| out.flush())
         })
     })?;
     let bytes = File::open(&path).and_then(|file| map_file(&file)).map_err(|error| cache.error(error))?;

@@ -10,6 +10,7 @@ mod kernels;
 mod language;
 mod library;
 mod line_table;
+mod linking;
 mod manifest;
 mod profile;
 mod scheduler;

@@ -57,7 +57,7 @@ fn add_decoders<'a>(value: &'a Value, modules: &mut Vec<&'a str>) {
 }
 
 impl Manifest {
-    /// The first image that has every module that `sources` seem to need, and those in `preload`.
+    /// The first image that has the most of the modules that `sources` seem to need, and of those in `preload`.
     pub(in crate::guests) fn select<'a>(
         &'a self,
         sources: impl IntoIterator<Item = &'a str>,
@@ -77,12 +77,14 @@ impl Manifest {
                 self.hints.iter().filter(|(_, signs)| signs.iter().any(|sign| source.contains(sign)));
             needed.extend(hinted.map(|(module, _)| module.as_str()));
         }
-        let last = self.images.len() - 1;
-        needed.retain(|module| self.provides(last, module));
-        (0..last).find(|&image| needed.iter().all(|module| self.provides(image, module))).unwrap_or(last)
+        needed.retain(|module| {
+            self.images.iter().any(|image| image.provides.iter().any(|name| name == module))
+        });
+        let missing = |&image: &usize| needed.iter().filter(|module| !self.provides(image, module)).count();
+        (0..self.images.len()).min_by_key(missing).unwrap_or_default()
     }
 
-    fn provides(&self, image: usize, module: &str) -> bool {
+    pub(super) fn provides(&self, image: usize, module: &str) -> bool {
         self.images[image].provides.iter().any(|name| name == module)
             || self.parent(image).is_some_and(|parent| self.provides(parent, module))
     }
@@ -115,10 +117,17 @@ mod tests {
     }
 
     #[test]
-    fn the_last_image_has_everything() {
-        let last = manifest().images.len() - 1;
-        for module in manifest().images.iter().flat_map(|image| &image.provides) {
-            assert!(manifest().provides(last, module), "{module}");
-        }
+    fn a_pinned_package_gives_way_to_the_larger_libraries() {
+        assert_eq!(image("import pydantic, datetime", &[]), "pydantic");
+        assert_eq!(image("import pydantic, pandas", &[]), "pandas");
+    }
+
+    #[test]
+    fn the_full_image_has_everything_that_needs_no_download() {
+        let images = manifest().images.iter().filter(|image| image.name != "pydantic");
+        let modules: Vec<_> = images.flat_map(|image| &image.provides).map(String::as_str).collect();
+        let full = manifest().image_named("full").unwrap();
+        assert!(modules.iter().all(|module| manifest().provides(full, module)));
+        assert_eq!(image("", &modules), "full");
     }
 }

@@ -10,8 +10,10 @@ use fuelbox_guests::{file, files_in};
 use serde::Deserialize;
 
 use super::cpython::{CPython, Offsets};
+use super::linking::Catalog;
 use crate::cache::Wheel;
 use crate::transform::Recipe;
+use crate::util::digest;
 
 /// Every ABI, the oldest first. New sandboxes use the last.
 static SPECS: [GuestSpec; 2] = [GuestSpec::new(1), GuestSpec::new(2)];
@@ -23,7 +25,13 @@ pub(crate) struct GuestSpec {
     pub(super) abi: u32,
     file: OnceLock<SpecFile>,
     cpython: OnceLock<CPython>,
-    code_id: OnceLock<String>,
+    catalog: OnceLock<Catalog>,
+    ids: OnceLock<Ids>,
+}
+
+struct Ids {
+    guest: String,
+    code: String,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +54,13 @@ pub(super) struct Artifacts {
 
 impl GuestSpec {
     const fn new(abi: u32) -> Self {
-        Self { abi, file: OnceLock::new(), cpython: OnceLock::new(), code_id: OnceLock::new() }
+        Self {
+            abi,
+            file: OnceLock::new(),
+            cpython: OnceLock::new(),
+            catalog: OnceLock::new(),
+            ids: OnceLock::new(),
+        }
     }
 
     pub(crate) fn newest() -> &'static Self {
@@ -80,6 +94,14 @@ impl GuestSpec {
         self.cpython.get_or_init(|| CPython::new(&self.file().symbols, self.file().offsets))
     }
 
+    /// What can be linked to the core. In an ABI without a folder `linking`, the core is the whole guest.
+    pub(super) fn catalog(&self) -> &Catalog {
+        self.catalog.get_or_init(|| match self.file().symbols.get("modules") {
+            Some(&address) => Catalog::read(&format!("{}/linking", self.folder()), address),
+            None => Catalog::default(),
+        })
+    }
+
     /// The patches that a saved session's memory depends on.
     fn abi_recipe(&self) -> Recipe<'static> {
         let mut recipe = Recipe { symbols: self.file().symbols.clone(), ..Recipe::new() };
@@ -96,18 +118,31 @@ impl GuestSpec {
         recipe
     }
 
-    /// Identifies the module that is compiled.
+    /// Identifies the guest's own parts, as they are compiled.
+    pub(super) fn guest_id(&self) -> &str {
+        &self.ids().guest
+    }
+
+    /// Identifies all the code that is not in a sandbox's memory from the start: those parts, and the pinned packages.
     pub(crate) fn code_id(&self) -> &str {
-        self.code_id.get_or_init(|| self.recipe().output_id(&self.wheel().pin.sha256))
+        &self.ids().code
+    }
+
+    fn ids(&self) -> &Ids {
+        self.ids.get_or_init(|| {
+            let patched = self.recipe().output_id(&self.wheel().pin.sha256);
+            let guest = digest([patched, self.catalog().layout_digest()]);
+            Ids { code: digest([&guest, &self.catalog().packages_digest()]), guest }
+        })
     }
 }
 
 /// Adds the functions and the patches in a folder. Its TOML file of this name holds something else.
 fn add_folder(recipe: &mut Recipe, folder: &str, except: &str) {
     recipe.functions.extend(files_in(folder, "wat").into_iter().map(|(_, text)| text));
-    recipe.patches.extend(
-        files_in(folder, "toml").into_iter().filter(|(name, _)| *name != except).map(|(_, text)| text),
-    );
+    let patches =
+        files_in(folder, "toml").into_iter().filter(|(name, _)| *name != except && !name.contains('/'));
+    recipe.patches.extend(patches.map(|(_, text)| text));
 }
 
 #[cfg(test)]

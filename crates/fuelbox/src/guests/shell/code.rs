@@ -26,11 +26,15 @@ pub(in crate::guests) fn runner_id() -> &'static str {
     &ID
 }
 
+pub(super) fn bytecode_entry() -> String {
+    format!("shell-{}.bytecode", &runner_id()[..16])
+}
+
 /// The shell's modules, compiled by the guest. The runner asks for them when it builds a shell image,
 /// and before the first shell command of a session that Python started.
-pub(in crate::guests) fn bytecode<'a>(guest: &'a PythonGuest, cache: &Cache) -> Result<&'a Bytes> {
+pub(in crate::guests) fn bytecode<'a>(guest: &'a Arc<PythonGuest>, cache: &Cache) -> Result<&'a Bytes> {
     get_or_try_init(&guest.shell_code, || {
-        let path = cache.get_or_build(&format!("shell-{}.bytecode", &runner_id()[..16]), |entry| {
+        let path = cache.get_or_build(&bytecode_entry(), |entry| {
             let code = guest.compile_modules(cache, sources())?;
             entry.write(|mut file| file.write_all(&code))
         })?;
@@ -47,12 +51,21 @@ impl Shell {
         let guest = &self.0;
         let spec = &manifest().images[index];
         guest.shell_images.get_or_load(index, || {
-            cached_image(cache, &format!("shell-{}-{}.image", runtime_id(self, None), spec.name), || {
-                let code = bytecode(guest, cache)?.clone();
-                let parent = guest.image(cache, index)?;
-                let step = format!("Preparing the shell's {} image, once", spec.name);
-                cache.reporter.step(&step, None, || guest.warm_up(cache, Some(parent), "shell", code))
-            })
+            // This is built now, so that it does not count against a run's time.
+            let code = bytecode(guest, cache)?;
+            let image = cached_image(
+                cache,
+                &format!("shell-{}-{}.image", runtime_id(self, None), spec.name),
+                || {
+                    let parent = guest.image(cache, index)?;
+                    let step = format!("Preparing the shell's {} image, once", spec.name);
+                    cache
+                        .reporter
+                        .step(&step, None, || guest.warm_up(cache, Some(parent), "shell", code.clone()))
+                },
+            )?;
+            guest.load_needed(cache, image.bytes())?;
+            Ok(image)
         })
     }
 }

@@ -6,7 +6,6 @@
 mod code;
 mod select;
 
-use std::path::Path;
 use std::sync::Arc;
 
 pub(super) use code::{bytecode, runner_id};
@@ -14,7 +13,7 @@ use fuelbox_wasi::World;
 
 use super::language::{OptionalKey, Traits};
 use super::python::{self, Python, PythonGuest, manifest};
-use super::{BaseImage, Job, Language, Template};
+use super::{BaseImage, Job, Language, Packages, Template, runtime_id};
 use crate::api::{Request, Runtime};
 use crate::cache::Cache;
 use crate::util::Result;
@@ -56,7 +55,7 @@ impl Language for Shell {
             .collect()
     }
 
-    fn install(&self, cache: &Cache, _: Option<&Path>, images: &[&str]) -> Result<()> {
+    fn install(&self, cache: &Cache, images: &[&str], _: Packages) -> Result<()> {
         bytecode(&self.0, cache)?;
         for index in images.iter().filter_map(|name| manifest().image_named(name)) {
             self.image(cache, index)?;
@@ -64,8 +63,12 @@ impl Language for Shell {
         Ok(())
     }
 
+    fn cache_entries(&self) -> Vec<String> {
+        vec![code::bytecode_entry(), format!("shell-{}-", runtime_id(self, None))]
+    }
+
     fn is_ready(&self, request: &Request) -> bool {
-        self.0.shell_images.is_loaded(python::likely_image(request))
+        self.0.shell_images.get(python::likely_image(request)).is_some()
     }
 
     fn mount_stdlib(&self, cache: &Cache, world: &mut World) -> Result<()> {
@@ -74,9 +77,14 @@ impl Language for Shell {
 
     fn template(&self, cache: &Cache, job: &Job, world: &World) -> Result<(Template, BaseImage)> {
         let index = select::choose_image(job, world);
-        // Built now, so that it does not count against the run's time.
-        bytecode(&self.0, cache)?;
-        self.0.template(cache, index, self.image(cache, index)?)
+        let image = match self.0.shell_images.get(index) {
+            Some(image) => Arc::clone(image),
+            None => {
+                let shell = Self(Arc::clone(&self.0));
+                cache.interruptibly(move |cache| shell.image(cache, index).cloned())?
+            }
+        };
+        self.0.template(cache, index, &image)
     }
 
     fn begin(&self, cache: &Cache, job: &Job, run: &mut Run, sandbox: Option<&Sandbox>) -> Result<()> {
@@ -84,7 +92,7 @@ impl Language for Shell {
             Some(runner) => &runner.deferred_code,
             None => bytecode(&self.0, cache)?,
         };
-        self.0.begin(python::job::for_shell(job)?, code.clone(), job, run, sandbox);
+        self.0.begin(cache, python::job::for_shell(job)?, code.clone(), job, run, sandbox);
         Ok(())
     }
 

@@ -25,13 +25,14 @@ impl Commands {
         if let Some((_, module)) = found {
             return Ok(module);
         }
+        let program = &*job.program;
         let module = load(cache, &job.code_hash, MemoryKind::Own, || {
-            if !has_entry(&validate(&job.program)?, "_start") {
+            if !has_entry(&validate(program)?, "_start") {
                 return Err(refusal(
                     "it exports no function `_start`, so it is not a WASI command; load a library as a plugin",
                 ));
             }
-            Ok(job.program.to_vec())
+            Ok(program.to_vec())
         })?;
         self.0.with(|loaded| {
             if loaded.len() == MAX_LOADED {

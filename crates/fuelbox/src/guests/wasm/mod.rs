@@ -17,20 +17,18 @@ use fuelbox_wasi::World;
 pub(crate) use validate::validate;
 
 use super::language::{OptionalKey, Traits};
-use super::{BaseImage, Job, JobKind, Language, Template};
+use super::{BaseImage, Job, JobKind, Language, NO_IMAGE, Template};
 use crate::api::Runtime;
 use crate::cache::{Cache, trim};
 use crate::transform::Recipe;
 use crate::util::{Error, FieldError, Result, shorten};
 use crate::vm::{
-    Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, compile, new_engine,
+    Ending, EngineSettings, GuestModule, MemoryKind, Run, Sandbox, SharedRun, code_entry, compile, new_engine,
 };
 
 const SETTINGS: EngineSettings = EngineSettings { stack: 32 << 20, canonical_nans: true };
 /// Compiled modules are kept up to this size in all. Those that were compiled longest ago go first.
 const CACHE_BYTES: u64 = 1 << 30;
-/// What outcomes give as the image.
-const NO_IMAGE: &str = "none";
 
 #[derive(Default)]
 pub(super) struct Wasm {
@@ -109,12 +107,12 @@ fn load(
     cache: &Cache,
     key: &str,
     memory: MemoryKind,
-    module: impl FnOnce() -> Result<Vec<u8>>,
+    module: impl FnOnce() -> Result<Vec<u8>> + Send,
 ) -> Result<GuestModule> {
     let cache = cache.subfolder("modules")?;
     let engine = new_engine(SETTINGS)?;
-    let code = compile(&cache, &engine, "module", key, || {
-        let module = module()?;
+    let code = compile(&cache, &engine, &code_entry("module", key), "module", |pool| {
+        let module = pool.install(module)?;
         // Another process may be trimming too.
         let _ = trim(cache.dir()?, CACHE_BYTES);
         Ok(module)

@@ -9,14 +9,14 @@ use wasm_encoder::Encode;
 use wasmparser::{BinaryReader, Operator};
 use wasmtime::Result;
 
-use super::{instructions, splice};
+use crate::transform::body::{instructions, splice};
 
 const UNUSED_LOW_MEMORY: i32 = 1024;
 
 /// For a value that is a sum with a small constant: that constant, and the two instructions that add it.
 type Sum = Option<(u32, Range<usize>)>;
 
-pub(super) fn fold_offsets(body: &[u8]) -> Result<Vec<u8>> {
+pub(in crate::transform) fn fold_offsets(body: &[u8]) -> Result<Vec<u8>> {
     let code = instructions(body)?;
     // The top of the operand stack, as far as it is known.
     let mut stack = Vec::<Sum>::new();

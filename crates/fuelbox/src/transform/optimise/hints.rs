@@ -3,7 +3,7 @@
 use wasmparser::Operator;
 use wasmtime::Result;
 
-use super::instructions;
+use crate::transform::body::instructions;
 
 /// A `br_table` with more targets than this is the interpreter's dispatch.
 const DISPATCH: u32 = 200;

@@ -9,7 +9,7 @@ use wasm_encoder::{BlockType, Encode, InstructionSink};
 use wasmparser::{BinaryReader, FuncType, FunctionBody, Operator, ValType};
 use wasmtime::{Result, bail};
 
-use super::{instructions, splice};
+use crate::transform::body::{instructions, splice};
 
 pub(super) struct Callee {
     pub(super) signature: FuncType,

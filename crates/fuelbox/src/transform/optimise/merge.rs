@@ -4,42 +4,20 @@
 //! its index in the table, so pointers that differed still do.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
-use wasm_encoder::Encode;
-use wasmparser::Operator;
+use rayon::prelude::*;
 use wasmtime::Result;
 
-use super::{instructions, splice};
+use crate::transform::body::{references, renumbered};
 use crate::transform::module::Module;
 
 /// Callers become equal once their callees are merged. A third round finds little.
 const ROUNDS: usize = 2;
 
-/// Each function index in a body, with its range of bytes.
-fn references(body: &[u8]) -> Result<Vec<(Range<usize>, u32)>> {
-    let named = instructions(body)?.into_iter().filter_map(|(operator, place)| match operator {
-        Operator::Call { function_index }
-        | Operator::ReturnCall { function_index }
-        | Operator::RefFunc { function_index } => Some((place.start + 1..place.end, function_index)),
-        _ => None,
-    });
-    Ok(named.collect())
-}
-
-fn renumbered(body: &[u8], references: &[(Range<usize>, u32)], numbers: &[u32]) -> Vec<u8> {
-    let edit = |(place, function): &(Range<usize>, u32)| {
-        let mut number = Vec::new();
-        numbers[*function as usize].encode(&mut number);
-        (place.clone(), number)
-    };
-    splice(body, references.iter().map(edit).collect())
-}
-
 pub(super) fn merge_equal_functions(module: &mut Module) -> Result<()> {
     let imported = module.imported;
     let references: Vec<_> =
-        module.functions.iter().map(|function| references(&function.body)).collect::<Result<_>>()?;
+        module.functions.par_iter().map(|function| references(&function.body)).collect::<Result<_>>()?;
     let mut new_indices = Vec::from_iter(0..module.function_count());
     for _ in 0..ROUNDS {
         let mut distinct = HashMap::new();
@@ -58,6 +36,6 @@ pub(super) fn merge_equal_functions(module: &mut Module) -> Result<()> {
             module.functions.push(function);
         }
     }
-    module.new_indices = Some(new_indices);
+    module.record_renumbering(new_indices);
     Ok(())
 }

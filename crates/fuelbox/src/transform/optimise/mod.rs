@@ -6,10 +6,10 @@ mod inline;
 mod merge;
 
 use std::collections::HashMap;
-use std::ops::Range;
 
+pub(super) use fold::fold_offsets;
+use rayon::prelude::*;
 use serde::Deserialize;
-use wasmparser::{BinaryReader, FunctionBody, Operator};
 use wasmtime::Result;
 
 use super::assemble::Assembler;
@@ -27,57 +27,34 @@ struct Tuning {
     inline_until: String,
 }
 
-/// `tuning` is the text of a [`Tuning`].
+/// `tuning` is the text of a [`Tuning`]. The module may be a part of the guest, without the functions that it names.
 pub(super) fn optimise(module: &mut Module, tuning: &str, names: &Assembler) -> Result<()> {
     let tuning: Tuning = toml::from_str(tuning)?;
-    for function in &mut module.functions {
-        function.body = fold::fold_offsets(&function.body)?.into();
-    }
+    module
+        .functions
+        .par_iter_mut()
+        .try_for_each(|function| fold_offsets(&function.body).map(|folded| function.body = folded.into()))?;
 
     let listed: Vec<u32> =
         tuning.inline.iter().map(|name| names.function_index(name)).collect::<Result<_>>()?;
-    let end = names.function_index(&tuning.inline_until)?;
-    let others = (module.imported..end).filter(|index| !listed.contains(index));
+    let others = (0..names.function_index(&tuning.inline_until)?).filter(|index| !listed.contains(index));
     let mut callees = HashMap::new();
-    for index in listed.iter().copied().chain(others) {
+    for original in listed.iter().copied().chain(others) {
+        let Some(index) = module.own_index(original) else { continue };
         let signature = module.signature(index).clone();
         let body = module.body(index);
         *body = inline::inline(body, signature.params().len(), &callees)?.into();
-        if listed.contains(&index) {
+        if listed.contains(&original) {
             callees.insert(index, inline::Callee { signature, body: body.to_vec() });
         }
     }
 
     merge::merge_equal_functions(module)?;
-    let interpreter = module.new_index(names.function_index(&tuning.interpreter)?);
-    let unlikely = hints::leaving_the_dispatch(module.body(interpreter))?;
-    module.unlikely_branches = Some((interpreter, unlikely));
+    if let Some(interpreter) = module.own_index(names.function_index(&tuning.interpreter)?) {
+        let unlikely = hints::leaving_the_dispatch(module.body(interpreter))?;
+        module.unlikely_branches = Some((interpreter, unlikely));
+    }
     Ok(())
-}
-
-/// Each instruction of a function, with its range of bytes in the body.
-fn instructions(body: &[u8]) -> Result<Vec<(Operator<'_>, Range<usize>)>> {
-    let mut reader = FunctionBody::new(BinaryReader::new(body, 0)).get_operators_reader()?;
-    let mut found = Vec::with_capacity(body.len() / 2);
-    while !reader.eof() {
-        let (operator, start) = reader.read_with_offset()?;
-        found.push((operator, start..reader.original_position()));
-    }
-    Ok(found)
-}
-
-/// The body with each of these ranges replaced. They do not overlap.
-fn splice(body: &[u8], mut edits: Vec<(Range<usize>, Vec<u8>)>) -> Vec<u8> {
-    edits.sort_by_key(|(range, _)| range.start);
-    let mut edited = Vec::with_capacity(body.len());
-    let mut copied = 0;
-    for (range, bytes) in edits {
-        edited.extend_from_slice(&body[copied..range.start]);
-        edited.extend(bytes);
-        copied = range.end;
-    }
-    edited.extend_from_slice(&body[copied..]);
-    edited
 }
 
 #[cfg(test)]

@@ -1,0 +1,99 @@
+//! Makes the files of a pinned package from its wheels.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use fuelbox_wasi::{Pack, PackBuilder};
+use serde_json::json;
+use zip::ZipArchive;
+
+use super::catalog::Package;
+use crate::cache::Cache;
+use crate::guests::python::PythonGuest;
+use crate::guests::python::library::cached_pack;
+use crate::util::{Error, Result, get_or_try_init};
+
+/// Files, each as its path and its content.
+type Files = Vec<(String, Vec<u8>)>;
+
+impl PythonGuest {
+    /// The files of the package with this number. They are fetched now if this machine has not needed them before.
+    pub(super) fn package(self: &Arc<Self>, cache: &Cache, number: usize) -> Result<&Pack> {
+        let package = self.spec.catalog().package(number);
+        get_or_try_init(&self.compiled(cache)?.packages[number], || {
+            cached_pack(cache, &format!("{}{}.pack", self.entry_prefix(), package.name), || {
+                let mut files = read_wheels(cache, package, |path| !path.ends_with(".so"))?;
+                files.extend(package.extensions.iter().map(|extension| (extension.marker(), Vec::new())));
+                files.extend(package.adapters().map(|(path, source)| (path.to_owned(), source.into())));
+                let step = format!("Preparing {}, once", package.name);
+                let bytecode = cache.reporter.step(&step, None, || self.bytecode(cache, package, &files))?;
+                builder(files.into_iter().chain(bytecode))
+            })
+        })
+    }
+
+    /// Fetches and compiles all of the package with this number.
+    pub(in crate::guests::python) fn install_package(
+        self: &Arc<Self>,
+        cache: &Cache,
+        number: usize,
+    ) -> Result<()> {
+        let package = self.spec.catalog().package(number);
+        for wheel in &package.wheels {
+            wheel.fetch_among(cache, &package.wheels)?;
+        }
+        self.package(cache, number)?;
+        let modules = &self.compiled(cache)?.large_stack;
+        (1..=package.extensions.len())
+            .try_for_each(|after| self.side_module(cache, modules, number + after).map(drop))
+    }
+
+    /// Has the guest compile the sources among a package's files.
+    fn bytecode(self: &Arc<Self>, cache: &Cache, package: &Package, files: &Files) -> Result<Files> {
+        let folder = package.folder();
+        let sources = files.iter().filter(|(path, _)| path.ends_with(".py"));
+        let paths: Vec<_> = sources.clone().map(|(path, _)| format!("{folder}/{path}")).collect();
+        let mut bytes = Vec::new();
+        builder(sources.cloned())?.write(&mut bytes).map_err(Error::host_fault)?;
+        let pack = Pack::new(Arc::new(bytes)).map_err(Error::host_fault)?;
+        let buffers = self.run_build_job(cache, &json!({ "bytecode": paths }), Some((&folder, pack)))?;
+        let relative = |path: &[u8]| String::from_utf8_lossy(&path[folder.len() + 1..]).into_owned();
+        Ok(buffers.as_chunks().0.iter().map(|[path, code]| (relative(path), code.to_vec())).collect())
+    }
+}
+
+fn builder(files: impl Iterator<Item = (String, Vec<u8>)>) -> Result<PackBuilder> {
+    let mut pack = PackBuilder::new();
+    for (path, content) in files {
+        pack.add(&path, content).map_err(Error::install)?;
+    }
+    Ok(pack)
+}
+
+/// The wanted files in a package's wheels.
+pub(super) fn read_wheels(
+    cache: &Cache,
+    package: &Package,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Files> {
+    let mut files = Files::new();
+    for wheel in &package.wheels {
+        let path = wheel.fetch_among(cache, &package.wheels)?;
+        let mut read = || -> io::Result<()> {
+            let mut archive = ZipArchive::new(File::open(&path)?)?;
+            for index in 0..archive.len() {
+                let mut file = archive.by_index(index)?;
+                let name = file.name()?.into_owned();
+                if file.is_file() && is_wanted(&name) {
+                    let mut content = Vec::new();
+                    file.read_to_end(&mut content)?;
+                    files.push((name, content));
+                }
+            }
+            Ok(())
+        };
+        read().map_err(|error| cache.error(error))?;
+    }
+    Ok(files)
+}
