@@ -8,7 +8,12 @@ from build import SEED, START_TIME, Json, User, settled
 FILE = "session.fbs"
 FLAGS = ["--session", FILE, "--no-record", "--timeout", "600"]
 FIXED = ["--seed", str(SEED), "--start-time", START_TIME]
-FIRST = "import random, time, numpy as np\nlog = open('log.txt', 'w')\nlog.write('begun')\ndraws = [random.random()]"
+FIRST = """\
+import msgspec, random, time, numpy as np
+log = open('log.txt', 'w')
+log.write('begun')
+draws = [random.random()]
+"""
 # Enough to be written to the session's own file, which has to grow while it is mapped.
 SECOND = "table = np.arange(2_000_000.0)\nsquares = (n * n for n in range(100))\nnext(squares), next(squares)"
 # One process takes these in turn, so each starts from the memory that the one before left. The second is undone.
@@ -20,7 +25,11 @@ more[5] = -1
 float(table.sum()), float(more.sum())
 """
 STATEMENTS_PRINT = b"(1999999002000.0, 3999997999989.0)\n"
-LAST = "log.write(', resumed')\nlog.close()\nprint(next(squares), draws, random.random(), time.time(), table[1000])"
+LAST = """\
+log.write(', resumed')
+log.close()
+print(next(squares), draws, msgspec.json.encode(random.random()), time.time(), table[1000])
+"""
 
 
 def begin(user: User, folder: Path) -> Json:

@@ -14,7 +14,6 @@ import fuelbox
 pd = pytest.importorskip("pandas", "3")
 pa = pytest.importorskip("pyarrow")
 import numpy as np  # noqa: E402
-import pyarrow.feather  # noqa: E402
 import pyarrow.parquet as pq  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -30,7 +29,9 @@ def strings_that_the_guest_can_unpickle():
 
 def in_guest(code, files=None, **values):
     """Run code with these variables, and return its `answer`."""
-    program = f"import io, pickle, pandas as pd\nglobals().update(pickle.loads(given))\n{code}\nanswer = pickle.dumps(answer)"
+    program = (
+        f"import io, pickle, pandas as pd\nglobals().update(pickle.loads(given))\n{code}\nanswer = pickle.dumps(answer)"
+    )
     given = {"given": pickle.dumps(values)}
     outcome = fuelbox.run(program, globals=given, files=files or {}, result="answer", policy="agent", timeout_s=120)
     assert (outcome.status, outcome.stderr) == ("SUCCESS", ""), outcome.stderr[-600:] or outcome.error
@@ -252,7 +253,9 @@ def test_types_that_only_other_writers_use_are_read():
 
 def sales():
     counts, kinds = pd.array([1, None, 3, 4], "Int64"), pd.Categorical(["x", "y", None, "x"])
-    return pd.DataFrame({"year": [2023, 2024, 2024, 2025], "shop": ["a/b", "c d", "a/b", "é"], "n": counts, "kind": kinds})
+    return pd.DataFrame(
+        {"year": [2023, 2024, 2024, 2025], "shop": ["a/b", "c d", "a/b", "é"], "n": counts, "kind": kinds}
+    )
 
 
 def test_filters_keep_the_rows_that_pyarrow_keeps():
@@ -297,7 +300,10 @@ answer = pd.read_parquet("theirs"), pd.read_parquet("theirs", filters=[("year", 
         ("frame.to_parquet('f', coerce_timestamps='ms')", "NotImplementedError: to_parquet does not support `coerce"),
         ("frame.to_parquet('f', compression='lzo')", "ValueError: Unsupported compression"),
         ("frame.to_feather('f', version=1)", "NotImplementedError: to_feather does not support `version`"),
-        ("frame.assign(a=[1, 'x']).to_parquet('f')", "TypeError: cannot write the column 'a': it has values of int and"),
+        (
+            "frame.assign(a=[1, 'x']).to_parquet('f')",
+            "TypeError: cannot write the column 'a': it has values of int and",
+        ),
         ("frame.assign(a=[2**70, 1]).to_parquet('f')", "ValueError: cannot write the column 'a': it has an integer"),
     ],
 )

@@ -29,8 +29,8 @@ def saved(image, format, **options):
     return file.getvalue()
 
 def opened(data):
-    image = Image.open(io.BytesIO(data))
-    return [(own.mode, own.size, own.tobytes(), own.getpalette(), dict(own.info)) for own in ImageSequence.Iterator(image)]
+    frames = ImageSequence.Iterator(Image.open(io.BytesIO(data)))
+    return [(own.mode, own.size, own.tobytes(), own.getpalette(), dict(own.info)) for own in frames]
 
 exif = Image.Exif()
 exif[0x0112], exif[0x010F] = 6, "Maker"
@@ -134,7 +134,9 @@ def test_a_damaged_picture_gives_an_ordinary_exception(arguments):
     changed = [data[:at] + rng.randbytes(1) + data[at + 1 :] for at in rng.choices(range(len(data)), k=150)]
     expression = f"exec({DAMAGE!r}) or (any(map(attempt, cut)), sum(map(attempt, changed)))"
     # A changed size could ask for more memory than the limit.
-    expression = f"setattr(Image, 'MAX_IMAGE_PIXELS', 10**6) or __import__('warnings').simplefilter('ignore') or {expression}"
+    expression = (
+        f"setattr(Image, 'MAX_IMAGE_PIXELS', 10**6) or __import__('warnings').simplefilter('ignore') or {expression}"
+    )
     any_cut_opened, changed_opened = in_guest(expression, cut=cut, changed=changed)
     assert not any_cut_opened and changed_opened > 0
 
@@ -163,6 +165,8 @@ def test_text_has_the_same_size_and_pixels(arguments, size):
 
 
 def test_an_outline_is_nearly_the_same():
-    expression = f"exec({TEXT!r}, globals()) or draw('Wag', 40, ImageFont.Layout.BASIC, stroke_width=3, stroke_fill=99)[-1]"
+    expression = (
+        f"exec({TEXT!r}, globals()) or draw('Wag', 40, ImageFont.Layout.BASIC, stroke_width=3, stroke_fill=99)[-1]"
+    )
     got, wanted = in_guest(expression).astype(int), on_host(expression)
     assert np.abs(got - wanted).sum() < wanted.sum() / 50

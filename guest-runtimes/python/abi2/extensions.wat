@@ -86,11 +86,12 @@
 (func $fuelbox_type_iteritem (param $type i32) (result i32)
   (select (i32.load offset=208 (local.get $type)) (i32.const 0) (i32.lt_u (local.get $type) (i32.const @static_end))))
 
-;; Rust aborts when a panic reaches a C callback, and arro3 decodes files in one. This calls a method of an extension
-;; module, which must call no Python code, and raises RuntimeError if it aborts. The tag is that of longjmp, which Rust
-;; unwinds through without catching.
+;; Rust aborts when a panic reaches a C callback, and arro3 decodes files in one. This calls a function of an extension
+;; module, which must call no Python code, and raises RuntimeError if it aborts. It leaves as longjmp does, so the
+;; object that the method belongs to must not be used again.
 (func $fuelbox_call_guarded (param $method i32) (result i32)
-  (local $stack i32) (local $result i32)
+  (local $stack i32) (local $thread i32) (local $result i32)
+  (local.set $thread (call $PyThreadState_GetUnchecked))
   (local.set $stack (global.get 0))
   (i32.store (i32.const @guarded_thread) (call $fuelbox_thread_ident))
   (block $done
@@ -99,6 +100,7 @@
       (br $done))
     drop
     (global.set 0 (local.get $stack))
+    (if (i32.eqz (call $PyThreadState_GetUnchecked)) (then (call $PyEval_RestoreThread (local.get $thread))))
     (call $PyErr_SetString (i32.load (i32.const @runtime_error)) (i32.const @"invalid data")))
   (i32.store (i32.const @guarded_thread) (i32.const 0))
   (local.get $result))

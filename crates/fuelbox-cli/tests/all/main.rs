@@ -2,6 +2,8 @@
 
 #[cfg(unix)]
 mod completions;
+#[cfg(unix)]
+mod first_need;
 mod harness;
 mod metrics;
 mod mounts;

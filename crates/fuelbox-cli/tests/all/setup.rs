@@ -17,6 +17,11 @@ pub(crate) fn machines_cache() -> PathBuf {
 
 /// Returns a user whose cache has the guest and its compiled code, but no image.
 fn without_images() -> User {
+    borrowing(|name| [".whl", ".pack", ".cwasm"].iter().any(|kind| name.ends_with(kind)))
+}
+
+/// Returns a user whose cache has those entries of the machine's for which `is_borrowed` holds.
+pub(crate) fn borrowing(is_borrowed: impl Fn(&str) -> bool) -> User {
     let user = User::new();
     user.run("", "").printed("");
     let machines = machines_cache().join("v1");
@@ -24,8 +29,11 @@ fn without_images() -> User {
     fs::set_permissions(user.path("cache/v1"), fs::metadata(&machines).unwrap().permissions()).unwrap();
     for entry in fs::read_dir(machines).unwrap().map(Result::unwrap) {
         let name = entry.file_name().display().to_string();
-        if [".whl", ".pack", ".cwasm"].iter().any(|kind| name.trim_end_matches(".stamp").ends_with(kind)) {
-            std::os::unix::fs::symlink(entry.path(), user.path("cache/v1").join(name)).unwrap();
+        if entry.path().with_added_extension("stamp").exists() && is_borrowed(&name) {
+            for name in [format!("{name}.stamp"), name] {
+                let original = entry.path().with_file_name(&name);
+                std::os::unix::fs::symlink(original, user.path("cache/v1").join(name)).unwrap();
+            }
         }
     }
     user

@@ -1,10 +1,13 @@
 //! Getting a pinned wheel, through the user's own pip or uv: they know the user's index and proxy.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
+use fuelbox_fork::ForkSafeMutex;
 use serde::Deserialize;
 use zip::ZipArchive;
 
@@ -27,7 +30,7 @@ pub(crate) struct Wheel {
     package: String,
     version: String,
     pub(crate) sha256: String,
-    /// Its size, if that is more than [`SMALL_MEGABYTES`].
+    /// The size of a guest's wheel. That of a package has at most [`SMALL_MEGABYTES`].
     megabytes: Option<u32>,
     /// The platform tag to ask for, if it may have one.
     #[serde(skip)]
@@ -132,12 +135,35 @@ fn download(cache: &Cache, wheel: &Wheel, missing: &[&Wheel]) -> Result<Vec<u8>>
     let folder = cache.dir()?.join(format!("{}.download", wheel.package));
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir(&folder).map_err(|error| cache.error(error))?;
-    let bytes = run_pip(wheel, &folder, missing).and_then(|()| {
+    let attempt = || run_pip(wheel, &folder, missing);
+    let bytes = if cache.verify { attempt() } else { unless_it_just_failed(wheel, attempt) }.and_then(|()| {
         let found = fs::read_dir(&folder).ok().and_then(|mut entries| entries.next()?.ok());
         wheel.read(&found.ok_or_else(|| Error::install("pip reported success but saved no wheel"))?.path())
     });
     let _ = fs::remove_dir_all(&folder);
     bytes
+}
+
+/// Repeats the error of a slow attempt for a while. Where the network drops packets, pip takes minutes to give up, and a
+/// program could otherwise hold a server's thread for that long with every request.
+fn unless_it_just_failed(wheel: &Wheel, attempt: impl FnOnce() -> Result<()>) -> Result<()> {
+    const SLOW: Duration = Duration::from_secs(5);
+    const REMEMBERED: Duration = Duration::from_secs(300);
+    static FAILURES: ForkSafeMutex<BTreeMap<String, (Instant, Error)>> = ForkSafeMutex::new(BTreeMap::new());
+    match FAILURES.with(|failures| failures.get(&wheel.sha256).cloned()) {
+        Some((when, error)) if when.elapsed() < REMEMBERED => Err(error),
+        _ => {
+            let started = Instant::now();
+            attempt().inspect_err(|error| {
+                // Without its guest no program runs, so that is always worth another attempt.
+                if started.elapsed() > SLOW && wheel.megabytes.is_none() {
+                    FAILURES.with(|failures| {
+                        failures.insert(wheel.sha256.clone(), (Instant::now(), error.clone()))
+                    });
+                }
+            })
+        }
+    }
 }
 
 /// Downloads a wheel into a folder. If that fails, the error says how to get all that are `missing`.

@@ -98,3 +98,66 @@ fn a_folder_that_others_can_write_is_refused() {
     fs::set_permissions(fixture.cache.dir().unwrap(), fs::Permissions::from_mode(0o777)).unwrap();
     assert!(fixture.cache.dir().unwrap_err().to_string().contains("other users can write"));
 }
+
+/// Builds entries of a kilobyte, each last used this many days ago. This release can use those that start with `own`.
+fn with_entries(ages: &[(&str, u64)]) -> Fixture {
+    let mut fixture = Fixture::new();
+    for &(name, days) in ages {
+        fixture.cache.get_or_build(name, |entry| entry.write(|mut file| file.write_all(&[0; 1000]))).unwrap();
+        for file in [name.to_owned(), format!("{name}.stamp")] {
+            let file = File::options().write(true).open(fixture.path(&file)).unwrap();
+            file.set_modified(days_ago(days)).unwrap();
+        }
+    }
+    fixture.cache.usable = Some(|| vec!["own".to_owned()]);
+    fixture
+}
+
+fn days_ago(days: u64) -> SystemTime {
+    SystemTime::now() - Duration::from_secs(days * 86_400)
+}
+
+fn entries(fixture: &Fixture) -> Vec<String> {
+    let files =
+        fs::read_dir(fixture.path("")).unwrap().map(|file| file.unwrap().file_name().display().to_string());
+    BTreeSet::from_iter(files.map(|name| name.split('.').next().unwrap().to_owned())).into_iter().collect()
+}
+
+#[test]
+fn pruning_keeps_what_any_release_still_uses() {
+    let fixture = with_entries(&[("own", 90), ("stale", 8), ("recent", 6), ("building", 90), ("used", 90)]);
+    fs::write(fixture.path("note"), "not an entry").unwrap();
+    let _lock = fixture.cache.lock(&fixture.path("building")).unwrap();
+    Stamp::note_use(&fixture.path("used"));
+    let usage = fixture.cache.prune(days_ago(7)).unwrap();
+    assert_eq!(entries(&fixture), ["building", "note", "own", "recent", "used"]);
+    assert_eq!(
+        [usage.own_bytes, usage.other_bytes, usage.removed_bytes].map(|bytes| bytes / 1000),
+        [1, 3, 1]
+    );
+}
+
+#[test]
+fn beyond_the_cap_the_entries_that_were_used_longest_ago_go() {
+    let fixture = with_entries(&[("own", 9), ("oldest", 3), ("newest", 1), ("middle", 2)]);
+    fixture.cache.prune_to(2500).unwrap();
+    assert_eq!(entries(&fixture), ["middle", "newest", "own"]);
+}
+
+#[test]
+fn a_cancelled_caller_stops_waiting_and_the_entry_is_still_built() {
+    let fixture = Fixture::new();
+    let cancel = fuelbox_wasi::Cancel::new();
+    let (release, released) = std::sync::mpsc::channel();
+    let (released, canceller) = (Mutex::new(released), cancel.clone());
+    let waited = fixture.cache.cancelled_by(&cancel).interruptibly(move |cache| {
+        cache.get_or_build("entry", |entry| {
+            canceller.cancel();
+            lock(&released).recv().unwrap();
+            entry.write(|mut file| file.write_all(b"sound"))
+        })
+    });
+    assert!(waited.unwrap_err().is_caused_by::<Cancelled>());
+    release.send(()).unwrap();
+    assert_eq!(fixture.get(), 0);
+}

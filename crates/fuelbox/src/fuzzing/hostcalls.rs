@@ -68,10 +68,10 @@ fn arguments(line: &[u8], address: u32) -> Option<Arguments> {
 fn call(run: &mut Run, memory: &mut [u8], arguments: Arguments) -> wasmtime::Result<()> {
     let blocks = dispatch(run, memory, arguments)?.is_pending();
     run.tick(memory);
-    if blocks {
-        let scheduler = &mut PythonHooks::of(&mut *run.hooks).scheduler;
-        let wait = scheduler.requested_wait.take();
-        scheduler.switch(wait, memory, &mut run.world, run.fuel.used)?;
+    let scheduler = &mut PythonHooks::of(&mut *run.hooks).scheduler;
+    // Linking waits too, but needs an instance, and there is none here.
+    if let Some(wait) = scheduler.requested_wait.take().filter(|_| blocks) {
+        scheduler.switch(Some(wait), memory, &mut run.world, run.fuel.used)?;
     }
     Ok(())
 }

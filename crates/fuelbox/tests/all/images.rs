@@ -18,7 +18,7 @@ draws + [tempfile.mktemp(), str(uuid.uuid4()), scipy.stats.norm.rvs(), np.random
 
 fn draws(seed: u64) -> Vec<Value> {
     let outcome = run(json!({ "code": SCAN, "result": "_", "seed": seed }));
-    assert_eq!(Some(&*outcome.image), engine().images().into_iter().rfind(|name| *name != "javascript"));
+    assert_eq!(outcome.image, "full");
     outcome.result.as_array().unwrap_or_else(|| panic!("{}", outcome.stderr)).clone()
 }
 

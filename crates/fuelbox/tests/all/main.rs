@@ -13,6 +13,7 @@ mod images;
 mod javascript;
 mod judge;
 mod layers;
+mod linking;
 mod packages;
 mod plugins;
 mod policies;

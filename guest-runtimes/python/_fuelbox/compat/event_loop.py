@@ -10,7 +10,7 @@ from ..hooks import after_import
 
 @after_import("asyncio.selector_events")
 def _wait_on_a_lock(module: Any) -> None:
-    class Selector(module.selectors._BaseSelectorImpl):  # type: ignore[misc]
+    class Selector(module.selectors._BaseSelectorImpl):
         def __init__(self) -> None:
             super().__init__()
             self.asleep = _thread.allocate_lock()

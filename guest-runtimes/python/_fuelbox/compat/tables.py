@@ -1,6 +1,6 @@
 """Gives pandas Parquet and Feather without pyarrow.
 
-The code is in `adapters/_fuelbox_arrow`, and is imported only when a file needs it, since the host may have to fetch it.
+The code is in `adapters/_fuelbox_arrow`. It is imported only when a file needs it, since it may have to be fetched.
 """
 
 from functools import wraps

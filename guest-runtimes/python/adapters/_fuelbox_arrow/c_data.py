@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import _host
@@ -73,11 +74,15 @@ def _metadata(address: int) -> dict[str, str]:
     return dict(zip(texts[::2], texts[1::2], strict=True))
 
 
+def guarded(function: Any, *args: object, **kwargs: object) -> Any:
+    """Call a function of arro3's. Where it would abort on damaged data, this raises `RuntimeError`."""
+    return _host.call((_CALL_GUARDED, partial(function, *args, **kwargs)))
+
+
 def batches(reader: Any) -> Iterator[Any]:
-    """Yield the batches of arro3's reader. Where it would abort on damaged data, this raises `RuntimeError`."""
     while True:
         try:
-            yield _host.call((_CALL_GUARDED, reader.read_next_batch))
+            yield guarded(reader.read_next_batch)
         except StopIteration:
             return
 

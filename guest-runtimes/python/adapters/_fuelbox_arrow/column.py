@@ -26,8 +26,8 @@ class Column:
     values: Any = None
     # For strings and lists: where each item starts in `values` or in the child, and where the last one ends.
     offsets: Any = None
-    children: list["Column"] = field(default_factory=list)
-    dictionary: "Column | None" = None
+    children: list[Column] = field(default_factory=list)
+    dictionary: Column | None = None
     ordered: bool = False
     name: str = ""
     nullable: bool = True

@@ -5,7 +5,7 @@ import json
 import uuid
 from dataclasses import replace
 from decimal import Decimal
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -161,22 +161,29 @@ def _fixed_size_objects(column: Column, values: Any) -> list[Any]:
 
 
 def _strings(column: Column) -> Any:
-    """Return strings as objects. Splitting one long text is several times quicker than slicing out each."""
-    strings = np.empty(column.length, object)
-    for first in range(0, column.length, _STRING_BATCH):
-        offsets = column.offsets[first : first + _STRING_BATCH + 1]
-        data = column.values[offsets[0] : offsets[-1]]
-        offsets = offsets - offsets[0]
-        count = len(offsets) - 1
-        if np.count_nonzero(data) == len(data):
-            is_text = np.ones(len(data) + count - 1, bool)
-            is_text[offsets[1:-1] + np.arange(count - 1, dtype=np.intp)] = False
-            separated = np.zeros(len(is_text), np.uint8)
-            separated[is_text] = data
-            pieces = str(separated, "utf-8").split("\0")
-        else:
-            pieces = [str(data[start:end], "utf-8") for start, end in pairwise(offsets.tolist())]
-        strings[first : first + count] = _objects(pieces, count)
+    starts = range(0, column.length, _STRING_BATCH)
+    batches = (_split(column.values, column.offsets[first : first + _STRING_BATCH + 1]) for first in starts)
+    return _objects(chain.from_iterable(batches), column.length)
+
+
+def _split(values: Any, offsets: Any) -> list[str]:
+    """Return the strings between these offsets. Splitting one long text is much quicker than slicing out each."""
+    data, offsets = values[offsets[0] : offsets[-1]], offsets - offsets[0]
+    count = len(offsets) - 1
+    # Each string is followed by a zero byte.
+    separated = np.zeros(len(data) + count, np.uint8)
+    width = len(data) // count
+    if width and (np.diff(offsets) == width).all():
+        # Identifiers usually have one length, and can be copied without a mask.
+        np.ndarray(count, f"V{width}", separated, strides=(width + 1,))[:] = data.view(f"V{width}")
+    else:
+        is_text = np.ones(len(separated), bool)
+        is_text[offsets[1:] + np.arange(count, dtype=np.intp)] = False
+        separated[is_text] = data
+    strings = str(separated[:-1], "utf-8").split("\0")
+    if len(strings) > count:
+        # Some have zeros of their own.
+        return [str(data[start:end], "utf-8") for start, end in pairwise(offsets.tolist())]
     return strings
 
 

@@ -110,10 +110,9 @@ def _from_objects(items: list[Any]) -> Column:
     if not present:
         return Column("n", len(items))
     types = set(map(type, present))
-    for accepted, convert in _CONVERTERS:
-        if all(issubclass(own, accepted) for own in types):
-            break
-    else:
+    fitting = (convert for accepted, convert in _CONVERTERS if all(issubclass(own, accepted) for own in types))
+    convert = next(fitting, None)
+    if convert is None:
         names = " and ".join(sorted(own.__name__ for own in types))
         raise TypeError(f"it has values of {names}; give it one type, as with .astype(str)")
     if bool in types and not types <= {bool, np.bool_}:
@@ -166,7 +165,8 @@ def _decimals(items: list[Any]) -> Column:
         raise ValueError(f"its decimals need {precision} digits, and the most is 76")
     size = 16 if precision <= 38 else 32
     numbers = (
-        (-1) ** sign * int("".join(map(str, digits))) * 10 ** (int(exponent) + scale) for sign, digits, exponent in parts
+        (-1) ** sign * int("".join(map(str, digits))) * 10 ** (int(exponent) + scale)
+        for sign, digits, exponent in parts
     )
     data = b"".join(number.to_bytes(size, "little", signed=True) for number in numbers)
     return _fixed(f"d:{precision},{scale},{8 * size}", np.frombuffer(data, f"V{size}"))

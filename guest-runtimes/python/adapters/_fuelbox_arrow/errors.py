@@ -1,11 +1,15 @@
 """The errors of reading and writing."""
 
 import struct
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from pandas.api.extensions import no_default
+
+# arro3 may quote whole values of the metadata.
+_MAX_CAUSE = 200
 
 
 class DamagedFileError(OSError, ValueError):
@@ -24,7 +28,8 @@ def reading(format_name: str) -> Iterator[None]:
         # arro3 raises plain exceptions, and reports a panic with one that `except Exception` would not catch.
         if not (isinstance(error, malformed) or type(error) is Exception or type(error).__name__ == "PanicException"):
             raise
-        raise DamagedFileError(f"this is not a {format_name} file, or it is damaged: {error}") from None
+        cause = textwrap.shorten(str(error), _MAX_CAUSE)
+        raise DamagedFileError(f"this is not a {format_name} file, or it is damaged: {cause}") from None
 
 
 def refuse_options(function: str, **options: object) -> None:

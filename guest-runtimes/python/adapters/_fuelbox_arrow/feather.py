@@ -40,7 +40,7 @@ def read(
     with reading("Feather"):
         footer = _footer(data)
         _check_lengths(data, footer)
-        reader = arro3.read_ipc(data)
+        reader = c_data.guarded(arro3.read_ipc, data)
         table = c_data.read_field(reader.schema)
         schema = footer.table(ipc.FOOTER_SCHEMA)
         for field, ordered in zip(table.children, ipc.ordered_fields(schema) if schema else (), strict=True):
@@ -77,7 +77,9 @@ def _message(data: bytes, start: int, length: int) -> Table:
 
 def _check_lengths(data: bytes, footer: Table) -> None:
     """arro3 allocates whatever a length asks for, so a damaged one would end the run at its memory limit."""
-    for start, metadata_length, body_length in footer.structs(ipc.DICTIONARIES, ipc.BLOCK) + footer.structs(ipc.BATCHES, ipc.BLOCK):
+    for start, metadata_length, body_length in footer.structs(ipc.DICTIONARIES, ipc.BLOCK) + footer.structs(
+        ipc.BATCHES, ipc.BLOCK
+    ):
         body = start + metadata_length
         if min(start, metadata_length, body_length) < 0 or body + body_length > len(data):
             raise ValueError("a batch lies outside the file")
@@ -105,8 +107,9 @@ def write(
         raise ValueError("feather only support IO with DataFrames")
     if compression not in _CODECS:
         raise ValueError(f'compression="{compression}" not supported, must be one of lz4, zstd and uncompressed')
-    codec = _CODECS[compression]
-    pieces = ipc.file(frames.to_table(frame, None), codec and ipc.Codec(_CODEC_NUMBERS[codec], partial(_compress, codec)))
+    name = _CODECS[compression]
+    codec = ipc.Codec(_CODEC_NUMBERS[name], partial(_compress, name)) if name else None
+    pieces = ipc.file(frames.to_table(frame, None), codec)
     with get_handle(path, "wb", is_text=False) as handles:
         for piece in pieces:
             handles.handle.write(piece)

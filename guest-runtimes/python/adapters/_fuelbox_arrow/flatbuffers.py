@@ -1,6 +1,7 @@
 """As much of FlatBuffers as Arrow's metadata needs. A table's fields are known by their numbers."""
 
 import struct
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 
@@ -15,7 +16,7 @@ class Structs(NamedTuple):
     """A vector of structs of one layout, which are aligned to 8 bytes."""
 
     layout: str
-    items: list[tuple[int, ...]]
+    items: Sequence[tuple[int, ...]]
 
 
 # A table to be written. A value is a `Scalar`, `Structs`, a string, a table, a list of tables, or None if it is absent.
@@ -96,11 +97,11 @@ class Table:
         place = self._place(number)
         return 0 if place is None else self._read(letter, place)
 
-    def table(self, number: int) -> "Table | None":
+    def table(self, number: int) -> Table | None:
         place = self._place(number)
         return None if place is None else Table(self._data, place)
 
-    def tables(self, number: int) -> list["Table"]:
+    def tables(self, number: int) -> list[Table]:
         return [Table(self._data, position) for position in self._vector(number, 4)]
 
     def structs(self, number: int, layout: str) -> list[tuple[int, ...]]:

@@ -91,7 +91,8 @@ def _type_name(column: Column) -> str:
 
 
 def _describe(label: str | None, array: Any, column: Column) -> dict[str, Any]:
-    dtype, details = str(array.dtype), None
+    dtype = str(array.dtype)
+    details: dict[str, Any] | None = None
     if column.dictionary:
         dtype = array.codes.dtype.name
         details = {"num_categories": column.dictionary.length, "ordered": column.ordered}
@@ -173,7 +174,7 @@ class Layout:
         if len(self._labels) > 1:
             tuples = [ast.literal_eval(label) for label in labels]
             levels = ([label[at] for label in tuples] for at in range(len(self._labels)))
-            return pd.MultiIndex.from_arrays(list(map(_read_level, levels, self._labels)))
+            return pd.MultiIndex.from_arrays(list(map(_read_level, levels, self._labels, strict=True)))
         return _read_level(labels, self._labels[0]) if self._labels else pd.Index(labels)
 
 

@@ -59,7 +59,9 @@ def read(
     partitions = {name: _partition_values(texts) for name, texts in keys.items()}
     return _join(
         [
-            _read_file(file, {name: values[at : at + 1] for name, values in partitions.items()}, columns, filters, nullable)
+            _read_file(
+                file, {name: values[at : at + 1] for name, values in partitions.items()}, columns, filters, nullable
+            )
             for at, file in enumerate(files)
         ]
     )
@@ -174,7 +176,9 @@ def write(
     if set(frame.columns) <= set(partition_cols):
         raise ValueError("No data left to save outside partition columns")
     for values, part in frame.groupby(partition_cols, dropna=False, observed=True):
-        pairs = (f"{quote(name, '')}={_partition_text(value)}" for name, value in zip(partition_cols, values, strict=True))
+        pairs = (
+            f"{quote(name, '')}={_partition_text(value)}" for name, value in zip(partition_cols, values, strict=True)
+        )
         folder = os.path.join(os.fspath(path), *pairs)
         os.makedirs(folder, exist_ok=True)
         if index is None and isinstance(frame.index, pd.RangeIndex):

@@ -32,7 +32,8 @@ class Reader:
         empty = self._footer.only(File.VERSION, File.SCHEMA, File.PAIRS)
         empty.put(File.ROWS, thrift.I64, 0)
         empty.put(File.ROW_GROUPS, thrift.LIST, meta.structs([]))
-        self.fields = c_data.read_field(arro3.read_parquet(meta.MAGIC + meta.footer_bytes(empty)).schema).children
+        reader = c_data.guarded(arro3.read_parquet, meta.MAGIC + meta.footer_bytes(empty))
+        self.fields = c_data.read_field(reader.schema).children
         pairs = self._footer.get(File.PAIRS, ())
         self.metadata = {pair[1].decode(): pair.get(2, b"").decode(errors="replace") for pair in pairs}
         if message := base64.b64decode(self.metadata.get(meta.ARROW_SCHEMA, "")):
@@ -49,7 +50,9 @@ class Reader:
         batches = []
         for group in self._groups:
             rows = group[RowGroup.ROWS]
-            reader = arro3.read_parquet(self._small_file(group, position, field), batch_size=min(rows, _MAX_BATCH_ROWS))
+            reader = c_data.guarded(
+                arro3.read_parquet, self._small_file(group, position, field), batch_size=min(rows, _MAX_BATCH_ROWS)
+            )
             # arro3 follows the type that it is given only where that fits what is stored.
             (found,) = c_data.read_field(reader.schema).children
             found.ordered = field.ordered

@@ -71,7 +71,9 @@ def _write_chunk(file: IO[bytes], column: Column, rows: slice, stand_in: thrift.
     """Write some rows of a categorical column as its dictionary and one page of indices. Return their metadata."""
     assert column.dictionary
     data = column.dictionary.values.tobytes()
-    entries = [struct.pack("<I", end - start) + data[start:end] for start, end in pairwise(column.dictionary.offsets.tolist())]
+    entries = [
+        struct.pack("<I", end - start) + data[start:end] for start, end in pairwise(column.dictionary.offsets.tolist())
+    ]
     codes = column.values[rows]
     valid = np.ones(len(codes), bool) if column.valid is None else column.valid[rows]
     levels = _bit_packed(valid.view(np.uint8), 1)

@@ -19,7 +19,7 @@ class Struct(dict[int, Any]):
     def put(self, number: int, kind: int, value: Any) -> None:
         self.types[number], self[number] = kind, value
 
-    def only(self, *numbers: int) -> "Struct":
+    def only(self, *numbers: int) -> Struct:
         """Return a copy with those of these fields that it has."""
         return Struct({number: (self.types[number], self[number]) for number in numbers if number in self})
 

@@ -49,7 +49,7 @@ class _Box(NamedTuple):
 
 def getfont(
     path: str | bytes, size: float, index: int = 0, encoding: str = "", data: bytes = b"", layout_engine: int = 1
-) -> "Font":
+) -> Font:
     try:
         face = ft2font.FT2Font(io.BytesIO(data) if data else _find(os.fsdecode(path)), face_index=index)
         if encoding:
@@ -61,7 +61,7 @@ def getfont(
 
 
 def _find(path: str) -> str:
-    """Return the path, or else that of matplotlib's font of the same name, such as the DejaVu that most systems have."""
+    """Return the path, or else that of matplotlib's font of that name, such as the DejaVu that most systems have."""
     for candidate in path, os.path.join(matplotlib.get_data_path(), "fonts/ttf", os.path.basename(path)):
         if os.path.isfile(candidate):
             return candidate
@@ -155,9 +155,14 @@ class Font:
         items = self._face._layout(text, _Flags.NO_HINTING, features=features and tuple(features), language=language)
         marks = _DIRECTION_MARKS.values()
         glyphs = [
-            _Placed(item.glyph_index, round(item.x * 64), round(item.y * 64)) for item in items if item.char not in marks
+            _Placed(item.glyph_index, round(item.x * 64), round(item.y * 64))
+            for item in items
+            if item.char not in marks
         ]
-        ends = (x + round(self._face.load_glyph(glyph, _Flags.NO_HINTING).linearHoriAdvance / 1024) for glyph, x, _ in glyphs)
+        ends = (
+            x + round(self._face.load_glyph(glyph, _Flags.NO_HINTING).linearHoriAdvance / 1024)
+            for glyph, x, _ in glyphs
+        )
         return glyphs, max(ends, default=0)
 
     def _lay_out_basic(self, characters: Sequence[int], mode: str | None) -> tuple[list[_Placed], int]:

@@ -41,8 +41,8 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
 class Decoder(ImageFile.PyDecoder):
     _pulls_fd = True
 
-    def init(self, args: tuple[Any, ...]) -> None:
-        rawmode, jpegmode, scale = (*args, *(None, None, 1)[len(args) :])[:3]
+    def __init__(self, mode: str, rawmode: str = "", jpegmode: str = "", scale: int = 1, draft: int = 0) -> None:
+        super().__init__(mode)
         # Pillow keeps four bytes for an RGB pixel, so this form needs only to be copied.
         self._rawmode = "RGBX" if (rawmode or self.mode) == "RGB" else rawmode or self.mode
         self._stored_space = _SPACES[jpegmode][0] if jpegmode else None

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 from PIL import ImageFile, TiffTags
-from PIL import TiffImagePlugin as tags  # noqa: N813
+from PIL import TiffImagePlugin as tags
 
 from . import jpeg
 from .common import as_bytes, as_os_error, library, packed_rows
@@ -51,7 +51,9 @@ def _read_pieces(file: IO[bytes], directory: Any) -> list[bytes]:
     if offsets not in directory:
         raise ValueError("it has no strips or tiles")
     pieces = []
-    for offset, length in zip(directory[offsets], directory.get(lengths) or [size - directory[offsets][0]], strict=True):
+    for offset, length in zip(
+        directory[offsets], directory.get(lengths) or [size - directory[offsets][0]], strict=True
+    ):
         if offset + length > size:
             raise ValueError("it is truncated")
         file.seek(offset)
@@ -171,7 +173,7 @@ def _directory_of(values: dict[int, Any], types: dict[int, int]) -> Any:
     # These would describe the coded data of the file that the image came from.
     stale = (tags.JPEGQUALITY, tags.JPEGTABLES, tags.FILLORDER, *_FAX_OPTIONS)
     for tag, value in values.items():
-        if tag in stale or tag in TiffTags.TAGS_V2_GROUPS and not isinstance(value, dict):
+        if tag in stale or (tag in TiffTags.TAGS_V2_GROUPS and not isinstance(value, dict)):
             continue
         if tag in types:
             directory.tagtype[tag] = TiffTags.LONG if tag in TiffTags.TAGS_V2_GROUPS else types[tag]
@@ -191,11 +193,13 @@ def _samples(core: Any, rawmode: str, directory: Any) -> Any:
         return np.unpackbits(rows, axis=1, count=width).view(bool).reshape(height, width, 1)
     kind = _KINDS[directory.get(tags.SAMPLEFORMAT, (1,))[0]]
     order = ">" if "B" in rawmode.partition(";")[2] else "<"
-    return rows.view(f"{order}{kind}{bits[0] // 8}").astype(f"{kind}{bits[0] // 8}", copy=False).reshape(height, width, -1)
+    return (
+        rows.view(f"{order}{kind}{bits[0] // 8}").astype(f"{kind}{bits[0] // 8}", copy=False).reshape(height, width, -1)
+    )
 
 
 def _encode(pixels: Any, directory: Any) -> list[bytes]:
-    height, width, samples = pixels.shape
+    height, _, samples = pixels.shape
     predictor = directory.get(tags.PREDICTOR, 1)
     if predictor == 1:
         # Without a predictor, a row is only a run of samples.

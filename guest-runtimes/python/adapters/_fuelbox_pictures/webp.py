@@ -59,7 +59,7 @@ class _Picture:
     has_alpha: bool
 
     @classmethod
-    def among(cls, chunks: Chunks) -> "_Picture":
+    def among(cls, chunks: Chunks) -> _Picture:
         own = [(name, content) for name, content in chunks if name in _PICTURE_CHUNKS]
         name, content = own[-1]
         if len(content) < (5 if name == b"VP8L" else 10):
@@ -71,7 +71,7 @@ class _Picture:
         return cls(own, (width & 0x3FFF, height & 0x3FFF), len(own) > 1)
 
     @classmethod
-    def encode(cls, image: Any, lossless: bool, quality: float, alpha_quality: float, method: int) -> "_Picture":
+    def encode(cls, image: Any, lossless: bool, quality: float, alpha_quality: float, method: int) -> _Picture:
         if alpha_quality != 100:
             raise ValueError("the sandbox's WebP encoder does not support alpha_quality")
         if not (0 <= quality <= 100 and 0 <= method <= 6):
@@ -100,7 +100,7 @@ class _Frame:
     flags: int = _NO_BLEND
 
     @classmethod
-    def read(cls, content: memoryview) -> "_Frame":
+    def read(cls, content: memoryview) -> _Frame:
         x, y, _, _, duration = _unpack24(content, 5)
         return cls(_Picture.among(_read_chunks(content[16:])), (2 * x, 2 * y), duration, content[15])
 
@@ -176,7 +176,7 @@ def _with_metadata(flags: int, size: tuple[int, int], body: bytes, *metadata: st
     )
 
 
-def WebPEncode(  # noqa: N802
+def WebPEncode(
     image: Any,
     lossless: bool,
     quality: float,

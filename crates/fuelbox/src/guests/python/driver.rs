@@ -10,7 +10,7 @@ use super::linking;
 use super::scheduler::MAIN;
 use crate::util::{Result, lock};
 use crate::vm::memory::Slot;
-use crate::vm::{Ending, GuestInstance, Sandbox, SharedRun};
+use crate::vm::{Ending, GuestInstance, Run, Sandbox, SharedRun};
 
 /// A thread's C stack. With `low` 0, the guest takes it from the heap.
 struct CStack {
@@ -75,18 +75,18 @@ impl Driver<'_> {
             }
             current = scheduler.switch(wait, memory, &mut run.world, run.fuel.used)?;
             if let Some(argument) = scheduler.take_pending_spawn(current) {
-                self.spawn(current, argument)?;
+                self.spawn(run, current, argument)?;
             }
         }
         Ok(())
     }
 
     /// Makes the instance for a new thread, whose start function gets `argument`.
-    fn spawn(&mut self, id: u32, argument: u32) -> Result<()> {
+    fn spawn(&mut self, run: &mut Run, id: u32, argument: u32) -> Result<()> {
         let large_is_taken = self.large_stack_owner.is_some_and(|owner| self.tasks.contains_key(&owner));
         let (modules, stack) = if large_is_taken {
             if self.compiled.small_stack().is_none() {
-                linking::load(&mut lock(self.run), |guest, cache| guest.load_small_stack(cache).map(drop))?;
+                linking::load(run, |guest, cache| guest.load_small_stack(cache).map(drop))?;
             }
             (self.compiled.small_stack().expect("it has just been loaded"), SMALL_STACK)
         } else {

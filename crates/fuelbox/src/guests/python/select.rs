@@ -23,7 +23,10 @@ pub(crate) fn choose_image(job: &Job, world: &World, uses_workspace: impl FnOnce
     let files: Vec<_> = given.chain(mounted.iter().map(Vec::as_slice)).map(String::from_utf8_lossy).collect();
     let packages = job.packages().map(|(_, package)| &*package.imports);
     let sources = files.iter().map(|text| &**text).chain(packages).chain([request.code.as_str()]);
-    manifest().select(sources, modules_to_preload(request, &job.preload))
+    // A package of the host's takes the place of the guest's, which then need not be fetched.
+    let is_added =
+        |module: &str| job.packages().any(|(_, package)| package.names.iter().any(|name| name == module));
+    manifest().select_without(sources, modules_to_preload(request, &job.preload), is_added)
 }
 
 /// The image that a request's own source, globals and `preload` call for, without its files and its policy.
@@ -63,6 +66,16 @@ impl Manifest {
         sources: impl IntoIterator<Item = &'a str>,
         preload: impl IntoIterator<Item = &'a str>,
     ) -> usize {
+        self.select_without(sources, preload, |_| false)
+    }
+
+    /// As [`Manifest::select`], but the modules for which `is_added` holds do not count.
+    fn select_without<'a>(
+        &'a self,
+        sources: impl IntoIterator<Item = &'a str>,
+        preload: impl IntoIterator<Item = &'a str>,
+        is_added: impl Fn(&str) -> bool,
+    ) -> usize {
         let mut needed: BTreeSet<&str> =
             preload.into_iter().flat_map(|name| name.split('.').next()).collect();
         for source in sources {
@@ -80,6 +93,7 @@ impl Manifest {
         needed.retain(|module| {
             self.images.iter().any(|image| image.provides.iter().any(|name| name == module))
         });
+        needed.retain(|module| !is_added(module));
         let missing = |&image: &usize| needed.iter().filter(|module| !self.provides(image, module)).count();
         (0..self.images.len()).min_by_key(missing).unwrap_or_default()
     }

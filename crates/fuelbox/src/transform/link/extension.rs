@@ -24,6 +24,8 @@ const STACK_POINTER: u32 = 0;
 const MEMORY_BASE: u32 = 1;
 /// The functions that prepare a library's data, in the order that they are called.
 const INITIALISERS: [&str; 2] = ["__wasm_apply_data_relocs", "__wasm_call_ctors"];
+/// The tag of the exceptions of C++, and of the panics of Rust.
+const EXCEPTION_TAG: &str = "__cpp_exception";
 /// The guest aligns the data to this power of two.
 const ALIGNMENT: u32 = 8;
 
@@ -92,7 +94,7 @@ impl Functions {
 
 impl Linker<'_> {
     fn link(mut self) -> Result<Vec<u8>> {
-        let (Some(library), [data]) = (self.outline.library.clone(), &self.outline.data[..]) else {
+        let (Some(library), [data]) = (self.outline.library, &self.outline.data[..]) else {
             bail!("it is not a shared library with one data segment")
         };
         self.linkage.data = Some(data);
@@ -269,11 +271,13 @@ impl Linker<'_> {
         let Helpers { copy, fill, before_throw } = self.guest.patched.helpers;
         let helpers =
             Helpers { copy: imported(copy), fill: imported(fill), before_throw: before_throw.map(imported) };
+        let mut tags = self.outline.imports.iter().filter(|import| matches!(import.ty, TypeRef::Tag(_)));
+        let exception_tag = tags.position(|tag| tag.name == EXCEPTION_TAG).map(|index| index as u32);
         let caught_type = self.module.add_type(caught_type());
         let Module { functions: bodies, types, .. } = &mut self.module;
         bodies.par_iter_mut().try_for_each(|function| {
-            let body = translate(&function.body, &types[function.type_index as usize], caught_type)?;
-            let body = relink(&body, &functions.numbers, globals)?;
+            let body = relink(&function.body, &functions.numbers, globals, exception_tag)?;
+            let body = translate(&body, &types[function.type_index as usize], caught_type)?;
             function.body = fold_offsets(&call_helpers(&body, &helpers)?)?.into();
             Ok(())
         })
@@ -301,7 +305,10 @@ impl Linker<'_> {
 }
 
 /// The body with its functions renumbered and its globals replaced.
-fn relink(body: &[u8], numbers: &[u32], globals: &[Global]) -> Result<Vec<u8>> {
+///
+/// Its clean-ups are narrowed to the exceptions of `exception_tag`. The only other tag is that of `longjmp`, which runs
+/// no clean-ups natively either, and by which the guest leaves code that has aborted.
+fn relink(body: &[u8], numbers: &[u32], globals: &[Global], exception_tag: Option<u32>) -> Result<Vec<u8>> {
     let mut edits = Vec::new();
     for (operator, place) in instructions(body)? {
         let mut bytes = Vec::new();
@@ -318,6 +325,7 @@ fn relink(body: &[u8], numbers: &[u32], globals: &[Global]) -> Result<Vec<u8>> {
                 Global::Index(index) => sink.global_set(index),
                 _ => bail!("it changes an imported address"),
             },
+            Operator::CatchAll if let Some(tag) = exception_tag => sink.catch(tag).drop(),
             Operator::RefFunc { .. } | Operator::MemoryInit { .. } => bail!("it uses {operator:?}"),
             _ => continue,
         };

@@ -223,3 +223,33 @@ impl Catalog {
 fn parse<T: serde::de::DeserializeOwned>(folder: &str, name: &str) -> T {
     toml::from_str(file(&format!("{folder}/{name}"))).expect("the built-in files for linking are valid")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Engine;
+    use crate::guests::python::{GuestSpec, library};
+    use crate::transform::initial_memory;
+
+    #[test]
+    fn each_exception_of_the_api_points_to_the_class_of_its_name() {
+        const TYPE_NAME: u32 = 12;
+        let spec = GuestSpec::newest();
+        let memory =
+            initial_memory(&library::module(Engine::new().unwrap().cache(), spec.wheel()).unwrap()).unwrap();
+        let mut checked = 0;
+        for (symbol, address) in spec.catalog().api().data {
+            let Some(name) = symbol.strip_prefix("PyExc_") else { continue };
+            let text = word(&memory, word(&memory, address) + TYPE_NAME) as usize;
+            assert_eq!(std::ffi::CStr::from_bytes_until_nul(&memory[text..]).unwrap().to_str(), Ok(name));
+            checked += 1;
+        }
+        assert!(checked > 50);
+    }
+
+    #[test]
+    fn the_words_of_all_modules_fit_below_the_stacks() {
+        let catalog = GuestSpec::newest().catalog();
+        assert!(catalog.word_of(catalog.len()) <= 4096);
+    }
+}
