@@ -232,8 +232,9 @@ pub(crate) trait Saving {
     /// Describes this build's runner, for the file of a session that it started.
     fn runner(&self, cache: &Cache) -> Result<Runner>;
 
-    /// The compiled guest, to run a saved memory with.
-    fn module(&self, cache: &Cache) -> Result<GuestModule>;
+    /// The compiled guest, to run a saved memory with. The packages that the memory has imported are mounted in its
+    /// world, where it may have files open.
+    fn restore(&self, cache: &Cache, memory: &[u8], world: &mut World) -> Result<GuestModule>;
 }
 
 /// The runner in a saved session's memory. It is that of the build which started the session, and may be older than

@@ -223,7 +223,8 @@ impl Session {
         read_end(frame)?;
 
         plan.mount_all(cache, &mut world)?;
-        let snapshot = Snapshot { module: guarded(|| saving.module(cache))?, image: Arc::new(image) };
+        let module = guarded(|| saving.restore(cache, image.bytes(), &mut world))?;
+        let snapshot = Snapshot { module, image: Arc::new(image) };
         let base = BaseImage::new(&history.origin.image, history.origin.baseline);
         let sandbox = TransactionalSandbox::new(&snapshot, InstanceState::new(world, base), true)?;
         let mut runner = history.runner.clone().unwrap_or_else(|| Runner {

@@ -153,7 +153,10 @@ impl Saving for Python {
         })
     }
 
-    fn module(&self, cache: &Cache) -> Result<GuestModule> {
+    fn restore(&self, cache: &Cache, memory: &[u8], world: &mut World) -> Result<GuestModule> {
+        for number in self.0.spec.catalog().needed_packages(memory) {
+            self.0.mount_package(cache, number, world)?;
+        }
         Ok(self.0.compiled(cache)?.large_stack.core.clone())
     }
 }

@@ -215,7 +215,7 @@ impl Catalog {
     }
 
     /// The numbers of the packages that a memory needs.
-    pub(super) fn needed_packages(&self, memory: &[u8]) -> impl Iterator<Item = usize> {
+    pub(in crate::guests::python) fn needed_packages(&self, memory: &[u8]) -> impl Iterator<Item = usize> {
         self.packages().map(|(number, _)| number).filter(|&number| word(memory, self.word_of(number)) != 0)
     }
 }
@@ -227,7 +227,7 @@ fn parse<T: serde::de::DeserializeOwned>(folder: &str, name: &str) -> T {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Engine;
+    use crate::cache::{Cache, Reporter, folders};
     use crate::guests::python::{GuestSpec, library};
     use crate::transform::initial_memory;
 
@@ -235,8 +235,8 @@ mod tests {
     fn each_exception_of_the_api_points_to_the_class_of_its_name() {
         const TYPE_NAME: u32 = 12;
         let spec = GuestSpec::newest();
-        let memory =
-            initial_memory(&library::module(Engine::new().unwrap().cache(), spec.wheel()).unwrap()).unwrap();
+        let cache = Cache::new(&folders::cache_dir().unwrap(), Reporter::default());
+        let memory = initial_memory(&library::module(&cache, spec.wheel()).unwrap()).unwrap();
         let mut checked = 0;
         for (symbol, address) in spec.catalog().api().data {
             let Some(name) = symbol.strip_prefix("PyExc_") else { continue };

@@ -17,7 +17,7 @@ use wasmtime::AsContextMut;
 use super::PythonGuest;
 use super::hostcall::PythonHooks;
 use crate::cache::Cache;
-use crate::util::{Error, Result};
+use crate::util::Result;
 use crate::vm::memory::words::{set_word, slice};
 use crate::vm::{Run, Sandbox, StoreData};
 
@@ -130,11 +130,7 @@ fn mount(run: &mut Run, number: usize) -> Result<()> {
     }
     load(run, move |guest, cache| guest.package(cache, number).map(drop))?;
     let (guest, cache) = source(run);
-    run.world.attach(&folder, guest.package(&cache, number)?.clone()).map_err(|error| {
-        Error::request(format!(
-            "cannot mount a package at {folder}: {error}. Mount nothing of your own there"
-        ))
-    })
+    guest.mount_package(&cache, number, &mut run.world)
 }
 
 fn text(memory: &[u8], address: u32, length: u32) -> Option<&str> {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use fuelbox_wasi::{Pack, PackBuilder};
+use fuelbox_wasi::{Pack, PackBuilder, World};
 use serde_json::json;
 use zip::ZipArchive;
 
@@ -30,6 +30,21 @@ impl PythonGuest {
                 let bytecode = cache.reporter.step(&step, None, || self.bytecode(cache, package, &files))?;
                 builder(files.into_iter().chain(bytecode))
             })
+        })
+    }
+
+    /// Puts the files of the package with this number into a world.
+    pub(in crate::guests::python) fn mount_package(
+        self: &Arc<Self>,
+        cache: &Cache,
+        number: usize,
+        world: &mut World,
+    ) -> Result<()> {
+        let folder = self.spec.catalog().package(number).folder();
+        world.attach(&folder, self.package(cache, number)?.clone()).map_err(|error| {
+            Error::request(format!(
+                "cannot mount a package at {folder}: {error}. Mount nothing of your own there"
+            ))
         })
     }
 
