@@ -1,7 +1,7 @@
 """usage: core_suite.py FUELBOX SUITE TOOLS. Runs pydantic-core's tests in sandboxes, and lists what fails.
 
-SUITE has the folder `tests`, and TOOLS has pytest with its plugins. It fails if a sandbox does not run to its end, or if
-fewer than 99% of the tests pass.
+SUITE has the folder `tests`, and TOOLS has pytest with its plugins. It fails if a sandbox does not run to its end, or
+if fewer than 99% of the tests pass.
 """
 
 import json
