@@ -177,8 +177,7 @@ impl Cache {
     }
 
     fn lock(&self, path: &Path) -> io::Result<Lock> {
-        let file =
-            File::options().create(true).append(true).read(true).open(path.with_added_extension("lock"))?;
+        let file = Lock::open(path)?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 self.reporter.step("Waiting for a setup that is already under way", None, || file.lock())?;
@@ -191,6 +190,13 @@ impl Cache {
 
 /// A locked file. Dropping it unlocks explicitly, since closing is not enough if the process has forked meanwhile.
 struct Lock(File);
+
+impl Lock {
+    /// Opens the file that stands for an entry's lock, without locking it.
+    fn open(entry: &Path) -> io::Result<File> {
+        File::options().create(true).append(true).read(true).open(entry.with_added_extension("lock"))
+    }
+}
 
 impl Drop for Lock {
     fn drop(&mut self) {

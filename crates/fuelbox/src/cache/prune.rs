@@ -4,14 +4,14 @@
 //! use is judged by when it was last used, which is the time of its stamp.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::Cache;
+use super::{Cache, Lock};
 use crate::util::Result;
 
 /// Whenever an entry has been built, those of other releases are cut down to this size. One release needs less.
@@ -86,6 +86,9 @@ fn list(folder: &Path) -> io::Result<BTreeMap<String, Stored>> {
     for file in files {
         let name = file?.file_name().to_string_lossy().into_owned();
         let Some(name) = name.strip_suffix(".stamp").or(name.strip_suffix(".lock")) else { continue };
+        if entries.contains_key(name) {
+            continue;
+        }
         let path = folder.join(name);
         let found: Vec<_> = paths(&path).filter_map(|path| fs::metadata(path).ok()).collect();
         let bytes = found.iter().map(fs::Metadata::len).sum();
@@ -105,12 +108,13 @@ fn paths(entry: &Path) -> impl Iterator<Item = PathBuf> {
 /// Removes an entry, unless it is being built. A process that has it mapped is not disturbed: on Unix it keeps the
 /// content, and on Windows this fails.
 fn remove(entry: &Path) -> io::Result<()> {
-    let lock_path = entry.with_added_extension("lock");
-    let lock = File::options().create(true).append(true).read(true).open(&lock_path)?;
+    let lock = Lock::open(entry)?;
     lock.try_lock()?;
-    let _lock = super::Lock(lock);
-    paths(entry).chain([lock_path]).try_for_each(|path| match fs::remove_file(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        removed => removed,
+    let _lock = Lock(lock);
+    paths(entry).chain([entry.with_added_extension("lock")]).try_for_each(|path| {
+        match fs::remove_file(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed,
+        }
     })
 }

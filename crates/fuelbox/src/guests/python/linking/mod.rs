@@ -71,9 +71,7 @@ pub(super) fn begin(sandbox: &mut Sandbox, run: &mut Run) -> Result<()> {
     }
     // A module cannot be taken out of an instance, and one that an earlier run linked would change this run's fuel.
     let is_stale = linked.clone().any(|module| !needed.contains(&module));
-    for &(number, _) in &needed {
-        load_module(run, sandbox.main.store.engine(), number)?;
-    }
+    load_modules(run, sandbox.main.store.engine(), &needed)?;
     let (guest, cache) = source(run);
     run.while_paused(|_| {
         if is_stale {
@@ -92,17 +90,18 @@ pub(super) fn link_needed(store: impl AsContextMut<Data = StoreData>, run: &mut 
     if needed.is_empty() {
         return Ok(());
     }
-    for &(number, _) in &needed {
-        load_module(run, context.engine(), number)?;
-    }
+    load_modules(run, context.engine(), &needed)?;
     let (guest, cache) = source(run);
     link(&guest, &cache, store, &needed)
 }
 
-fn load_module(run: &mut Run, engine: &wasmtime::Engine, number: usize) -> Result<()> {
-    let engine = engine.clone();
-    load(run, move |guest, cache| {
-        guest.side_module(cache, guest.compiled(cache)?.modules_of(&engine), number).map(drop)
+/// Loads these modules one at a time, so that a cancellation leaves only one of them compiling.
+fn load_modules(run: &mut Run, engine: &wasmtime::Engine, needed: &[(usize, u32)]) -> Result<()> {
+    needed.iter().try_for_each(|&(number, _)| {
+        let engine = engine.clone();
+        load(run, move |guest, cache| {
+            guest.side_module(cache, guest.compiled(cache)?.modules_of(&engine), number).map(drop)
+        })
     })
 }
 
