@@ -64,6 +64,7 @@ def report(name: str, detail: str, figure: float, unit: str, least: float = -1e9
 
 def conduct(benchmark: Callable[[Path], bool]) -> NoReturn:
     """Runs a benchmark with a scratch folder and a database of its own, and exits with 1 if it missed a target."""
-    with tempfile.TemporaryDirectory() as scratch:
+    # The metrics of the last runs may still be written while the folder is removed.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.environ["FUELBOX_DATABASE_URL"] = f"sqlite:{scratch}/metrics.db"
         sys.exit(not benchmark(Path(scratch)))

@@ -86,30 +86,6 @@
 (func $fuelbox_type_iteritem (param $type i32) (result i32)
   (select (i32.load offset=208 (local.get $type)) (i32.const 0) (i32.lt_u (local.get $type) (i32.const @static_end))))
 
-;; Rust aborts when a panic reaches a C callback, and arro3 decodes files in one. This calls a function of an extension
-;; module, which must call no Python code, and raises RuntimeError if it aborts. It leaves as longjmp does, so the
-;; object that the method belongs to must not be used again.
-(func $fuelbox_call_guarded (param $method i32) (result i32)
-  (local $stack i32) (local $thread i32) (local $result i32)
-  (local.set $thread (call $PyThreadState_GetUnchecked))
-  (local.set $stack (global.get 0))
-  (i32.store (i32.const @guarded_thread) (call $fuelbox_thread_ident))
-  (block $done
-    (block $aborted (result i32)
-      (try_table (catch 1 $aborted) (local.set $result (call $PyObject_CallNoArgs (local.get $method))))
-      (br $done))
-    drop
-    (global.set 0 (local.get $stack))
-    (if (i32.eqz (call $PyThreadState_GetUnchecked)) (then (call $PyEval_RestoreThread (local.get $thread))))
-    (call $PyErr_SetString (i32.load (i32.const @runtime_error)) (i32.const @"invalid data")))
-  (i32.store (i32.const @guarded_thread) (i32.const 0))
-  (local.get $result))
-
-(func $compat_abort
-  (if (i32.ne (i32.load (i32.const @guarded_thread)) (call $fuelbox_thread_ident)) (then (call $abort)))
-  (call $fuelbox_before_throw)
-  (throw 1 (i32.const 0)))
-
 ;; The C library.
 
 (func $compat___errno_location (result i32) (i32.const @errno))

@@ -25,6 +25,7 @@ pub(crate) use download::Wheel;
 pub use progress::Progress;
 pub(crate) use progress::Reporter;
 pub use prune::CacheUsage;
+use same_file::Handle;
 use stamp::Stamp;
 pub(crate) use trim::{BLOCK, trim};
 
@@ -177,14 +178,21 @@ impl Cache {
     }
 
     fn lock(&self, path: &Path) -> io::Result<Lock> {
-        let file = Lock::open(path)?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                self.reporter.step("Waiting for a setup that is already under way", None, || file.lock())?;
+        loop {
+            let file = Lock::open(path)?;
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => {
+                    let step = "Waiting for a setup that is already under way";
+                    self.reporter.step(step, None, || file.lock())?;
+                }
+                other => other?,
             }
-            other => other?,
+            let lock = Lock(file);
+            // Pruning removes a lock's file while it holds the lock. Such a file no longer keeps anyone out.
+            if Handle::from_file(lock.0.try_clone()?)? == Handle::from_file(Lock::open(path)?)? {
+                return Ok(lock);
+            }
         }
-        Ok(Lock(file))
     }
 }
 

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::{Cache, Lock};
 use crate::util::Result;
 
-/// Whenever an entry has been built, those of other releases are cut down to this size. One release needs less.
+/// Whenever an entry has been built, those of other releases are cut down to this size, about one release's.
 const MAX_OTHER_BYTES: u64 = 2 << 30;
 /// The files that go with an entry. The stamp is first, so that an entry which is half removed counts as absent.
 const COMPANIONS: [&str; 3] = ["stamp", "stamp-part", "part"];

@@ -145,6 +145,23 @@ fn beyond_the_cap_the_entries_that_were_used_longest_ago_go() {
 }
 
 #[test]
+fn whoever_waited_for_a_lock_that_was_pruned_still_keeps_others_out() {
+    let mut fixture = Fixture::new();
+    let path = fixture.path("entry");
+    let pruner = fixture.cache.lock(&path).unwrap();
+    let (waits, is_waiting) = std::sync::mpsc::channel();
+    fixture.cache.reporter = Reporter(Some(Arc::new(move |_| waits.send(()).unwrap())));
+    std::thread::scope(|scope| {
+        let waiter = scope.spawn(|| fixture.cache.lock(&path).unwrap());
+        is_waiting.recv().unwrap();
+        fs::remove_file(fixture.path("entry.lock")).unwrap();
+        drop(pruner);
+        let _held = waiter.join().unwrap();
+        assert!(matches!(Lock::open(&path).unwrap().try_lock(), Err(TryLockError::WouldBlock)));
+    });
+}
+
+#[test]
 fn a_cancelled_caller_stops_waiting_and_the_entry_is_still_built() {
     let fixture = Fixture::new();
     let cancel = fuelbox_wasi::Cancel::new();

@@ -65,12 +65,15 @@ fn is_as_new(slot: &mut Slot) -> bool {
     same && zeroed
 }
 
-fn check(reset: fn(&mut Slot) -> std::io::Result<()>) {
-    let engine = Engine::new().unwrap();
+fn bare_sandbox(engine: &Engine) -> Sandbox {
     let (request, options) = (Request::default(), Options::new());
     let plan = Plan::for_script(engine.languages(), &request, &options).unwrap();
-    let bare = InstanceState::for_plan(engine.cache(), &plan).unwrap().0.into_snapshot().unwrap();
-    let sandbox = std::cell::RefCell::new(Sandbox::new(&bare).unwrap());
+    Sandbox::new(&InstanceState::for_plan(engine.cache(), &plan).unwrap().0.into_snapshot().unwrap()).unwrap()
+}
+
+fn check(reset: fn(&mut Slot) -> std::io::Result<()>) {
+    let engine = Engine::new().unwrap();
+    let sandbox = std::cell::RefCell::new(bare_sandbox(&engine));
     let mess = prop::collection::vec((prop::sample::select(&MESS[..]), 1..3_000_000u32), 0..4);
     for (number, (ending, status)) in (0..).zip(ENDINGS) {
         let config = Config {
@@ -102,4 +105,20 @@ fn restoring_the_written_pages_gives_the_image() {
 #[test]
 fn mapping_anew_gives_the_image() {
     check(|slot| slot.reset_from(None));
+}
+
+#[test]
+#[cfg(unix)]
+fn only_a_deep_recursion_costs_a_sandbox_its_instance() {
+    let engine = Engine::new().unwrap();
+    let sandbox = &mut bare_sandbox(&engine);
+    let mut is_kept_after = |code| {
+        // A reference to an instance is equal only to one in the same store.
+        let before = sandbox.main.instance;
+        run(&engine, sandbox, code, Status::Success);
+        sandbox.main.instance == before
+    };
+    assert!(is_kept_after("sum(range(100_000))"));
+    assert!(!is_kept_after("import json; json.loads('[' * 9000 + ']' * 9000)"));
+    assert!(is_kept_after("pass"));
 }

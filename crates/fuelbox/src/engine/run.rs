@@ -13,7 +13,6 @@ use crate::api::{Control, LineProfile, UNLIMITED_FUEL};
 use crate::cache::Cache;
 use crate::guests::{BaseImage, NO_IMAGE, Template};
 use crate::util::{FieldError, Result, lock};
-use crate::vm::memory::thread_page_faults;
 use crate::vm::traps::GuestThread;
 use crate::vm::{
     Channel, Ending, FunctionCalls, Gauge, GuestModule, GuestReport, MemoryBudget, ResultRules, Run, Sandbox,
@@ -116,7 +115,6 @@ pub(crate) fn run(
 
     let run = begin(plan, context, forwarder.as_ref(), world, &base, target.sandbox())?;
     let run = Arc::new(Mutex::new(run));
-    let earlier_faults = thread_page_faults();
     let guest_thread = GuestThread::enter();
     let ending = match &mut target {
         Target::Sandbox(sandbox) => plan.language.drive(cache, &plan.job, &run, sandbox)?,
@@ -130,7 +128,7 @@ pub(crate) fn run(
     let mut state = InstanceState::new(run.world.fork(), base);
     if let Target::Sandbox(sandbox) = target {
         state.globals = sandbox.globals();
-        sandbox.release_stack(report.fuel, thread_page_faults() - earlier_faults)?;
+        sandbox.release_stack()?;
     }
     Ok((report, state))
 }

@@ -8,6 +8,7 @@ use wasmtime::{Engine, Global, Instance, InstancePre, Linker, Module, Store, Was
 use super::ending::{is_allocation_failure, wasmtime_fault};
 use super::memory::{Slot, load_code};
 use super::run::block_on;
+use super::stack_probe::StackProbe;
 use super::store::{self, create_store};
 use super::wasi::link_wasi;
 use super::{Ending, SharedRun, StoreData, drive_single_thread};
@@ -86,7 +87,8 @@ impl GuestModule {
         store.data_mut().linked.add(0, instance, 0);
         let state_globals =
             self.state_globals.iter().filter_map(|name| instance.get_global(&mut store, name));
-        Ok(GuestInstance { state_globals: state_globals.collect(), store, instance })
+        let state_globals = state_globals.collect();
+        Ok(GuestInstance { state_globals, stack_probe: StackProbe::new(&mut store), store, instance })
     }
 
     fn create_store(&self) -> Result<Store<StoreData>> {
@@ -105,9 +107,15 @@ pub(crate) struct GuestInstance {
     pub(crate) store: Store<StoreData>,
     pub(crate) instance: Instance,
     pub(super) state_globals: Vec<Global>,
+    stack_probe: StackProbe,
 }
 
 impl GuestInstance {
+    /// Whether it holds on to much native stack from the calls that it has made.
+    pub(crate) fn has_large_stack(&mut self) -> Result<bool> {
+        self.stack_probe.is_large(&mut self.store).map_err(wasmtime_fault)
+    }
+
     pub(crate) fn write(&mut self, address: u32, bytes: &[u8]) -> wasmtime::Result<()> {
         let memory =
             self.store.data().memory.ok_or_else(|| wasmtime::format_err!("the guest has no memory"))?;

@@ -14,6 +14,7 @@ mod pool;
 mod run;
 mod sandbox;
 mod side_module;
+mod stack_probe;
 pub(crate) mod store;
 pub(crate) mod traps;
 mod wasi;

@@ -9,12 +9,6 @@ use super::memory::{Image, Slot};
 use super::{GuestInstance, GuestModule};
 use crate::util::{Error, Result};
 
-/// A run that used more fuel than this may have touched much native stack, so its instance is not used again.
-const LONG_RUN: u64 = 30_000_000;
-/// Short runs can recurse deeply too. An instance's stack has no more pages than its runs have faulted in, so the
-/// instance is replaced after this many.
-const MAX_PAGE_FAULTS: u64 = 1024;
-
 /// All that it takes to make a sandbox: a module, and the memory that it starts from.
 #[derive(Clone)]
 pub(crate) struct Snapshot {
@@ -27,15 +21,13 @@ pub(crate) struct Sandbox {
     /// The instance of the guest's main thread.
     pub(crate) main: GuestInstance,
     module: GuestModule,
-    /// The page faults of all the runs of `main`.
-    page_faults: u64,
 }
 
 impl Sandbox {
     pub(crate) fn new(snapshot: &Snapshot) -> Result<Self> {
         let mut slot = Slot::new(Arc::clone(&snapshot.image)).map_err(Error::no_memory)?;
         let main = snapshot.module.instantiate(&mut slot)?;
-        Ok(Self { main, slot, module: snapshot.module.clone(), page_faults: 0 })
+        Ok(Self { main, slot, module: snapshot.module.clone() })
     }
 
     /// Its module and the image that its slot maps, without what has been written since.
@@ -56,11 +48,9 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Takes note of what a run used. If its native stack may have grown large, replaces the main instance to free
-    /// that.
-    pub(crate) fn release_stack(&mut self, fuel: u64, page_faults: u64) -> Result<()> {
-        self.page_faults += page_faults;
-        if fuel > LONG_RUN || self.page_faults > MAX_PAGE_FAULTS {
+    /// Frees the main thread's native stack if a run has made it large, by replacing the instance that keeps it.
+    pub(crate) fn release_stack(&mut self) -> Result<()> {
+        if self.main.has_large_stack()? {
             self.replace_instance()?;
         }
         Ok(())
@@ -68,7 +58,6 @@ impl Sandbox {
 
     /// Gives the main thread a new instance, without side modules.
     pub(crate) fn replace_instance(&mut self) -> Result<()> {
-        self.page_faults = 0;
         self.main = self.module.instantiate(&mut self.slot)?;
         Ok(())
     }

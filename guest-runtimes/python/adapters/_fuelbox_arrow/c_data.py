@@ -16,8 +16,8 @@ _SCHEMA, _ARRAY = "<III4xqqII", "<qqqqqIII"
 _NULLABLE = 2
 # A capsule has its pointer straight after the header of every object.
 _CAPSULE_POINTER = 8
-# See `$fuelbox_call_guarded` in `abiN/extensions.wat`.
-_CALL_GUARDED = -2
+# The functions in `abiN/adapters.wat`.
+_CALL_GUARDED, _DECODE_STRINGS = -2, -3
 
 
 class _Memory:
@@ -91,6 +91,16 @@ def read_array(array: Any, field: Column) -> Column:
     """Return arro3's array, which has the type of `field`. The result shares its memory."""
     _, capsule = array.__arrow_c_array__()
     return _array(_pointer(capsule), field, capsule)
+
+
+def read_strings(column: Column) -> Any:
+    """Return an array of objects with the strings of a column of text."""
+    data = np.ascontiguousarray(column.values)
+    offsets = np.ascontiguousarray(column.offsets[: column.length + 1], np.int32)
+    strings = np.empty(len(offsets) - 1, object)
+    data_at, offsets_at, strings_at = (array.__array_interface__["data"][0] for array in (data, offsets, strings))
+    _host.call((_DECODE_STRINGS, struct.pack("<5I", data_at, data.nbytes, offsets_at, strings_at, len(strings))))
+    return strings
 
 
 def empty(field: Column) -> Column:

@@ -5,18 +5,17 @@ import json
 import uuid
 from dataclasses import replace
 from decimal import Decimal
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
+from .c_data import read_strings
 from .column import BINARY, LISTS, NUMBERS, TEXT, TIME_UNITS, Column, decimal_parameters
 
 EXTENSION_NAME, EXTENSION_METADATA = "ARROW:extension:name", "ARROW:extension:metadata"
-# Strings are made this many at a time, so that what is needed on the way stays in the processor's cache.
-_STRING_BATCH = 1 << 13
 
 
 def to_pandas(column: Column, rows: Any = None, *, stored_dtype: str = "", nullable: bool = False) -> Any:
@@ -32,7 +31,7 @@ def to_pandas(column: Column, rows: Any = None, *, stored_dtype: str = "", nulla
         bounds = (_select(to_pandas(_masked_by(child, column)), rows) for child in column.children)
         return pd.arrays.IntervalArray.from_arrays(*bounds, json.loads(column.metadata[EXTENSION_METADATA])["closed"])
     if format in TEXT:
-        return to_strings(_select(_with_none(_strings(column), column.valid, np.nan), rows), stored_dtype, nullable)
+        return to_strings(_select(_with_none(read_strings(column), column.valid, np.nan), rows), stored_dtype, nullable)
     values, valid = _select(_values(column), rows), _select(column.valid, rows)
     is_masked = stored_dtype.startswith(("Int", "UInt", "Float", "boolean")) or nullable
     if is_masked and values.dtype.kind in "biuf" and format != "e" and not extension:
@@ -62,7 +61,7 @@ def to_strings(objects: Any, stored_dtype: str, nullable: bool) -> Any:
 def expand_strings(column: Column, rows: Any = None) -> Any:
     """Return the objects for `to_strings` from a dictionary of strings. Equal ones share one object."""
     assert column.dictionary
-    return np.append(_strings(column.dictionary), np.array([np.nan], object)).take(_select(_codes(column), rows))
+    return np.append(read_strings(column.dictionary), np.array([np.nan], object)).take(_select(_codes(column), rows))
 
 
 def _select(values: Any, rows: Any) -> Any:
@@ -123,7 +122,7 @@ def _values(column: Column) -> Any:
     if format == "n":
         return np.full(length, None)
     if format in TEXT:
-        return _strings(column)
+        return read_strings(column)
     if format in BINARY:
         data = column.values.tobytes()
         return _objects((data[start:end] for start, end in pairwise(column.offsets.tolist())), length)
@@ -158,33 +157,6 @@ def _fixed_size_objects(column: Column, values: Any) -> list[Any]:
         return [Decimal(f"{int.from_bytes(item, 'little', signed=True)}E{exponent}") for item in values.tolist()]
     is_uuid = column.metadata.get(EXTENSION_NAME) == "arrow.uuid"
     return [uuid.UUID(bytes=item) if is_uuid else item for item in values.tolist()]
-
-
-def _strings(column: Column) -> Any:
-    starts = range(0, column.length, _STRING_BATCH)
-    batches = (_split(column.values, column.offsets[first : first + _STRING_BATCH + 1]) for first in starts)
-    return _objects(chain.from_iterable(batches), column.length)
-
-
-def _split(values: Any, offsets: Any) -> list[str]:
-    """Return the strings between these offsets. Splitting one long text is much quicker than slicing out each."""
-    data, offsets = values[offsets[0] : offsets[-1]], offsets - offsets[0]
-    count = len(offsets) - 1
-    # Each string is followed by a zero byte.
-    separated = np.zeros(len(data) + count, np.uint8)
-    width = len(data) // count
-    if width and (np.diff(offsets) == width).all():
-        # Identifiers usually have one length, and can be copied without a mask.
-        np.ndarray(count, f"V{width}", separated, strides=(width + 1,))[:] = data.view(f"V{width}")
-    else:
-        is_text = np.ones(len(separated), bool)
-        is_text[offsets[1:] + np.arange(count, dtype=np.intp)] = False
-        separated[is_text] = data
-    strings = str(separated[:-1], "utf-8").split("\0")
-    if len(strings) > count:
-        # Some have zeros of their own.
-        return [str(data[start:end], "utf-8") for start, end in pairwise(offsets.tolist())]
-    return strings
 
 
 def _numpy(column: Column) -> Any:

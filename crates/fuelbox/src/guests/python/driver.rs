@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
+use wasmtime::Engine;
+
 use super::guest::Compiled;
 use super::hostcall::PythonHooks;
 use super::linking;
@@ -22,7 +24,8 @@ struct CStack {
 const LARGE_STACK: CStack = CStack { low: 4 << 20, size: 4 << 20 };
 const SMALL_STACK: CStack = CStack { low: 0, size: 128 << 10 };
 
-type Task<'a> = Pin<Box<dyn Future<Output = wasmtime::Result<()>> + 'a>>;
+/// A running thread. Any but the main one gives its instance back when it ends.
+type Task<'a> = Pin<Box<dyn Future<Output = wasmtime::Result<Option<GuestInstance>>> + 'a>>;
 
 impl Compiled {
     /// Runs `main` on the sandbox's main thread. Other threads that are alive when it ends are dropped.
@@ -35,9 +38,11 @@ impl Compiled {
         if let Err(error) = linking::begin(sandbox, &mut lock(run)) {
             return Ending::of(Err(error.into()));
         }
-        let tasks = BTreeMap::from([(MAIN, Box::pin(main(&mut sandbox.main)) as Task)]);
+        let Sandbox { slot, main: instance, .. } = sandbox;
+        let main = async move { main(instance).await.map(|()| None) };
+        let tasks = BTreeMap::from([(MAIN, Box::pin(main) as Task)]);
         Ending::of(
-            Driver { compiled: self, slot: &mut sandbox.slot, run, tasks, large_stack_owner: None }.run(),
+            Driver { compiled: self, slot, run, tasks, large_stack_owner: None, idle: Vec::new() }.run(),
         )
     }
 }
@@ -49,6 +54,8 @@ struct Driver<'a> {
     tasks: BTreeMap<u32, Task<'a>>,
     /// The thread that has, or last had, the large stack.
     large_stack_owner: Option<u32>,
+    /// The instances of threads that have ended. Linking a new one to large libraries takes milliseconds.
+    idle: Vec<GuestInstance>,
 }
 
 impl Driver<'_> {
@@ -56,8 +63,12 @@ impl Driver<'_> {
         let mut current = MAIN;
         while let Some(task) = self.tasks.get_mut(&current) {
             let ended = match task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(result) if current == MAIN || result.is_err() => return result,
-                Poll::Ready(_) => self.tasks.remove(&current).is_some(),
+                Poll::Ready(result) => {
+                    let Some(instance) = result? else { return Ok(()) };
+                    self.idle.push(instance);
+                    self.tasks.remove(&current);
+                    true
+                }
                 Poll::Pending => false,
             };
             let run = &mut *lock(self.run);
@@ -81,7 +92,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// Makes the instance for a new thread, whose start function gets `argument`.
+    /// Starts a new thread, whose start function gets `argument`.
     fn spawn(&mut self, run: &mut Run, id: u32, argument: u32) -> Result<()> {
         let large_is_taken = self.large_stack_owner.is_some_and(|owner| self.tasks.contains_key(&owner));
         let (modules, stack) = if large_is_taken {
@@ -93,11 +104,16 @@ impl Driver<'_> {
             self.large_stack_owner = Some(id);
             (&self.compiled.large_stack, LARGE_STACK)
         };
-        let mut instance = modules.core.instantiate(self.slot)?;
+        let fits = |idle: &GuestInstance| Engine::same(idle.store.engine(), modules.engine());
+        let mut instance = match self.idle.iter().position(fits) {
+            Some(at) => self.idle.swap_remove(at),
+            None => modules.core.instantiate(self.slot)?,
+        };
         let run = self.run;
         let thread = async move {
             linking::link_needed(&mut instance.store, &mut lock(run))?;
-            instance.call(run, "fuelbox_thread", (argument, stack.low, stack.size)).await
+            instance.call::<_, ()>(run, "fuelbox_thread", (argument, stack.low, stack.size)).await?;
+            Ok(Some(instance))
         };
         self.tasks.insert(id, Box::pin(thread));
         Ok(())

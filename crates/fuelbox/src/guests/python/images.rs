@@ -44,8 +44,8 @@ impl Images {
 }
 
 impl PythonGuest {
-    /// The image at this index of the manifest, with the modules that it needs loaded. It is built now if this machine
-    /// has not needed it before.
+    /// The image at this index of the manifest, with the modules that it needs. They are built now if this machine has
+    /// not needed them before.
     pub(in crate::guests) fn image(self: &Arc<Self>, cache: &Cache, index: usize) -> Result<&Arc<Image>> {
         self.images.get_or_load(index, || {
             let name = &manifest().images[index].name;
@@ -55,7 +55,7 @@ impl PythonGuest {
                 let step = format!("Preparing the {name} image, once");
                 cache.reporter.step(&step, None, || self.warm_up(cache, parent, name, Bytes::default()))
             })?;
-            self.load_needed(cache, image.bytes())?;
+            self.install_needed(cache, image.bytes())?;
             Ok(image)
         })
     }

@@ -64,7 +64,7 @@ impl Shell {
                         .step(&step, None, || guest.warm_up(cache, Some(parent), "shell", code.clone()))
                 },
             )?;
-            guest.load_needed(cache, image.bytes())?;
+            guest.install_needed(cache, image.bytes())?;
             Ok(image)
         })
     }

@@ -22,7 +22,9 @@ mod os;
 pub(crate) use creator::{OUT_OF_ADDRESS_SPACE, SlotMemoryCreator};
 pub(crate) use files::{load_code, map_file};
 pub(crate) use image::{Image, ZEROS, set_length, write_sparse};
-pub(crate) use process::{thread_page_faults, trim_heap};
+#[cfg(unix)]
+pub(crate) use process::is_stack_resident;
+pub(crate) use process::trim_heap;
 pub(crate) use slot::{MemoryView, Slot};
 
 // Every length that is mapped is a multiple of this.

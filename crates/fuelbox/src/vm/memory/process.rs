@@ -1,19 +1,15 @@
 //! The memory of the host process itself.
 
-/// Returns how many pages this thread has faulted in since it started. Outside Linux it is always 0.
-pub(crate) fn thread_page_faults() -> u64 {
-    #[cfg(target_os = "linux")]
-    {
-        // SAFETY: zeros are a valid `rusage`, and the call only fills it in.
-        let usage = unsafe {
-            let mut usage: libc::rusage = std::mem::zeroed();
-            libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
-            usage
-        };
-        usage.ru_minflt as u64
-    }
-    #[cfg(not(target_os = "linux"))]
-    0
+/// Whether the stack that this is called on has pages in memory at `depth` bytes below the caller's frame.
+#[cfg(unix)]
+pub(crate) fn is_stack_resident(depth: usize) -> bool {
+    // A large frame need not touch each of its pages.
+    let mut pages = [0u8; 16];
+    let page = rustix::param::page_size();
+    let start = (pages.as_ptr() as usize - depth) / page * page - pages.len() * page;
+    // SAFETY: the call reads nothing at those addresses, and writes one byte for each page.
+    let failed = unsafe { libc::mincore(start as _, pages.len() * page, pages.as_mut_ptr().cast()) } != 0;
+    failed || pages.iter().any(|state| state & 1 != 0)
 }
 
 /// Gives the heap's free pages back to the system. glibc keeps them otherwise, in each thread's arena.

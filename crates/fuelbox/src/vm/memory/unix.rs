@@ -9,6 +9,10 @@ use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 
 const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 const UNBACKED: MapFlags = MapFlags::PRIVATE.union(MapFlags::NORESERVE);
+#[cfg(target_os = "linux")]
+const MAX_POPULATED: usize = 256 << 10;
+#[cfg(target_os = "linux")]
+const MIN_HUGE: usize = 4 << 20;
 
 /// A stretch of address space that stays where it is. Nothing in it is accessible at first.
 pub(super) struct Region {
@@ -52,7 +56,23 @@ impl Region {
 
     /// Makes a range above the mapped file accessible. It reads as zeros.
     pub(super) fn open(&self, range: Range<usize>) -> io::Result<()> {
-        self.protect(range, MprotectFlags::READ | MprotectFlags::WRITE)
+        self.protect(range.clone(), MprotectFlags::READ | MprotectFlags::WRITE)?;
+        #[cfg(target_os = "linux")]
+        self.save_page_faults(range);
+        Ok(())
+    }
+
+    /// An allocator grows by a little when it is about to fill that, and by much for a large array, which it may not.
+    /// So small ranges get their pages in one call, and large ones get huge pages where they are touched.
+    #[cfg(target_os = "linux")]
+    fn save_page_faults(&self, range: Range<usize>) {
+        let advice = match range.len() {
+            1..=MAX_POPULATED => mm::Advice::LinuxPopulateWrite,
+            MIN_HUGE.. => mm::Advice::LinuxHugepage,
+            _ => return,
+        };
+        // SAFETY: the range lies inside this region, and neither advice changes a byte. An older kernel refuses it.
+        let _ = unsafe { mm::madvise(self.base().add(range.start).cast(), range.len(), advice) };
     }
 
     /// Makes an opened range inaccessible again, keeping its pages. The caller has zeroed them.

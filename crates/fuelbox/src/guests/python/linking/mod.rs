@@ -25,12 +25,12 @@ use crate::vm::{Run, Sandbox, StoreData};
 const MAX_NAME: u32 = 256;
 
 impl PythonGuest {
-    /// Loads the modules and the packages that a memory needs.
-    pub(in crate::guests) fn load_needed(self: &Arc<Self>, cache: &Cache, memory: &[u8]) -> Result<()> {
+    /// Compiles the modules and fetches the packages that a memory needs, if the cache lacks them.
+    pub(in crate::guests) fn install_needed(self: &Arc<Self>, cache: &Cache, memory: &[u8]) -> Result<()> {
         let catalog = self.spec.catalog();
-        let modules = &self.compiled(cache)?.large_stack;
+        let engine = self.compiled(cache)?.large_stack.engine();
         for (number, _) in catalog.needed_modules(memory) {
-            self.side_module(cache, modules, number)?;
+            compile_module(cache, self.spec, engine, number)?;
         }
         catalog.needed_packages(memory).try_for_each(|number| self.package(cache, number).map(drop))
     }
@@ -71,13 +71,25 @@ pub(super) fn begin(sandbox: &mut Sandbox, run: &mut Run) -> Result<()> {
     }
     // A module cannot be taken out of an instance, and one that an earlier run linked would change this run's fuel.
     let is_stale = linked.clone().any(|module| !needed.contains(&module));
-    load_modules(run, sandbox.main.store.engine(), &needed)?;
+    if is_stale {
+        run.while_paused(|_| sandbox.replace_instance())?;
+    }
     let (guest, cache) = source(run);
-    run.while_paused(|_| {
-        if is_stale {
-            sandbox.replace_instance()?;
+    let modules = &guest.compiled(&cache)?.large_stack;
+    let load_ahead = |cache: &Cache| {
+        let _fork_guard = fuelbox_fork::guard();
+        needed.iter().try_for_each(|&(number, _)| guest.side_module(cache, modules, number).map(drop))
+    };
+    std::thread::scope(|scope| {
+        // Loading takes as long as linking, so another thread goes ahead with what is compiled. If none can be
+        // started, this one does both.
+        if needed.iter().filter(|&&(number, _)| modules.sides[number].get().is_none()).count() > 1 {
+            let _ = std::thread::Builder::new().spawn_scoped(scope, || cache.has_all_for(load_ahead));
         }
-        link(&guest, &cache, &mut sandbox.main.store, &needed)
+        needed.chunks(1).try_for_each(|module| {
+            load_modules(run, modules.engine(), module)?;
+            run.while_paused(|_| link(&guest, &cache, &mut sandbox.main.store, module))
+        })
     })
 }
 
