@@ -45,6 +45,43 @@ pub mod operation {
         /// `(path, length, answer)`: returns the number of the extension module with that path, or 0. It writes two
         /// words at `answer`: the slot of the module's entry function, and the size of its data.
         FIND_EXTENSION = 12,
+        /// `(from, to, answer)`: duplicates a descriptor, and returns WASI's errno. A `to` of -1 means the lowest free
+        /// one. It writes the new descriptor at `answer`.
+        DUPLICATE = 13,
+        /// `(flags, answer)`: opens a pipe, and returns WASI's errno. It writes the two descriptors at `answer`.
+        PIPE = 14,
+    }
+}
+
+/// The functions that the Python runner has for the C library. A patch calls one with five words, and gets one back.
+pub mod callback {
+    numbers! {
+        /// `(seconds, is_local, answer)`: describes the time zone at a moment, which takes two arguments.
+        FIND_ZONE = 0,
+        /// `strftime` or `wcsftime`, followed by the size of a character.
+        FORMAT_TIME = 1,
+        /// `iconv_open`.
+        ICONV_OPEN = 2,
+        /// `iconv`, except that it returns WASI's errno.
+        ICONV = 3,
+        /// `iconv_close`.
+        ICONV_CLOSE = 4,
+        /// SQLite's `xLock`.
+        LOCK_DATABASE = 5,
+        /// SQLite's `xUnlock`.
+        UNLOCK_DATABASE = 6,
+        /// SQLite's `xCheckReservedLock`.
+        IS_DATABASE_RESERVED = 7,
+        /// SQLite's `xShmMap`.
+        MAP_SHARED_MEMORY = 8,
+        /// SQLite's `xShmLock`.
+        LOCK_SHARED_MEMORY = 9,
+        /// SQLite's `xShmUnmap`.
+        UNMAP_SHARED_MEMORY = 10,
+        /// `(path)`: returns the path that SQLite should open for the write-ahead log with this one.
+        FIND_LOG = 11,
+        /// `(errno, path)`: returns the text of an error, given with Linux's number, about this absolute path.
+        DESCRIBE_PATH_ERROR = 12,
     }
 }
 
@@ -82,12 +119,14 @@ pub mod message {
         /// Python: mounts the pinned package that has the module or distribution with this name, given as bytes. The
         /// reply is the bytes of its folder, and is empty if there is none.
         MOUNT_PACKAGE = 14,
+        /// Adds a display, as bytes: its media type, a line feed, and its content.
+        DISPLAY = 15,
     }
 }
 
 /// The source of the Python runner's `protocol` module.
 pub fn python_module() -> String {
-    message::ALL.iter().map(|(name, value)| format!("{name} = {value}\n")).collect()
+    message::ALL.iter().chain(callback::ALL).map(|(name, value)| format!("{name} = {value}\n")).collect()
 }
 
 /// The source of the JavaScript runner's `protocol.js`.

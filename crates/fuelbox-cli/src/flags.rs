@@ -1,6 +1,6 @@
 //! Flags that several commands share, and the parsers of their values.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -40,6 +40,12 @@ pub(crate) struct SandboxFlags {
     /// Make a pure-Python wheel or folder importable
     #[arg(long, value_name = "WHEEL|DIR")]
     package: Vec<PathBuf>,
+    /// Make a pure-Python package from PyPI importable, as in faker or "sqlalchemy>=2"
+    #[arg(long, value_name = "REQUIREMENT")]
+    with: Vec<String>,
+    /// The same for each line of this file
+    #[arg(long, value_name = "FILE")]
+    with_requirements: Vec<PathBuf>,
     /// Do not record executions in the metrics
     #[arg(long)]
     no_record: bool,
@@ -62,8 +68,30 @@ impl SandboxFlags {
         for path in &self.package {
             options = options.package(Package::open(path)?);
         }
-        Ok(options)
+        for path in &self.with_requirements {
+            options = read_requirements(path)?.into_iter().fold(options, Options::requirement);
+        }
+        Ok(self.with.iter().fold(options, Options::requirement))
     }
+}
+
+/// Reads a `requirements.txt`.
+fn read_requirements(path: &Path) -> Result<Vec<String>> {
+    const MAX_BYTES: u64 = 1 << 20;
+    let text = fuelbox_text::read_settings(path, MAX_BYTES)
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    let mut requirements = Vec::new();
+    for (number, line) in (1..).zip(text.lines()) {
+        let requirement = line.split('#').next().unwrap_or_default().trim();
+        if requirement.starts_with('-') || requirement.contains(" --") || requirement.ends_with('\\') {
+            bail!(
+                "line {number} of {} has an option of pip's; give only a requirement on each line",
+                path.display()
+            );
+        }
+        requirements.extend(Some(requirement.to_owned()).filter(|text| !text.is_empty()));
+    }
+    Ok(requirements)
 }
 
 /// Leaves the output limit only the name `--output-limit`, for a command in which `--output` names a file.

@@ -36,6 +36,7 @@ impl Grants {
         policy: Option<&Policy>,
         mounts: Vec<MountArg>,
         packages: Vec<Py<Package>>,
+        requirements: Vec<String>,
         record: bool,
     ) -> PyResult<Self> {
         let mut options = Options::new().raw_buffers(true).record(record);
@@ -48,6 +49,7 @@ impl Grants {
         for package in packages {
             options = options.package(package.get().0.clone());
         }
+        let options = requirements.into_iter().fold(options, Options::requirement);
         Ok(Self { options: options.compact_outcome(true) })
     }
 }

@@ -8,12 +8,15 @@ use crate::Stop;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Errno {
     Access = 2,
+    Again = 6,
     Badf = 8,
     Busy = 10,
     Exist = 20,
     Fault = 21,
     Fbig = 22,
     Ilseq = 25,
+    /// A pipe is not ready, and the guest should wait and then repeat the call.
+    Inprogress = 26,
     Inval = 28,
     Io = 29,
     Isdir = 31,
@@ -29,6 +32,7 @@ pub(crate) enum Errno {
     Notsup = 58,
     Overflow = 61,
     Perm = 63,
+    Pipe = 64,
     Rofs = 69,
     Spipe = 70,
     Xdev = 75,

@@ -52,7 +52,7 @@ mod watch;
 mod workspace;
 mod world;
 
-pub use calls::{CALLS, Call, Param};
+pub use calls::{CALLS, Call, DUPLICATE, PIPE, Param};
 pub use cancel::Cancel;
 pub use clock::FUEL_PER_NS;
 pub use error::{Error, Stop};

@@ -2,7 +2,7 @@
 
 /// The version of this crate's behaviour. Increment it whenever a price, or anything else that a guest can
 /// observe, changes.
-pub const BEHAVIOUR_VERSION: u32 = 1;
+pub const BEHAVIOUR_VERSION: u32 = 2;
 
 /// The base price of every call.
 pub(crate) const CALL: u64 = 300;

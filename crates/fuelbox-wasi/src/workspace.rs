@@ -1,7 +1,7 @@
 //! The embedder's own access to `/workspace`. None of it costs fuel.
 
 use crate::errno::{CallError, CallResult, Errno};
-use crate::fs::{Dentry, FileSystem, Follow, OpenOptions};
+use crate::fs::{Dentry, FileSystem, Follow, OpenOptions, Script};
 use crate::fuel::Meter;
 use crate::path::{WORKSPACE, is_name, split_relative};
 use crate::stat::FileType;
@@ -23,6 +23,12 @@ impl World {
             write(&mut self.fs, &parents, last, data, &mut Meter::unmetered(self.clock.realtime(0)));
         self.fs.reset_baseline();
         written.map_err(|error| embedder_error(name, error))
+    }
+
+    /// Gives the program's own source, for this turn, as the file of this name in `/workspace`. The file appears only
+    /// when the program asks for it by name, and is then treated as an input file.
+    pub fn put_script(&mut self, name: &str, source: &[u8]) {
+        self.fs.script = Some(Script { path: format!("{WORKSPACE}/{name}"), source: source.into() });
     }
 
     /// Returns the contents of the regular file at a path relative to `/workspace`, following links.

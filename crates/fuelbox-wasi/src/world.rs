@@ -68,8 +68,8 @@ pub struct Report {
 }
 
 impl World {
-    /// Creates a world with a read-only root, an empty `/workspace` and `/tmp`, and `null`, `zero` and
-    /// `urandom` in `/dev`.
+    /// Creates a world with a read-only root, an empty `/workspace` and `/tmp`, and `null`, `zero`, `urandom`
+    /// and the standard streams in `/dev`.
     pub fn new(seed: u64, start_time_ns: u64) -> World {
         World::between_turns(FileSystem::new(start_time_ns), Clock::new(start_time_ns), Random::new(seed))
     }
@@ -148,6 +148,16 @@ impl World {
     /// Moves the deadline, for time that does not count against the execution.
     pub fn postpone_deadline(&mut self, by: std::time::Duration) {
         self.watch.deadline += by;
+    }
+
+    /// Returns the guest's time of day between turns.
+    pub fn time(&self) -> u64 {
+        self.clock.realtime(0)
+    }
+
+    /// Lets time pass between turns, on every clock, until the time of day is `now_ns`.
+    pub fn wait_until(&mut self, now_ns: u64) {
+        self.clock.sleep(now_ns.saturating_sub(self.time()));
     }
 
     /// Sets the guest's time of day. Call it between turns. The monotonic clock is not affected.

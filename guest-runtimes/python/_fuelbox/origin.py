@@ -6,10 +6,12 @@ from types import CodeType
 LIBRARY = "/usr/local/lib/python315.zip"
 # The folder in which each pinned package has a folder, once it has been imported.
 PINNED = "/usr/packages/"
+# The folder in which each package that the host adds has a folder.
+ADDED = "/packages/"
 # The file name of the frame from which the shell calls a program.
 SHELL_PROGRAM = "<shell python>"
 _USERS = ("/", "<turn ", "<doctest ", SHELL_PROGRAM)
-_NOT_THE_USERS = ("/usr/", "/packages/", "<frozen ", "<fuelbox ")
+_NOT_THE_USERS = ("/usr/", ADDED, "<frozen ", "<fuelbox ")
 
 
 def is_users_file(filename: str) -> bool:

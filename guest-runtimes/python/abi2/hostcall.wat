@@ -11,7 +11,7 @@
   (call $PyObject_CallNoArgs (local.get $function)))
 
 ;; `_host.call((kind, buffer)) -> bytearray`. The original has the host call back into the guest to allocate.
-;; A negative kind is not a message, but calls a function in `adapters.wat` with the second item.
+;; A negative kind is not a message, but calls a function in `adapters.wat` or `libc.wat` with the second item.
 (func $host_call (param $module i32) (param $pair i32) (result i32)
   (local $kind i32) (local $data i32) (local $view i32) (local $length i32) (local $reply i32)
   (local.set $data (call $PyTuple_GetItem (local.get $pair) (i32.const 1)))
@@ -19,6 +19,8 @@
   (local.set $kind (call $PyLong_AsLong (call $PyTuple_GetItem (local.get $pair) (i32.const 0))))
   (if (i32.eq (local.get $kind) (i32.const -2)) (then (return (call $fuelbox_call_guarded (local.get $data)))))
   (if (i32.eq (local.get $kind) (i32.const -3)) (then (return (call $fuelbox_decode_strings (local.get $data)))))
+  (if (i32.eq (local.get $kind) (i32.const -4)) (then (return (call $fuelbox_view (local.get $data)))))
+  (if (i32.eq (local.get $kind) (i32.const -5)) (then (return (call $fuelbox_set_callbacks (local.get $data)))))
   (if (i32.lt_s (local.get $kind) (i32.const 0)) (then (return (call $fuelbox_bad_argument))))
   (global.set 0 (local.tee $view (i32.sub (global.get 0) (i32.const 48))))
   (if (i32.eqz (call $PyObject_GetBuffer (local.get $data) (local.get $view) (i32.const 0)))

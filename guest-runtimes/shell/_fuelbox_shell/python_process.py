@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 
 from _fuelbox import origin
 from _fuelbox.compat import plots, timers
+from _fuelbox.libc import locales
 from _fuelbox.lifecycle import finish, process, randomness, stale_state
 
 from . import python_streams, tasks
@@ -114,6 +115,7 @@ def started(shell: Shell, folders: list[str], packages: list[Any], unbuffered: b
         sys.setprofile(None)
         timers.alarm(0)
         _reset_logging()
+        locales.reset()
         tasks.enter(cwd)
 
 

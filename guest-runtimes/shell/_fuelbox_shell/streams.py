@@ -1,4 +1,4 @@
-"""The streams behind the shell's descriptors. They are Python objects, because the guest has no `pipe` or `dup`."""
+"""The streams behind the shell's descriptors. They are Python objects, because its commands share one thread."""
 
 import errno
 import os

@@ -12,7 +12,7 @@ from . import _keywords, _native
 from ._errors import InvalidRequestError
 
 _KEYS = frozenset(_keywords.Grants.__annotations__)
-_NONE = _native.Grants(None, [], [], True)
+_NONE = _native.Grants(None, [], [], [], True)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,9 @@ def take_grants(keys: dict[str, Any]) -> tuple[_native.Grants, _keywords.Functio
     ]
     if policy is not None and not isinstance(policy, Policy):
         policy = Policy(policy)
-    return _native.Grants(policy and policy._native, mounts, packages, bool(keys.pop("record", True))), dict(functions)
+    requirements = _take_list(keys, "requirements", str, '["faker"]')
+    record = bool(keys.pop("record", True))
+    return _native.Grants(policy and policy._native, mounts, packages, requirements, record), dict(functions)
 
 
 def _take_list(keys: dict[str, Any], key: str, kind: Any, example: str) -> list[Any]:

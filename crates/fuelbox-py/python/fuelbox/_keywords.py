@@ -39,6 +39,7 @@ class GradeKeywords(TypedDict, total=False):
     policy: Policy | Path | None
     mounts: Iterable[Mount | str] | None
     packages: Iterable[Package | Path] | None
+    requirements: Iterable[str] | None
     record: bool
 
 

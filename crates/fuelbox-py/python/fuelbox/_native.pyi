@@ -32,6 +32,7 @@ class Grants:
         policy: Policy | None,
         mounts: Sequence[str | tuple[_Path, str, bool]],
         packages: list[Package],
+        requirements: list[str],
         record: bool,
     ) -> Grants: ...
 

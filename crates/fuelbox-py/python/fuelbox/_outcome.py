@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ._native import Bulk
 
 _T = TypeVar("_T")
+_PNG = "image/png"
 _parse = json.JSONDecoder().decode
 
 
@@ -67,8 +68,11 @@ class Figure:
     mime: str
     data: bytes = field(repr=False)
 
-    def _repr_png_(self) -> bytes:
-        return self.data
+    def _repr_png_(self) -> bytes | None:
+        return self.data if self.mime == _PNG else None
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, Any]:
+        return {self.mime: json.loads(self.data)} if self.mime.endswith("+json") else {}
 
 
 def from_keys(kind: type[_T], keys: dict[str, Any]) -> _T:
@@ -193,7 +197,8 @@ class Outcome:
         texts = [self.stdout, self.stderr, "" if reported else str(self.error)]
         texts.append("" if self.result is None else _brief(self.result, _MAX_SHOWN))
         blocks = [f"<pre>{escape(_shorten(text, _MAX_SHOWN))}</pre>" for text in texts if text]
-        images = [f'<img src="data:image/png;base64,{_base64(each.data)}">' for each in self.displays]
+        pictures = (each.data for each in self.displays if each.mime == _PNG)
+        images = [f'<img src="data:{_PNG};base64,{_base64(data)}">' for data in pictures]
         return f"<div><div>{head}</div>{''.join(blocks + images)}</div>"
 
 

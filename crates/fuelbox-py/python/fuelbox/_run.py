@@ -36,7 +36,8 @@ def run(code: str, **keywords: Unpack[RunKeywords]) -> Outcome:
 
     Limits: `timeout_s`, `fuel`, `memory_mb`, `output_kb`, `disk_mb`.
     Inputs: `globals`, `files`, `stdin`, `args`, `env`, and every other key of a request.
-    Grants: `policy` (a name, a file or a `Policy`), `mounts`, `packages` (paths or `Package`s), `functions`.
+    Grants: `policy` (a name, a file or a `Policy`), `mounts`, `packages` (paths or `Package`s), `requirements`
+    (names on PyPI), `functions`.
     `on_stdout` and `on_stderr` get the output as it is written. `record=False` leaves no row in the metrics.
     """
     return _follow.run(*_prepare(code, keywords))

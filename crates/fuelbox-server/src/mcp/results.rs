@@ -22,7 +22,13 @@ pub(super) fn from_outcome(tool: &ExecuteCode, mut outcome: Outcome) -> CallTool
     let files = std::mem::take(&mut outcome.files);
     let figures = std::mem::take(&mut outcome.displays);
     let shown = figures.iter().take(MAX_IMAGES);
-    content.extend(shown.clone().map(|figure| ContentBlock::image(figure.data.to_base64(), &figure.mime)));
+    content.extend(shown.clone().map(|figure| match figure.mime.as_str() {
+        "image/png" => ContentBlock::image(figure.data.to_base64(), &figure.mime),
+        _ => ContentBlock::text(
+            "A plotly figure cannot be shown here. Save it with write_html() for the user, or draw it with \
+             matplotlib to see it.",
+        ),
+    }));
     if figures.len() > MAX_IMAGES {
         content
             .push(ContentBlock::text(format!("Only {MAX_IMAGES} of {} figures are shown.", figures.len())));

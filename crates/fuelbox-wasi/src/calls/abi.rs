@@ -4,8 +4,9 @@ use crate::errno::{CallResult, Errno, require};
 use crate::fs::Stat;
 use crate::stat::{FileType, Times};
 
-/// The `append` bit of WASI's `fdflags`.
+// Bits of WASI's `fdflags`.
 pub(super) const APPEND: u16 = 1;
+pub(super) const NONBLOCK: u16 = 1 << 2;
 
 /// The bits of WASI's `rights`.
 pub(super) mod rights {

@@ -18,20 +18,25 @@ impl CallCtx<'_> {
         // The inode numbers of the standard streams lie above those of in-memory files and below those of all
         // other files.
         const STREAMS: u64 = 1 << 51;
-        match &self.fs.descriptors.get(fd)?.target {
+        let descriptor = self.fs.descriptors.get(fd)?;
+        match &descriptor.target {
             Target::Stdin => Ok(match self.process.input.size() {
                 Some(size) => Stat::fixed(FileType::File, STREAMS, size),
                 None => Stat::fixed(FileType::Other, STREAMS, 0),
             }),
             Target::Output(Stream::Stdout) => Ok(Stat::fixed(FileType::Other, STREAMS + 1, 0)),
             Target::Output(Stream::Stderr) => Ok(Stat::fixed(FileType::Other, STREAMS + 2, 0)),
+            Target::OpenFile(pipe) if descriptor.is_pipe => {
+                Ok(Stat::fixed(FileType::Other, pipe.dentry.inode_number(), 0))
+            }
             Target::OpenFile(open_file) => self.fs.stat_open_file(open_file, &mut self.meter),
             Target::Saved { .. } | Target::Stale => Err(Errno::Badf.into()),
         }
     }
 
     fn kind(&mut self, fd: u32) -> CallResult<FileType> {
-        match self.fs.descriptors.get(fd)?.as_open_file() {
+        let descriptor = self.fs.descriptors.get(fd)?;
+        match descriptor.as_open_file().filter(|_| !descriptor.is_pipe) {
             Some(open_file) => Ok(open_file.dentry.node.kind),
             None => Ok(self.stat(fd)?.kind),
         }
@@ -41,7 +46,11 @@ impl CallCtx<'_> {
     /// none.
     fn writable(&self, fd: u32, otherwise: Errno) -> CallResult<Content> {
         let descriptor = self.fs.descriptors.get(fd)?;
-        descriptor.as_open_file().filter(|_| descriptor.write).ok_or(otherwise)?.content()
+        descriptor
+            .as_open_file()
+            .filter(|_| descriptor.write && !descriptor.is_pipe)
+            .ok_or(otherwise)?
+            .content()
     }
 }
 
@@ -67,6 +76,22 @@ pub(super) fn fd_close(ctx: &mut CallCtx, fd: u32) -> CallResult {
 
 pub(super) fn fd_renumber(ctx: &mut CallCtx, from: u32, to: u32) -> CallResult {
     ctx.fs.renumber(from, to)
+}
+
+/// Duplicates `from` as `to`, or if that is -1, as the lowest free descriptor. Writes the new number at `out`.
+pub(super) fn fd_duplicate(ctx: &mut CallCtx, from: u32, to: u32, out: u32) -> CallResult {
+    ctx.memory.range(out, 4)?;
+    ctx.fs.descriptors.get(from)?;
+    let to = if to == u32::MAX { ctx.fs.descriptors.lowest_free_fd()? } else { to };
+    ctx.fs.duplicate(from, to)?;
+    ctx.memory.write(out, &to.to_le_bytes())
+}
+
+/// Opens a pipe with these `fdflags`, and writes its two descriptors at `out`.
+pub(super) fn fd_pipe(ctx: &mut CallCtx, flags: u32, out: u32) -> CallResult {
+    ctx.memory.range(out, 8)?;
+    let ends = ctx.fs.create_pipe(abi::decode_fdflags(flags)?, &mut ctx.meter)?;
+    ctx.memory.write(out, ends.map(u32::to_le_bytes).as_flattened())
 }
 
 /// Checks the descriptor and does nothing else. Syncing the host's disk could block past any deadline.
@@ -101,9 +126,9 @@ fn file_rights(descriptor: &Descriptor, kind: FileType) -> u64 {
 }
 
 pub(super) fn fd_fdstat_set_flags(ctx: &mut CallCtx, fd: u32, flags: u32) -> CallResult {
-    let descriptor = ctx.fs.descriptors.get_mut(fd)?;
-    descriptor.flags = abi::decode_fdflags(flags)?;
-    Ok(())
+    ctx.fs.descriptors.get_mut(fd)?;
+    let flags = abi::decode_fdflags(flags)?;
+    ctx.fs.descriptors.update_shared(fd, |descriptor| descriptor.flags = flags)
 }
 
 pub(super) fn fd_fdstat_set_rights(ctx: &mut CallCtx, fd: u32, _base: u64, _inheriting: u64) -> CallResult {

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::CallCtx;
-use super::abi::APPEND;
+use super::abi::{APPEND, NONBLOCK};
 use super::memory::METERED_CHUNK;
 use crate::errno::{CallResult, Errno, require};
-use crate::fs::{Content, Device, Target};
+use crate::fs::{Content, Device, PipeState, Target};
 use crate::{Stream, prices};
 
 // The values of WASI's `whence`.
@@ -19,13 +19,16 @@ enum Endpoint {
     Stdin,
     Output(Stream),
     File(Content),
+    Pipe(Content),
 }
 
 impl CallCtx<'_> {
     fn endpoint(&self, fd: u32) -> CallResult<Endpoint> {
-        match &self.fs.descriptors.get(fd)?.target {
+        let descriptor = self.fs.descriptors.get(fd)?;
+        match &descriptor.target {
             Target::Stdin => Ok(Endpoint::Stdin),
             Target::Output(stream) => Ok(Endpoint::Output(*stream)),
+            Target::OpenFile(open_file) if descriptor.is_pipe => open_file.content().map(Endpoint::Pipe),
             Target::OpenFile(open_file) => open_file.content().map(Endpoint::File),
             Target::Saved { .. } | Target::Stale => Err(Errno::Badf.into()),
         }
@@ -34,7 +37,7 @@ impl CallCtx<'_> {
     fn is_pipe(&self, endpoint: &Endpoint) -> bool {
         match endpoint {
             Endpoint::Stdin => self.process.input.size().is_none(),
-            Endpoint::Output(_) => true,
+            Endpoint::Output(_) | Endpoint::Pipe(_) => true,
             Endpoint::File(_) => false,
         }
     }
@@ -51,9 +54,20 @@ impl CallCtx<'_> {
     /// Sets the descriptor's offset. Pipes and devices have no offset, so for them this does nothing.
     fn set_offset(&mut self, fd: u32, endpoint: &Endpoint, offset: u64) -> CallResult {
         if !self.is_pipe(endpoint) && !matches!(endpoint, Endpoint::File(Content::Device(_))) {
-            self.fs.descriptors.get_mut(fd)?.offset = offset;
+            self.fs.descriptors.update_shared(fd, |descriptor| descriptor.offset = offset)?;
         }
         Ok(())
+    }
+
+    /// Fails if `fd` is an end of a pipe that cannot be read or written now.
+    fn check_pipe(&self, fd: u32) -> CallResult {
+        let end = self.fs.descriptors.get(fd)?;
+        match end.is_pipe.then(|| self.fs.pipe_state(end)) {
+            Some(PipeState::Blocked) if end.flags & NONBLOCK != 0 => Err(Errno::Again.into()),
+            Some(PipeState::Blocked) => Err(Errno::Inprogress.into()),
+            Some(PipeState::Closed) => require(end.read, Errno::Pipe),
+            Some(PipeState::Ready) | None => Ok(()),
+        }
     }
 
     fn read(
@@ -67,6 +81,7 @@ impl CallCtx<'_> {
         let endpoint = self.endpoint(fd)?;
         let start = self.start(fd, &endpoint, explicit_offset)?;
         require(self.fs.descriptors.get(fd)?.read, Errno::Badf)?;
+        self.check_pipe(fd)?;
         let mut total = 0;
         for range in split_for_metering(self.memory.read_iovecs(iovecs, count, &mut self.meter)?) {
             let buffer = &mut self.memory.0[range.clone()];
@@ -88,6 +103,7 @@ impl CallCtx<'_> {
                     buffer.len()
                 }
                 Endpoint::File(content) => self.fs.read_at(content, offset, buffer, &mut self.meter)?,
+                Endpoint::Pipe(content) => self.fs.read_pipe(fd, content, buffer, &mut self.meter)?,
             };
             self.meter.charge_each(prices::BYTE, count)?;
             total += count;
@@ -115,10 +131,11 @@ impl CallCtx<'_> {
         require(descriptor.write, Errno::Badf)?;
         let endpoint = self.endpoint(fd)?;
         let mut start = self.start(fd, &endpoint, explicit_offset)?;
+        self.check_pipe(fd)?;
         let buffers = self.memory.read_iovecs(iovecs, count, &mut self.meter)?;
         // As on Linux, the append flag overrides even an explicit offset.
-        if let Endpoint::File(content) = &endpoint
-            && descriptor.flags & APPEND != 0
+        if let Endpoint::File(content) | Endpoint::Pipe(content) = &endpoint
+            && (descriptor.flags & APPEND != 0 || descriptor.is_pipe)
             && !buffers.is_empty()
         {
             start = self.fs.size(content, &mut self.meter)?;
@@ -130,7 +147,7 @@ impl CallCtx<'_> {
             match &endpoint {
                 Endpoint::Stdin => return Err(Errno::Badf.into()),
                 Endpoint::Output(stream) => self.process.output.write(*stream, bytes, self.meter.watch)?,
-                Endpoint::File(content) => {
+                Endpoint::File(content) | Endpoint::Pipe(content) => {
                     self.fs.write_at(content, start + total as u64, bytes, &mut self.meter)?
                 }
             }

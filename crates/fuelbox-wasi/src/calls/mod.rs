@@ -10,7 +10,7 @@ mod poll;
 mod process;
 mod table;
 
-pub use table::CALLS;
+pub use table::{CALLS, DUPLICATE, PIPE};
 
 use crate::clock::Clock;
 use crate::errno::{CallError, CallResult};

@@ -4,7 +4,7 @@ use super::CallCtx;
 use super::abi::{self, encode_filestat, rights};
 use super::memory::Memory;
 use crate::errno::CallResult;
-use crate::fs::{Dentry, Descriptor, FileSystem, Follow, OpenOptions, Target};
+use crate::fs::{Content, Dentry, Descriptor, Device, FileSystem, Follow, OpenOptions, Target};
 use crate::fuel::Meter;
 use crate::util::copy_from;
 
@@ -42,7 +42,8 @@ impl CallCtx<'_> {
     /// Reads a path from the guest's memory and resolves it to an existing file.
     fn resolve_existing(&mut self, fd: u32, lookup_flags: u32, path: u32, length: u32) -> CallResult<Dentry> {
         let (base, path) = path_at(self.fs, &self.memory, &mut self.meter, fd, path, length)?;
-        self.fs.resolve(&base, path, follow(lookup_flags), &mut self.meter)?.existing()
+        let lookup = self.fs.resolve(&base, path, follow(lookup_flags), &mut self.meter)?;
+        self.fs.reveal_script(lookup, &mut self.meter)?.existing()
     }
 }
 
@@ -75,7 +76,11 @@ pub(super) fn path_open(
     };
     let fd = ctx.fs.descriptors.lowest_free_fd()?;
     let open_file = ctx.fs.open(&base, path, options, &mut ctx.meter)?;
-    ctx.fs.replace(fd, Descriptor { flags, ..Descriptor::new(Target::OpenFile(open_file), read, write) });
+    if let Ok(Content::Device(Device::Descriptor(stream))) = open_file.content() {
+        ctx.fs.duplicate(stream, fd)?;
+    } else {
+        ctx.fs.replace(fd, Descriptor { flags, ..Descriptor::new(Target::OpenFile(open_file), read, write) });
+    }
     ctx.memory.write(out, &fd.to_le_bytes())
 }
 

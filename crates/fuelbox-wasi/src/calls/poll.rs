@@ -1,4 +1,4 @@
-//! `poll_oneoff`, which sleeps or waits on descriptors. Descriptors are always ready.
+//! `poll_oneoff`, which sleeps or waits on descriptors. All descriptors but pipes are always ready.
 
 use std::time::Duration;
 
@@ -7,6 +7,7 @@ use super::abi::encode_struct;
 use super::memory::field;
 use crate::clock::Clock;
 use crate::errno::{CallError, CallResult, Errno, require};
+use crate::fs::PipeState;
 use crate::prices;
 use crate::stat::FileType;
 
@@ -47,6 +48,7 @@ pub(super) fn poll_oneoff(
         let clock_or_fd = u32::from_le_bytes(field(subscription, 16));
         let event = match kind {
             CLOCK => delay(ctx, clock_or_fd, subscription).map(|delay| Event { delay, ..Event::default() }),
+            FD_READ | FD_WRITE if is_blocked(ctx, clock_or_fd) => continue,
             FD_READ | FD_WRITE => {
                 ready_bytes(ctx, clock_or_fd, kind).map(|bytes| Event { bytes, ..Event::default() })
             }
@@ -60,7 +62,7 @@ pub(super) fn poll_oneoff(
     }
 
     // Wait for the earliest event, and report all the events that occur at that moment.
-    let delay = events.iter().map(|event| event.delay).min().unwrap_or(0);
+    let delay = events.iter().map(|event| event.delay).min().ok_or(Errno::Inprogress)?;
     if ctx.process.real_sleep && delay > 0 {
         ctx.meter.watch.sleep(Duration::from_nanos(delay))?;
     }
@@ -72,6 +74,10 @@ pub(super) fn poll_oneoff(
         slot.copy_from_slice(encode_struct([event.user_data, errno_and_type, event.bytes, 0]).as_flattened());
     }
     ctx.memory.write_size(out_count, events.len())
+}
+
+fn is_blocked(ctx: &CallCtx, fd: u32) -> bool {
+    ctx.fs.descriptors.get(fd).is_ok_and(|end| end.is_pipe && ctx.fs.pipe_state(end) == PipeState::Blocked)
 }
 
 /// Returns the nanoseconds until a clock subscription fires.

@@ -33,6 +33,13 @@ macro_rules! call {
     };
 }
 
+/// `dup` and `dup2`, which WASI lacks: `(from, to, out)`. A `to` of -1 means the lowest free descriptor.
+pub static DUPLICATE: Call = call!(descriptors::fd_duplicate(u32, u32, u32));
+
+/// `pipe2`, which WASI lacks: `(fdflags, out)`. A call that would block on such a pipe fails with `EINPROGRESS`, since only
+/// another thread of the guest can make it ready.
+pub static PIPE: Call = call!(descriptors::fd_pipe(u32, u32));
+
 /// All 46 calls of WASI preview 1. There are no sockets, so the four socket calls only return an errno.
 pub static CALLS: &[Call] = &[
     call!(process::args_get(u32, u32)),

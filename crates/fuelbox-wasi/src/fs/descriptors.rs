@@ -1,5 +1,6 @@
 //! The table of open descriptors.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::FileSystem;
@@ -70,11 +71,26 @@ pub(crate) struct Descriptor {
     pub(crate) flags: u16,
     pub(crate) offset: u64,
     pub(crate) cursor: DirCursor,
+    /// If it has been duplicated, the number that it has in common with its duplicates. They share offset and flags.
+    pub(crate) group: Option<u32>,
+    /// Whether it is an end of a pipe. Its target is then a file in memory that has no name.
+    pub(crate) is_pipe: bool,
 }
 
 impl Descriptor {
     pub(crate) fn new(target: Target, read: bool, write: bool) -> Descriptor {
-        Descriptor { target, read, write, preopen: false, flags: 0, offset: 0, cursor: DirCursor::default() }
+        let cursor = DirCursor::default();
+        Descriptor {
+            target,
+            read,
+            write,
+            preopen: false,
+            flags: 0,
+            offset: 0,
+            cursor,
+            group: None,
+            is_pipe: false,
+        }
     }
 
     pub(super) fn stream(target: Target) -> Descriptor {
@@ -124,6 +140,16 @@ impl Descriptors {
 
     pub(crate) fn get_mut(&mut self, fd: u32) -> Result<&mut Descriptor, Errno> {
         self.0.get_mut(fd as usize).and_then(Option::as_mut).ok_or(Errno::Badf)
+    }
+
+    /// Changes a descriptor and its duplicates.
+    pub(crate) fn update_shared(&mut self, fd: u32, change: impl Fn(&mut Descriptor)) -> CallResult {
+        let descriptor = self.get_mut(fd)?;
+        match descriptor.group {
+            None => change(descriptor),
+            group => self.0.iter_mut().flatten().filter(|other| other.group == group).for_each(change),
+        }
+        Ok(())
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &Descriptor)> {
@@ -186,6 +212,24 @@ impl FileSystem {
         if let Some(ino) = old.and_then(|old| old.memory_file()) {
             self.release(ino);
         }
+    }
+
+    /// Makes `to` another descriptor for what `from` has open, and closes what `to` had.
+    pub(crate) fn duplicate(&mut self, from: u32, to: u32) -> CallResult {
+        let mut copy = self.descriptors.get(from)?.clone();
+        require((to as usize) < MAX_DESCRIPTORS, Errno::Badf)?;
+        if from == to {
+            return Ok(());
+        }
+        // The C library reaches every path through the preopen.
+        require(!self.descriptors.get(to).is_ok_and(|old| old.preopen), Errno::Busy)?;
+        if copy.group.is_none() {
+            let taken: BTreeSet<_> = self.descriptors.iter().filter_map(|(_, other)| other.group).collect();
+            copy.group = (0..).find(|group| !taken.contains(group));
+            self.descriptors.get_mut(from)?.group = copy.group;
+        }
+        self.replace(to, Descriptor { preopen: false, ..copy });
+        Ok(())
     }
 
     pub(crate) fn close(&mut self, fd: u32) -> CallResult {

@@ -12,9 +12,11 @@ mod metadata;
 mod mount_table;
 mod node;
 mod open;
+mod pipe;
 mod preopen;
 mod readdir;
 mod resolve;
+mod script;
 mod tree;
 
 pub(crate) use content::Content;
@@ -24,8 +26,10 @@ pub(crate) use file_data::{CHUNK, FileData};
 pub(crate) use metadata::Stat;
 pub(crate) use node::{Dentry, Device};
 pub(crate) use open::OpenOptions;
+pub(crate) use pipe::PipeState;
 pub(crate) use readdir::DirCursor;
 pub(crate) use resolve::Follow;
+pub(crate) use script::Script;
 pub(crate) use tree::{Ino, Inode, InodeBody, Tree};
 
 use std::collections::BTreeMap;
@@ -55,6 +59,8 @@ pub(crate) struct FileSystem {
     /// Whether the preopen is `/workspace`. If so, a path may not climb out of the directory that it is
     /// relative to, and a new symbolic link may not have an absolute target.
     confined: bool,
+    /// The program's own file, until the program asks for it.
+    pub(crate) script: Option<Script>,
 }
 
 impl FileSystem {
@@ -81,6 +87,7 @@ impl FileSystem {
             limit: 0,
             peak: 0,
             confined: false,
+            script: None,
         }
     }
 
@@ -104,6 +111,7 @@ impl FileSystem {
     /// Ends a turn. Returns the regular files that it wrote, and the sorted paths of those that it deleted.
     pub(crate) fn finish(&mut self) -> (BTreeMap<String, FileContent>, Vec<String>) {
         self.dir_cache = DirCache::default();
+        self.script = None;
         self.take_changes()
     }
 

@@ -27,6 +27,9 @@ impl MountTable {
         let mount_table = [
             ("/dev", Node::SYNTHETIC_DIR),
             ("/dev/null", device(Device::Null)),
+            ("/dev/stderr", device(Device::Descriptor(2))),
+            ("/dev/stdin", device(Device::Descriptor(0))),
+            ("/dev/stdout", device(Device::Descriptor(1))),
             ("/dev/urandom", device(Device::Random)),
             ("/dev/zero", device(Device::Zero)),
             (path::TMP, memory(Tree::TMP)),
@@ -81,7 +84,7 @@ impl MountTable {
     }
 
     /// Adds a mount point, and a synthetic directory for each ancestor that has no entry.
-    fn insert(&mut self, path: String, node: Node) {
+    pub(super) fn insert(&mut self, path: String, node: Node) {
         for (end, _) in path.match_indices('/').skip(1) {
             self.0.entry(path[..end].to_owned().into()).or_insert(Node::SYNTHETIC_DIR);
         }

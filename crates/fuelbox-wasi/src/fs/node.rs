@@ -15,6 +15,8 @@ pub(crate) enum Device {
     Null,
     Zero,
     Random,
+    /// `/dev/stdin` and its like. Opening one duplicates this descriptor.
+    Descriptor(u32),
 }
 
 /// The backend that stores a node.

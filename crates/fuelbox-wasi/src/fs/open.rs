@@ -37,7 +37,10 @@ impl FileSystem {
             Follow::Always if !exclusive => Follow::UnlessTrailingSlash,
             _ => Follow::Never,
         };
-        let lookup = self.resolve(base, guest_path, follow, meter)?;
+        let mut lookup = self.resolve(base, guest_path, follow, meter)?;
+        if !(exclusive || options.create && options.truncate) {
+            lookup = self.reveal_script(lookup, meter)?;
+        }
         if options.create {
             require(lookup.ending != PathEnding::Slash, Errno::Isdir)?;
             if lookup.node.is_none() {

@@ -42,14 +42,50 @@ impl Pack {
 
     /// Returns the contents of the file at a relative, `/`-separated path.
     pub fn read(&self, path: &str) -> Option<&[u8]> {
-        let mut item = self.root()?;
-        for name in path.split('/') {
-            item = self.child(&item, name)?;
-        }
-        match item {
+        match self.find(path)? {
             PackNode::File(range) => self.bytes().get(range),
             PackNode::Directory(_) => None,
         }
+    }
+
+    /// Returns the names at its top level, sorted.
+    pub fn names(&self) -> Vec<&str> {
+        self.names_in("")
+    }
+
+    /// Returns the names in the directory at a relative path, sorted.
+    pub fn names_in(&self, path: &str) -> Vec<&str> {
+        self.find(path)
+            .into_iter()
+            .flat_map(|directory| self.children(directory))
+            .map(|(name, _)| name)
+            .collect()
+    }
+
+    fn find(&self, path: &str) -> Option<PackNode> {
+        path.split_terminator('/').try_fold(self.root()?, |directory, name| self.child(&directory, name))
+    }
+
+    /// Returns the path and the contents of every file. The pack must be one that is known to be undamaged.
+    pub fn files(&self) -> Vec<(String, &[u8])> {
+        let mut files = Vec::new();
+        let mut directories = Vec::from_iter(self.root().map(|root| (String::new(), root)));
+        while let Some((prefix, directory)) = directories.pop() {
+            for (name, item) in self.children(directory) {
+                match item {
+                    PackNode::File(_) => files.push((format!("{prefix}{name}"), self.contents(&item))),
+                    PackNode::Directory(_) => directories.push((format!("{prefix}{name}/"), item)),
+                }
+            }
+        }
+        files
+    }
+
+    fn children(&self, directory: PackNode) -> impl Iterator<Item = (&str, PackNode)> {
+        let records = if let PackNode::Directory(records) = directory { records } else { 0..0 };
+        records
+            .map_while(|index| self.record(index))
+            .filter_map(|(name, item)| Some((str::from_utf8(name).ok()?, item)))
     }
 
     pub(crate) fn root(&self) -> Option<PackNode> {

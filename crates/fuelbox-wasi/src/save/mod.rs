@@ -46,6 +46,11 @@ enum Record<'a> {
     },
     Descriptor(SavedDescriptor<'a>),
     End,
+    /// More about the descriptor in the record before, if it has been duplicated or is an end of a pipe.
+    Sharing {
+        group: Option<u32>,
+        is_pipe: bool,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

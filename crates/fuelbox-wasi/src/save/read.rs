@@ -46,6 +46,7 @@ impl World {
                 Record::Chunk { index, bytes } => loader.chunk(index, bytes)?,
                 Record::Entry { directory, name, ino } => loader.entry(directory, name, ino)?,
                 Record::Descriptor(descriptor) => loader.descriptor(descriptor)?,
+                Record::Sharing { group, is_pipe } => loader.sharing(group, is_pipe)?,
                 Record::End => {
                     let random = Random::restore(seed, position);
                     return Ok(World::between_turns(loader.finish()?, clock, random));
@@ -186,7 +187,18 @@ impl Loader {
             }
         };
         let cursor = cursor.into_owned();
-        self.descriptors.push((fd, Descriptor { target, read, write, preopen, flags, offset, cursor }));
+        let descriptor =
+            Descriptor { preopen, flags, offset, cursor, ..Descriptor::new(target, read, write) };
+        self.descriptors.push((fd, descriptor));
+        Ok(())
+    }
+
+    fn sharing(&mut self, group: Option<u32>, is_pipe: bool) -> Result<(), Error> {
+        let (_, descriptor) = self.descriptors.last_mut().ok_or(DAMAGED)?;
+        let is_first = descriptor.group.is_none() && !descriptor.is_pipe;
+        check(is_first && (group.is_some() || is_pipe) && (!is_pipe || descriptor.memory_file().is_some()))?;
+        descriptor.group = group;
+        descriptor.is_pipe = is_pipe;
         Ok(())
     }
 

@@ -41,11 +41,14 @@ impl World {
             if let Some(ino) = descriptor.memory_file() {
                 writer.inode(ino)?;
             }
-            let &Descriptor { read, write, preopen, flags, offset, .. } = descriptor;
+            let &Descriptor { read, write, preopen, flags, offset, group, is_pipe, .. } = descriptor;
             let target = target(descriptor);
             let cursor = Cow::Borrowed(&descriptor.cursor);
             let saved = SavedDescriptor { fd, target, read, write, preopen, flags, offset, cursor };
             writer.record(&Record::Descriptor(saved))?;
+            if group.is_some() || is_pipe {
+                writer.record(&Record::Sharing { group, is_pipe })?;
+            }
         }
         writer.record(&Record::End)
     }

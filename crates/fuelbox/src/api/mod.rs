@@ -29,6 +29,7 @@ pub use mount::Mount;
 pub use options::Options;
 pub use outcome::{Figure, LineProfile, Metrics, Outcome, ProgramError};
 pub use package::Package;
+pub(crate) use package::{NATIVE_MARK, ResolvedWheel, recorded_paths};
 pub use policy::Policy;
 pub(crate) use policy::{PolicyData, Rules, ShellRules};
 pub use request::Request;

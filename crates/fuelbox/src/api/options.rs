@@ -16,6 +16,7 @@ pub struct Options {
     pub(crate) limits: Limits,
     pub(crate) mounts: Vec<Mount>,
     pub(crate) packages: Vec<Package>,
+    pub(crate) requirements: Vec<String>,
     /// A plugin's files, which take the place of `/workspace`.
     pub(crate) workspace: Option<Package>,
     pub(crate) functions: HostFunctions,
@@ -58,6 +59,15 @@ impl Options {
     /// Makes a package importable.
     pub fn package(mut self, package: Package) -> Self {
         self.packages.push(package);
+        self
+    }
+
+    /// Makes a package importable by its name on PyPI, such as `faker` or `sqlalchemy>=2`, with its dependencies.
+    ///
+    /// The first run that needs it fetches pure-Python wheels through the user's pip or uv. The versions that it finds
+    /// are kept in the cache, so that later runs are offline and repeat.
+    pub fn requirement(mut self, requirement: impl Into<String>) -> Self {
+        self.requirements.push(requirement.into());
         self
     }
 

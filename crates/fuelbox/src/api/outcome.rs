@@ -117,12 +117,32 @@ pub struct ProgramError {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Figure {
-    /// Its media type: `image/png`.
+    /// Its media type: `image/png`, or `application/vnd.plotly.v1+json` for a figure of plotly's.
     pub mime: String,
-    /// The image.
+    /// Its content.
     #[serde(rename = "base64", with = "base64")]
     #[schemars(with = "String")]
     pub data: Bytes,
+}
+
+impl Figure {
+    pub(crate) const PNG: &str = "image/png";
+    /// The media types that a guest may send, each with the ending of a file that holds one.
+    const TYPES: [(&str, &str); 2] = [(Self::PNG, "png"), ("application/vnd.plotly.v1+json", "plotly.json")];
+
+    /// Reads a media type, a line feed and the content.
+    pub(crate) fn from_message(message: &[u8]) -> Option<Self> {
+        Self::TYPES.into_iter().find_map(|(mime, _)| {
+            let data = message.strip_prefix(mime.as_bytes())?.strip_prefix(b"\n")?;
+            Some(Self { mime: mime.to_owned(), data: data.into() })
+        })
+    }
+
+    fn file_name(&self, number: u32) -> String {
+        let ending =
+            Self::TYPES.into_iter().find(|(mime, _)| *mime == self.mime).map_or("bin", |(_, ending)| ending);
+        format!("figure-{number}.{ending}")
+    }
 }
 
 /// What a program used.
@@ -202,10 +222,16 @@ impl Outcome {
     /// Writes the files into `dir`, and the figures as `figure-1.png` and so on. Nothing lands outside `dir`: a
     /// name that could lead out of it, or that Windows cannot hold, is an error after the others are written.
     pub fn save_files(&self, dir: impl AsRef<Path>) -> Result<()> {
-        let free =
-            (1..).map(|number| format!("figure-{number}.png")).filter(|name| !self.files.contains_key(name));
-        let figures: Vec<_> = self.displays.iter().zip(free).collect();
-        let figures = figures.iter().map(|(figure, name)| (name, &figure.data));
+        let mut numbers = 1..;
+        let mut free_name = |figure: &Figure| {
+            numbers
+                .by_ref()
+                .map(|number| figure.file_name(number))
+                .find(|name| !self.files.contains_key(name))
+        };
+        let figures: Vec<_> =
+            self.displays.iter().filter_map(|figure| Some((free_name(figure)?, &figure.data))).collect();
+        let figures = figures.iter().map(|(name, data)| (name, *data));
         let all = self.files.iter().chain(figures).map(|(name, content)| (name.as_str(), content.pieces()));
         fuelbox_wasi::save_files(dir.as_ref(), all).map_err(Error::host_fault)
     }

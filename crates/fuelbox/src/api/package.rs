@@ -1,12 +1,13 @@
 //! Pure-Python packages that the host adds to the guest's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fuelbox_wasi::{Pack, PackBuilder};
+use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::util::{Error, ErrorKind, Result, relative_name, sha256};
@@ -15,22 +16,30 @@ const MAX_BYTES: u64 = 256 << 20;
 const MAX_FILES: usize = 50_000;
 const MAX_DEPTH: usize = 32;
 const NATIVE: [&str; 4] = [".so", ".pyd", ".dll", ".dylib"];
+/// In place of each native file, a package has an empty one with this added to its name.
+pub(crate) const NATIVE_MARK: &str = ".native";
 
 /// A wheel or a folder of Python code, read once and shown to guests read-only. Clones share it.
 #[derive(Clone)]
 pub struct Package {
     pub(crate) pack: Pack,
     pub(crate) digest: Arc<str>,
-    /// The names at its top level.
-    pub(crate) names: Arc<[String]>,
-    /// The lines of its code that import something. They help to choose the image.
-    pub(crate) imports: Arc<str>,
+    /// If it was resolved from requirements, the wheels that it was made from.
+    pub(crate) wheels: Arc<[ResolvedWheel]>,
 }
 
 impl std::fmt::Debug for Package {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Package").field(&self.names).finish()
+        f.debug_tuple("Package").field(&self.pack.names()).finish()
     }
+}
+
+/// A wheel that a requirement was resolved to.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ResolvedWheel {
+    pub(crate) package: String,
+    pub(crate) version: String,
+    pub(crate) sha256: String,
 }
 
 #[derive(Default)]
@@ -42,6 +51,9 @@ struct Files {
 impl Package {
     /// Reads a `.whl` file, a package's own folder (one with an `__init__.py`), or a folder that holds modules and
     /// packages, as `pip install --target` makes.
+    ///
+    /// A wheel must be pure Python. In a folder, the native files that pip has installed are left out: most are
+    /// optional, and importing one of the others raises an error.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Self::read(path).map_err(|error| {
@@ -57,12 +69,25 @@ impl Package {
         let mut files = Files::default();
         if !fs::metadata(path)?.is_dir() {
             files.add_wheel(path)?;
-        } else if path.join("__init__.py").is_file() {
+            files.refuse_native(|_| false)?;
+            return Self::pack(files);
+        }
+        if path.join("__init__.py").is_file() {
             let name = path.canonicalize()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
             files.add_folder(path, &format!("{name}/"))?;
         } else {
             files.add_folder(path, "")?;
         }
+        let records = files.by_name.iter().filter(|(name, _)| name.ends_with(".dist-info/RECORD"));
+        let installed: BTreeSet<_> = records.flat_map(|(_, record)| recorded_paths(record)).collect();
+        files.refuse_native(|name| installed.contains(name) || files.has_source_for(name))?;
+        Self::pack(files)
+    }
+
+    /// Reads wheels that are tagged as pure Python. Some carry a native helper all the same, which is left out.
+    pub(crate) fn of_wheels(paths: &[PathBuf]) -> io::Result<Self> {
+        let mut files = Files::default();
+        paths.iter().try_for_each(|path| files.add_wheel(path))?;
         Self::pack(files)
     }
 
@@ -70,43 +95,57 @@ impl Package {
     pub(crate) fn of_folder(path: &Path) -> io::Result<Self> {
         let mut files = Files::default();
         files.add_folder(path, "")?;
+        files.refuse_native(|_| false)?;
         Self::pack(files)
     }
 
     fn pack(files: Files) -> io::Result<Self> {
-        let mut names: Vec<String> = Vec::new();
         let mut pack = PackBuilder::new();
-        let mut imports = String::new();
         for (name, bytes) in files.by_name {
-            names.extend(name.split('/').next().map(str::to_owned));
-            if name.ends_with(".py") {
-                // Only top-level imports count. Inside functions, libraries import many that they can do without.
-                let text = String::from_utf8_lossy(&bytes);
-                let lines =
-                    text.lines().filter(|line| line.starts_with("import ") || line.starts_with("from "));
-                imports.extend(lines.flat_map(|line| [line, "\n"]));
-            }
             pack.add(&name, bytes).map_err(io::Error::other)?;
         }
-        names.dedup();
         let mut bytes = Vec::new();
         pack.write(&mut bytes)?;
         let digest = sha256(&bytes).into();
         let pack = Pack::new(Arc::new(bytes)).map_err(io::Error::other)?;
-        Ok(Self { pack, digest, names: names.into(), imports: imports.into() })
+        Ok(Self { pack, digest, wheels: Arc::default() })
     }
 }
 
+/// The paths that a distribution's `RECORD` lists.
+pub(crate) fn recorded_paths(record: &[u8]) -> Vec<String> {
+    // A line is CSV, and ends with a digest and a size.
+    let path = |line: &str| Some(line.rsplitn(3, ',').nth(2)?.trim_matches('"').replace('\\', "/"));
+    String::from_utf8_lossy(record).lines().filter_map(path).collect()
+}
+
 impl Files {
-    fn add(&mut self, name: String, content: impl Read) -> io::Result<()> {
-        if NATIVE.iter().any(|ending| name.to_lowercase().ends_with(ending)) {
-            return Err(io::Error::other(format!(
+    /// Fails if there is a native file that cannot be done without.
+    fn refuse_native(&self, is_optional: impl Fn(&str) -> bool) -> io::Result<()> {
+        let mut native = self.by_name.keys().filter_map(|name| name.strip_suffix(NATIVE_MARK));
+        native.find(|name| is_native(name) && !is_optional(name)).map_or(Ok(()), |name| {
+            Err(io::Error::other(format!(
                 "{name} is native code. The sandbox runs only WebAssembly and cannot load extension modules; use a \
                  pure-Python wheel (one named *-none-any.whl)"
-            )));
+            )))
+        })
+    }
+
+    /// Whether the extension module at this path has its source beside it.
+    fn has_source_for(&self, path: &str) -> bool {
+        let name_at = path.rfind('/').map_or(0, |slash| slash + 1);
+        let stem = name_at + path[name_at..].find('.').unwrap_or_default();
+        self.by_name.contains_key(&format!("{}.py", &path[..stem]))
+    }
+
+    fn add(&mut self, mut name: String, content: impl Read) -> io::Result<()> {
+        let mut most = MAX_BYTES - self.bytes + 1;
+        if is_native(&name) {
+            name += NATIVE_MARK;
+            most = 0;
         }
         let mut bytes = Vec::new();
-        self.bytes += content.take(MAX_BYTES - self.bytes + 1).read_to_end(&mut bytes)? as u64;
+        self.bytes += content.take(most).read_to_end(&mut bytes)? as u64;
         if self.bytes > MAX_BYTES || self.by_name.len() >= MAX_FILES {
             return Err(io::Error::other("it holds over 256 MB or 50,000 files; mount large data instead"));
         }
@@ -152,4 +191,8 @@ impl Files {
         }
         Ok(())
     }
+}
+
+fn is_native(name: &str) -> bool {
+    NATIVE.iter().any(|ending| name.to_lowercase().ends_with(ending))
 }

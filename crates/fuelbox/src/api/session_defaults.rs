@@ -22,7 +22,8 @@ pub struct SessionDefaults {
     pub metadata: Map<String, Value>,
     /// The seed that the session's randomness starts from. Later turns go on from the turn before.
     pub seed: Option<u64>,
-    /// The time that the session's clock starts at.
+    /// The time that the session's clock starts at. It then stands still between turns; otherwise each turn starts at the
+    /// present.
     pub start_time: Option<Timestamp>,
 }
 

@@ -1,34 +1,24 @@
-//! Getting a pinned wheel, through the user's own pip or uv: they know the user's index and proxy.
+//! Getting a wheel that is pinned by its digest.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use fuelbox_fork::ForkSafeMutex;
 use serde::Deserialize;
 use zip::ZipArchive;
 
-use super::Cache;
+use super::{Cache, pip};
+use crate::api::ResolvedWheel;
 use crate::util::{Error, ErrorKind, Result, sha256};
-
-/// The ways to start pip, in the order that they are tried.
-const PIPS: [&[&str]; 6] = [
-    &["python3", "-I", "-m", "pip"],
-    &["python", "-I", "-m", "pip"],
-    &["py", "-I", "-m", "pip"],
-    &["pip3"],
-    &["pip"],
-    &["uv", "tool", "run", "pip"],
-];
 
 /// A wheel on PyPI, pinned by its digest.
 #[derive(Deserialize)]
 pub(crate) struct Wheel {
-    package: String,
-    version: String,
+    pub(crate) package: String,
+    pub(crate) version: String,
     pub(crate) sha256: String,
     /// The size of a guest's wheel. That of a package has at most [`SMALL_MEGABYTES`].
     megabytes: Option<u32>,
@@ -37,10 +27,17 @@ pub(crate) struct Wheel {
     pub(crate) platform: Option<String>,
 }
 
-const SMALL_MEGABYTES: u32 = 10;
+const SMALL_MEGABYTES: u32 = 128;
+
+impl From<&ResolvedWheel> for Wheel {
+    fn from(wheel: &ResolvedWheel) -> Self {
+        let ResolvedWheel { package, version, sha256 } = wheel.clone();
+        Self { package, version, sha256, megabytes: None, platform: Some(pip::PURE_PYTHON.1.to_owned()) }
+    }
+}
 
 /// A name in the form that compares equal for every spelling of a distribution's name, and that a wheel's file has.
-fn normalise(name: &str) -> String {
+pub(crate) fn normalise(name: &str) -> String {
     name.to_lowercase().replace(['-', '.'], "_")
 }
 
@@ -49,13 +46,15 @@ impl Wheel {
         format!("{}=={}", self.package, self.version)
     }
 
-    /// The arguments that make `pip download` get these wheels. They are only unpacked, so the version of the host's
-    /// Python does not matter.
+    /// The arguments that make `pip download` get these wheels.
     fn pip_arguments(wheels: &[&Self]) -> Vec<String> {
-        let flags = ["--no-deps", "--only-binary=:all:", "--python-version=3.14"].map(str::to_owned);
-        let platform =
-            wheels.iter().find_map(|wheel| wheel.platform.as_ref()).map(|tag| format!("--platform={tag}"));
-        flags.into_iter().chain(platform).chain(wheels.iter().map(|wheel| wheel.requirement())).collect()
+        let platform = wheels.iter().find_map(|wheel| wheel.platform.as_deref());
+        // The pinned wheels that have extension modules are built for the version before the guest's.
+        let python = if platform == Some(pip::PURE_PYTHON.1) { pip::PURE_PYTHON.0 } else { "3.14" };
+        pip::wheel_flags(python, platform)
+            .into_iter()
+            .chain(wheels.iter().map(|wheel| wheel.requirement()))
+            .collect()
     }
 
     /// Whether this is a spelling of its distribution's name.
@@ -132,21 +131,19 @@ impl Wheel {
 
 fn download(cache: &Cache, wheel: &Wheel, missing: &[&Wheel]) -> Result<Vec<u8>> {
     // The name is fixed, so that the next download clears what a killed one left. The entry's lock protects it.
-    let folder = cache.dir()?.join(format!("{}.download", wheel.package));
+    let folder = cache.dir()?.join(format!("{}.download", wheel.entry()));
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir(&folder).map_err(|error| cache.error(error))?;
     let attempt = || run_pip(wheel, &folder, missing);
-    let bytes = if cache.verify { attempt() } else { unless_it_just_failed(wheel, attempt) }.and_then(|()| {
-        let found = fs::read_dir(&folder).ok().and_then(|mut entries| entries.next()?.ok());
-        wheel.read(&found.ok_or_else(|| Error::install("pip reported success but saved no wheel"))?.path())
-    });
+    let saved = if cache.verify { attempt() } else { unless_it_just_failed(wheel, attempt) };
+    let bytes = saved.and_then(|path| wheel.read(&path));
     let _ = fs::remove_dir_all(&folder);
     bytes
 }
 
 /// Repeats the error of a slow attempt for a while. Where the network drops packets, pip takes minutes to give up, and a
 /// program could otherwise hold a server's thread for that long with every request.
-fn unless_it_just_failed(wheel: &Wheel, attempt: impl FnOnce() -> Result<()>) -> Result<()> {
+fn unless_it_just_failed(wheel: &Wheel, attempt: impl FnOnce() -> Result<PathBuf>) -> Result<PathBuf> {
     const SLOW: Duration = Duration::from_secs(5);
     const REMEMBERED: Duration = Duration::from_secs(300);
     static FAILURES: ForkSafeMutex<BTreeMap<String, (Instant, Error)>> = ForkSafeMutex::new(BTreeMap::new());
@@ -167,32 +164,14 @@ fn unless_it_just_failed(wheel: &Wheel, attempt: impl FnOnce() -> Result<()>) ->
 }
 
 /// Downloads a wheel into a folder. If that fails, the error says how to get all that are `missing`.
-fn run_pip(wheel: &Wheel, folder: &Path, missing: &[&Wheel]) -> Result<()> {
-    let command = |pip: &[&str]| {
-        let mut command = Command::new(pip[0]);
-        command.args(&pip[1..]).stdin(Stdio::null());
-        command
-    };
-    let mut cause = "neither pip nor uv is on the PATH".to_owned();
-    // -I also hides a pip that was installed for one user, which the plain `pip` commands then find.
-    let works =
-        |pip: &&[&str]| command(pip).arg("--version").output().is_ok_and(|done| done.status.success());
-    if let Some(pip) = PIPS.into_iter().find(works) {
-        let flags = ["download", "--quiet", "--no-input", "--disable-pip-version-check", "--dest"];
-        match command(pip).args(flags).arg(folder).args(Wheel::pip_arguments(&[wheel])).output() {
-            Ok(done) if done.status.success() => return Ok(()),
-            Ok(done) => {
-                let said = String::from_utf8_lossy(&done.stderr);
-                cause =
-                    format!("pip said: {}", said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or(""));
-            }
-            Err(error) => cause = error.to_string(),
-        }
-    }
-    Err(Error::install(format!(
-        "cannot download {}: {cause}. Run `pip download {}` where that works, then `fuelbox setup --from WHEEL` \
-         here, for each wheel or for their folder",
-        wheel.requirement(),
-        Wheel::pip_arguments(missing).join(" ")
-    )))
+fn run_pip(wheel: &Wheel, folder: &Path, missing: &[&Wheel]) -> Result<PathBuf> {
+    pip::download(folder, &Wheel::pip_arguments(&[wheel])).map_err(|failure| {
+        Error::install(format!(
+            "cannot download {}: {}. Run `pip download {}` where that works, then `fuelbox setup --from WHEEL` here, \
+             for each wheel or for their folder",
+            wheel.requirement(),
+            failure.cause,
+            Wheel::pip_arguments(missing).join(" ")
+        ))
+    })
 }

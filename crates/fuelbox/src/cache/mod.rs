@@ -8,6 +8,7 @@ mod background;
 pub(crate) mod bundle;
 mod download;
 pub(crate) mod folders;
+mod pip;
 mod progress;
 mod prune;
 mod stamp;
@@ -21,7 +22,8 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use background::Cancelled;
 use background::Patience;
-pub(crate) use download::Wheel;
+pub(crate) use download::{Wheel, normalise};
+pub(crate) use pip::download_newest;
 pub use progress::Progress;
 pub(crate) use progress::Reporter;
 pub use prune::CacheUsage;
@@ -78,6 +80,11 @@ impl Cache {
     /// The cache in a folder of this one.
     pub(crate) fn subfolder(&self, name: &str) -> Result<Self> {
         Ok(Self { dir: self.dir()?.join(name).into(), usable: None, ..self.clone() })
+    }
+
+    /// The same, for entries that are kept only up to a total size. Those that were used longest ago go first.
+    pub(crate) fn bounded_subfolder(&self, name: &str) -> Result<Self> {
+        Ok(Self { usable: Some(Vec::new), ..self.subfolder(name)? })
     }
 
     /// Explains a failure to read or write the cache.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::stdin_log::MAX_AUDITED_BYTES;
 use super::{Plan, StdinLog};
-use crate::api::{Bytes, Outcome, ProgramError, Request, Rules};
+use crate::api::{Bytes, Outcome, ProgramError, Request, ResolvedWheel, Rules};
 use crate::util::{Digest, digest, sha256};
 
 /// The newest version of [`Audit`].
@@ -26,6 +26,9 @@ pub(crate) struct Audit<R = Request> {
     pub(crate) rules: Rules,
     pub(crate) real_sleep: bool,
     pub(crate) raw_buffers: bool,
+    /// The wheels that its requirements were resolved to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) wheels: Vec<ResolvedWheel>,
     /// Why it cannot be replayed, if it cannot.
     pub(crate) obstacle: Option<String>,
     /// The [`fingerprint`] of its outcome.
@@ -73,7 +76,7 @@ pub(super) fn write(plan: &Plan, outcome: &Outcome, stdin_log: &StdinLog) -> Str
         (plan.session_id.is_some(), "it was a turn of a session, and depends on the turns before it"),
         (job.options.workspace.is_some(), "it ran a plugin, whose files are not stored"),
         (job.mounts().next().is_some(), "it had a mount, and the files there are not stored"),
-        (job.packages().next().is_some(), "it had added packages, which are not stored"),
+        (job.granted_packages().next().is_some(), "it had added packages, which are not stored"),
         (!job.options.functions.is_empty(), "it had host functions, whose replies are not stored"),
         (
             outcome.status == Status::Timeout,
@@ -92,6 +95,7 @@ pub(super) fn write(plan: &Plan, outcome: &Outcome, stdin_log: &StdinLog) -> Str
         rules: job.policy.0.rules.clone(),
         real_sleep: !job.policy.0.instant_sleep,
         raw_buffers: job.options.raw_buffers,
+        wheels: job.packages().flat_map(|(_, package)| package.wheels.to_vec()).collect(),
         obstacle: obstacles.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why.to_owned()),
         outcome: fingerprint(outcome),
     };

@@ -22,7 +22,7 @@ pub(crate) use blocking::spawn_run;
 pub use builder::EngineBuilder;
 use fuelbox_metrics::{Location, Recorder};
 pub(crate) use outcome::outcome;
-pub(crate) use plan::{Plan, SessionScope};
+pub(crate) use plan::{Plan, SessionScope, now};
 use result_cache::CachedResult;
 pub(crate) use run::{InstanceState, RunContext, RunReport, Target, run};
 use running::Registry;
@@ -134,7 +134,12 @@ impl Engine {
             RunContext { cache: self.cache(), control, stdin_log: stdin_log.clone(), gauge: Arc::default() };
         let mut outcome = {
             let _registration = self.0.running.register(plan, &context.gauge);
-            run(context)?
+            match plan.install_packages(&self.cache().cancelled_by(&context.control.cancel)) {
+                Err(error) if error.is_caused_by::<Cancelled>() => {
+                    outcome(plan, RunReport::cancelled_before_start(plan.session_id.is_some()))
+                }
+                installed => installed.and_then(|()| run(context))?,
+            }
         };
         let metrics = &outcome.metrics;
         tracing::info!(

@@ -5,7 +5,7 @@ use fuelbox_wasi::Stop;
 use serde_json::Value;
 
 use super::{Plan, RunReport};
-use crate::api::{Bytes, Figure, Metrics, Outcome, ProgramError, ResolvedLimits};
+use crate::api::{Bytes, Metrics, Outcome, ProgramError, ResolvedLimits};
 use crate::util::{MB, milliseconds};
 use crate::vm::{Abort, Ending};
 
@@ -50,11 +50,7 @@ pub(crate) fn outcome(plan: &Plan, run: RunReport) -> Outcome {
         error,
         files: world.files.into_iter().map(|(name, content)| (name, Bytes::from_file(content))).collect(),
         deleted: world.deleted,
-        displays: guest
-            .figures
-            .into_iter()
-            .map(|data| Figure { mime: "image/png".to_owned(), data })
-            .collect(),
+        displays: guest.figures,
         metrics: Metrics {
             fuel: run.fuel,
             wall_ms: milliseconds(run.wall),

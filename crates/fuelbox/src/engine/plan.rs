@@ -1,7 +1,7 @@
 //! A request and its policy, with every choice made. A plan never changes once it is made.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fuelbox_wasi::World;
 use jiff::Timestamp;
@@ -13,7 +13,7 @@ use crate::api::{
 };
 use crate::cache::Cache;
 use crate::guests::{Job, JobKind, Language, Languages, OptionalKey, Runner, runtime_id};
-use crate::util::{Error, ErrorKind, FieldError, Result, sha256};
+use crate::util::{Error, ErrorKind, FieldError, Result, get_or_try_init, sha256};
 
 /// Where the clock of a profiled run starts, unless it is told otherwise: 2025-01-01.
 const PROFILE_TIME: Timestamp = Timestamp::constant(1_735_689_600, 0);
@@ -28,6 +28,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) limits: ResolvedLimits,
     pub(crate) seed: u64,
     pub(crate) start_time: Timestamp,
+    /// Whether the start time was given, and is not simply the present.
+    pub(crate) has_fixed_time: bool,
     pub(crate) metadata: &'a Map<String, Value>,
 }
 
@@ -89,7 +91,7 @@ impl<'a> Plan<'a> {
         let seed = fixed_seed.or(request.profile.then_some(0)).map_or_else(random_seed, Ok)?;
         let fixed_time =
             request.start_time.or(defaults.and_then(|own| own.start_time)).or(policy.0.start_time);
-        let start_time = fixed_time.or(request.profile.then_some(PROFILE_TIME)).unwrap_or_else(now);
+        let fixed_time = fixed_time.or(request.profile.then_some(PROFILE_TIME));
 
         let mut preload = request.preload.clone();
         if language.traits().takes(OptionalKey::Preload) {
@@ -110,6 +112,7 @@ impl<'a> Plan<'a> {
                 program,
                 preload,
                 saved_runner,
+                installed: OnceLock::new(),
             },
             language,
             runtime_id: runtime_id(language, saved_runner),
@@ -117,7 +120,8 @@ impl<'a> Plan<'a> {
             session_id: session.map(|session| session.id),
             limits: limits.resolve(),
             seed,
-            start_time,
+            start_time: fixed_time.unwrap_or_else(now),
+            has_fixed_time: fixed_time.is_some(),
             metadata,
         })
     }
@@ -182,9 +186,20 @@ impl<'a> Plan<'a> {
         self.start_time.as_nanosecond() as u64
     }
 
+    /// Has the language install the job's packages, unless it has. They follow from the plan and the cached resolution of
+    /// its requirements.
+    pub(crate) fn install_packages(&self, cache: &Cache) -> Result<()> {
+        if self.job.granted_packages().next().is_none() && self.job.requirements().is_empty() {
+            return Ok(());
+        }
+        let _fork_guard = fuelbox_fork::guard();
+        get_or_try_init(&self.job.installed, || self.language.install_packages(cache, &self.job)).map(drop)
+    }
+
     /// Puts the guest's own files into a world that is new or newly loaded, and its packages and mounts.
     pub(crate) fn mount_all(&self, cache: &Cache, world: &mut World) -> Result<()> {
         fuelbox_fork::guarded(|| self.language.mount_stdlib(cache, world))?;
+        self.install_packages(cache)?;
         let invalid = |prefix: &str, error| Error::wrap(ErrorKind::InvalidRequest, prefix, error);
         let workspace = self.job.options.workspace.iter().map(|files| ("/workspace".to_owned(), files));
         for (folder, package) in workspace.chain(self.job.packages()) {
@@ -246,7 +261,7 @@ fn random_seed() -> Result<u64> {
 }
 
 /// The present in whole microseconds, which every store and JSON reader gives back unchanged.
-fn now() -> Timestamp {
+pub(crate) fn now() -> Timestamp {
     Timestamp::from_microsecond(Timestamp::now().as_microsecond().max(0)).unwrap_or_default()
 }
 

@@ -1,6 +1,8 @@
 //! What a language is asked to run.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use fuelbox_json::Meter;
 use serde_json::Value;
@@ -23,6 +25,8 @@ pub(crate) struct Job<'a> {
     pub(crate) preload: Vec<String>,
     /// In a session that was loaded from a file, the runner that is in its memory.
     pub(crate) saved_runner: Option<&'a Runner>,
+    /// The packages that the host grants, once the language has installed them.
+    pub(crate) installed: OnceLock<Vec<Package>>,
 }
 
 #[derive(Clone, Copy)]
@@ -61,9 +65,17 @@ impl Job<'_> {
         self.policy.0.mounts.iter().chain(&self.options.mounts)
     }
 
-    /// Each package, with its folder in the guest.
+    pub(crate) fn granted_packages(&self) -> impl Iterator<Item = &Package> {
+        self.policy.0.packages.iter().chain(&self.options.packages)
+    }
+
+    pub(crate) fn requirements(&self) -> BTreeSet<&str> {
+        self.policy.0.requirements.iter().chain(&self.options.requirements).map(|text| text.trim()).collect()
+    }
+
+    /// Each installed package, with its folder in the guest.
     pub(crate) fn packages(&self) -> impl Iterator<Item = (String, &Package)> {
-        let packages = self.policy.0.packages.iter().chain(&self.options.packages);
+        let packages = self.installed.get().into_iter().flatten();
         packages.enumerate().map(|(index, package)| (format!("/packages/{index}"), package))
     }
 }

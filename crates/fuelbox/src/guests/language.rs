@@ -9,7 +9,7 @@ use fuelbox_wasi::World;
 use serde::{Deserialize, Serialize};
 
 use super::{Job, JobKind};
-use crate::api::{Bytes, Request, Runtime, SessionDefaults};
+use crate::api::{Bytes, Package, Request, Runtime, SessionDefaults};
 use crate::cache::{Cache, Wheel};
 use crate::util::{Error, FieldError, Result, digest};
 use crate::vm::{Ending, GuestModule, Run, Sandbox, SharedRun, Snapshot, host_version};
@@ -82,6 +82,11 @@ pub(crate) trait Language: Send + Sync {
     }
 
     // Starting a sandbox.
+
+    /// Makes the job's packages and requirements ready to be mounted.
+    fn install_packages(&self, _cache: &Cache, job: &Job) -> Result<Vec<Package>> {
+        Ok(job.granted_packages().cloned().collect())
+    }
 
     /// Puts the guest's own files into a new world.
     fn mount_stdlib(&self, _cache: &Cache, _world: &mut World) -> Result<()> {

@@ -14,7 +14,8 @@ use fuelbox_wasi::World;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Session, State};
+use super::Session;
+use super::state::{SessionClock, State};
 use crate::api::{Options, Request, ResolvedLimits, Runtime, SessionDefaults, check_start};
 use crate::engine::{Engine, InstanceState, Plan, TransactionalSandbox};
 use crate::guests::{BaseImage, JobKind, Language, Languages, Runner, Saving};
@@ -53,6 +54,9 @@ pub(crate) struct History {
     turns: u32,
     seed: u64,
     start_time: Timestamp,
+    /// Whether the session was given its start time. Files from before ABI 2 do not say.
+    #[serde(default)]
+    has_fixed_time: Option<bool>,
 }
 
 /// What the session started from.
@@ -121,6 +125,7 @@ impl History {
             turns: state.turns,
             seed: state.seed(),
             start_time: state.start_time(),
+            has_fixed_time: Some(state.clock == SessionClock::Fixed),
         }
     }
 }
@@ -237,6 +242,9 @@ impl Session {
             State::from_parts(sandbox, language, &self.defaults, history.seed, history.start_time);
         state.saved_runner = Some(Arc::new(runner));
         state.turns = history.turns;
+        // The present was taken with its microseconds, while people give whole seconds.
+        let was_fixed = history.has_fixed_time.unwrap_or(history.start_time.subsec_nanosecond() == 0);
+        state.clock = if was_fixed || plan.has_fixed_time { SessionClock::Fixed } else { SessionClock::Live };
         Ok(Some(state))
     }
 }

@@ -60,6 +60,11 @@ impl Engine {
             name: record.policy.clone(),
             rules: audit.rules,
             instant_sleep: !audit.real_sleep,
+            requirements: audit
+                .wheels
+                .iter()
+                .map(|wheel| format!("{}=={}", wheel.package, wheel.version))
+                .collect(),
             ..PolicyData::default()
         }));
         let options =

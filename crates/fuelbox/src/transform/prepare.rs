@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fuelbox_guests::protocol::operation;
+use fuelbox_guests::protocol::{callback, operation};
 use rayon::prelude::*;
 use serde::Deserialize;
 use wasmtime::{Result, ensure};
@@ -44,7 +44,11 @@ impl<'a> Recipe<'a> {
 
     /// Identifies the module that [`prepare`] makes from that module. Unlike the digest, it covers that code too.
     pub(crate) fn output_id(&self, original: &str) -> String {
-        digest([&self.digest(original), super::source_digest(), &format!("{:?}", operation::ALL)])
+        digest([
+            &self.digest(original),
+            super::source_digest(),
+            &format!("{:?}", [operation::ALL, callback::ALL]),
+        ])
     }
 }
 
@@ -85,7 +89,9 @@ impl<'a> Patched<'a> {
             });
         }
         let mut symbols = recipe.symbols.clone();
-        symbols.extend(operation::ALL.iter().map(|&(name, number)| (name.to_owned(), number)));
+        symbols.extend(
+            operation::ALL.iter().chain(callback::ALL).map(|&(name, number)| (name.to_owned(), number)),
+        );
         let names = Assembler { functions, symbols, memory: initial_memory(original)? };
 
         for text in &recipe.patches {

@@ -12,7 +12,7 @@ use wasmtime::{Caller, Linker};
 use super::memory::words::slice;
 use super::store::{with_run, with_run_or_block};
 use super::{Abort, FunctionCalls, Run, StoreData};
-use crate::api::{Bytes, ProgramError};
+use crate::api::{Bytes, Figure, ProgramError};
 
 const CALL_FUEL: u64 = 500;
 /// The price of reading a node of JSON, on top of that of its bytes.
@@ -64,7 +64,7 @@ pub(crate) struct GuestReport {
     /// The result as JSON, checked and on one line.
     pub(crate) result: Option<String>,
     pub(crate) buffers: Vec<Bytes>,
-    pub(crate) figures: Vec<Bytes>,
+    pub(crate) figures: Vec<Figure>,
     /// The address of its entry function, which it sends when an image is ready.
     pub(crate) entry: Option<u32>,
 }
@@ -186,7 +186,11 @@ fn receive(run: &mut Run, kind: u32, body: &[u8]) -> wasmtime::Result<Bytes> {
         }
         message::FIGURE => {
             charge_output(MIN_OUTPUT_CHARGE)?;
-            report.figures.push(body.into());
+            report.figures.push(Figure { mime: Figure::PNG.to_owned(), data: body.into() });
+        }
+        message::DISPLAY => {
+            charge_output(MIN_OUTPUT_CHARGE)?;
+            report.figures.push(Figure::from_message(body).ok_or(MALFORMED)?);
         }
         message::VIOLATION => {
             let (message, line) = parse_control(body)?;

@@ -8,12 +8,14 @@ use fuelbox_wasi::{Cancel, Fuel, Stdin, Turn, Watch, World};
 
 use super::memory::{Image, write_sparse};
 use super::{Channel, Ending, GuestReport, MemoryBudget, Run, RunHooks, Sandbox, SharedRun};
-use crate::api::{Bytes, UNLIMITED_FUEL};
+use crate::api::Bytes;
 use crate::cache::Cache;
 use crate::util::{Error, Result, lock};
 
 /// No image is larger than this.
 pub(crate) const MAX_IMAGE_BYTES: usize = 384 << 20;
+/// Several times what the largest image takes. It ends the import of an added package that would never end.
+const MAX_FUEL: u64 = 500_000_000_000;
 /// 2025-01-01, in nanoseconds.
 const BUILD_TIME: u64 = 1_735_689_600_000_000_000;
 
@@ -35,7 +37,12 @@ pub(crate) fn temporary_image(cache: &Cache, memory: &[u8]) -> Result<Arc<Image>
     Image::temporary(cache.dir()?, memory, memory.len()).map(Arc::new).map_err(|error| cache.error(error))
 }
 
-/// A run of our own code during set-up. It has generous limits, and must end by sending `READY`.
+/// The cause of the error of a [`TrustedRun`] whose guest did not end as it should.
+#[derive(Debug, thiserror::Error)]
+#[error("the guest failed")]
+pub(crate) struct GuestFailed;
+
+/// A run that fills the cache. It has generous limits, and must end by sending `READY`.
 pub(crate) struct TrustedRun {
     pub(crate) run: SharedRun,
 }
@@ -63,7 +70,7 @@ impl TrustedRun {
         channel.job = job;
         let run = Run {
             world,
-            fuel: Fuel { used: 0, limit: UNLIMITED_FUEL },
+            fuel: Fuel { used: 0, limit: MAX_FUEL },
             memory: MemoryBudget::new(0, 0, MAX_IMAGE_BYTES),
             channel,
             hooks: Box::new(hooks),
@@ -83,6 +90,7 @@ impl TrustedRun {
             return Ok(std::mem::take(&mut run.channel.report));
         }
         let stderr = String::from_utf8_lossy(&run.world.finish(0).stderr).into_owned();
-        Err(Error::install(format!("the {language} guest failed to start ({ending:?}): {stderr}")))
+        Err(Error::install(format!("the {language} guest failed to start ({ending:?}): {stderr}"))
+            .caused_by(GuestFailed))
     }
 }

@@ -24,7 +24,7 @@ pub(crate) use compiler::{EngineSettings, code_entry, compile, new_engine};
 pub(crate) use ending::{Abort, Ending};
 pub(crate) use functions::FunctionCalls;
 pub(crate) use hostcall::{Channel, GuestReport, ResultRules};
-pub(crate) use image_builder::{MAX_IMAGE_BYTES, TrustedRun, cached_image, temporary_image};
+pub(crate) use image_builder::{GuestFailed, MAX_IMAGE_BYTES, TrustedRun, cached_image, temporary_image};
 pub(crate) use instance::{GuestInstance, GuestModule, MemoryKind};
 pub(crate) use limiter::{MemoryBudget, TABLE_ELEMENT};
 pub(crate) use pool::Pool;

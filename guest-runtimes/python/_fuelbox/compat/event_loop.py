@@ -6,21 +6,24 @@ from contextlib import suppress
 from typing import Any
 
 from ..hooks import after_import
+from .posix_functions import POLL_INTERVAL
 
 
 @after_import("asyncio.selector_events")
 def _wait_on_a_lock(module: Any) -> None:
-    class Selector(module.selectors._BaseSelectorImpl):
+    class Selector(module.selectors.SelectSelector):
         def __init__(self) -> None:
             super().__init__()
             self.asleep = _thread.allocate_lock()
             self.asleep.acquire()
 
         def select(self, timeout: float | None = None) -> list[tuple[Any, int]]:
-            # The only descriptors are files and standard streams, which count as always ready.
-            ready = [(key, key.events) for key in self._fd_to_key.values()]
+            ready: list[tuple[Any, int]] = super().select(0) if self._fd_to_key else []
             if ready:
                 timeout = 0
+            elif self._fd_to_key:
+                # Only a pipe can fail to be ready, and another thread may fill it.
+                timeout = POLL_INTERVAL if timeout is None else min(timeout, POLL_INTERVAL)
             self.asleep.acquire(timeout=-1 if timeout is None else max(timeout, 0))
             return ready
 

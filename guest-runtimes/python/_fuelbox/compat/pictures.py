@@ -59,17 +59,3 @@ def _pass_images_to_webp(plugin: Any) -> None:
         return SimpleNamespace(getim=lambda: convert(image))
 
     plugin._convert_frame = convert_frame
-
-
-@after_import("PIL.PdfParser")
-def _read_pdf_without_mmap(module: Any) -> None:
-    """Pillow maps the file that it is about to write a PDF to, and the guest has no `mmap`."""
-
-    def contents(file: Any) -> bytes:
-        position = file.tell()
-        file.seek(0)
-        data: bytes = file.read() if file.readable() else b""
-        file.seek(position)
-        return data
-
-    module.PdfParser.get_buf_from_file = staticmethod(contents)

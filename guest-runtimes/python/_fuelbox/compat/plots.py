@@ -1,4 +1,4 @@
-"""Sends figures to the host as PNGs: those that the program shows, and those that it leaves open."""
+"""Sends figures to the host: those that the program shows, and those of matplotlib that it leaves open."""
 
 import io
 import sys
@@ -120,3 +120,17 @@ def _patch_pillow(module: Any) -> None:
         hostcall.send(protocol.FIGURE, file.getvalue())
 
     module.Image.show = show
+
+
+@after_import("plotly.io._renderers")
+def _patch_plotly(module: Any) -> None:
+    @wraps(module.show)
+    def show(fig: Any, renderer: str | None = None, validate: bool = True, **kwargs: object) -> None:
+        from plotly.io.json import to_json_plotly
+
+        figure = module.validate_coerce_fig_to_dict(fig, validate)
+        if "config" in kwargs:
+            figure["config"] = kwargs["config"]
+        hostcall.send(protocol.DISPLAY, b"application/vnd.plotly.v1+json\n" + to_json_plotly(figure).encode())
+
+    module.show = show

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Buffer
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
@@ -44,8 +45,15 @@ def _add_pbkdf2(module: Any) -> None:
     module.__all__ += ("pbkdf2_hmac",)
 
 
-def _resource() -> ModuleType:
-    """Make a `resource` module, for programs that raise RLIMIT_STACK before they recurse. It enforces no limit."""
+def add_module(name: str, doc: str, members: dict[str, Any]) -> None:
+    """Add a module that looks like one of the standard library's."""
+    module = sys.modules[name] = ModuleType(name, doc)
+    file = f"{LIBRARY}/{name}.pyc"
+    vars(module).update(members, __file__=file, __spec__=ModuleSpec(name, None, origin=file))
+
+
+def _add_resource() -> None:
+    """Add `resource`, for programs that raise RLIMIT_STACK before they recurse. It enforces no limit."""
     limits: dict[int, tuple[int, int]] = {}
 
     def getrlimit(resource: int, /) -> tuple[int, int]:
@@ -55,12 +63,16 @@ def _resource() -> ModuleType:
         soft, hard = pair
         limits[resource] = soft, hard
 
-    module = ModuleType("resource", "Limits are remembered and not enforced: the sandbox has its own.")
     names = "CPU", "FSIZE", "DATA", "STACK", "CORE", "RSS", "NPROC", "NOFILE", "MEMLOCK", "AS"
-    vars(module).update({f"RLIMIT_{name}": number for number, name in enumerate(names)})
-    vars(module).update(RLIM_INFINITY=-1, error=OSError, getrlimit=getrlimit, setrlimit=setrlimit)
-    module.__file__ = f"{LIBRARY}/resource.pyc"
-    return module
+    members: dict[str, Any] = {f"RLIMIT_{name}": number for number, name in enumerate(names)}
+    members.update(RLIM_INFINITY=-1, error=OSError, getrlimit=getrlimit, setrlimit=setrlimit)
+    add_module("resource", "Limits are remembered and not enforced: the sandbox has its own.", members)
 
 
-sys.modules["resource"] = _resource()
+_add_resource()
+
+
+@after_import("_collections_abc")
+def _hash_sets_as_frozensets(module: Any) -> None:
+    """The original repeats a frozenset's hash in Python, but with the word size that `sys.maxsize` suggests."""
+    module.Set._hash = lambda self: hash(frozenset(self))

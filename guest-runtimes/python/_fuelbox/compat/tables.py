@@ -3,6 +3,7 @@
 The code is in `adapters/_fuelbox_arrow`. It is imported only when a file needs it, since it may have to be fetched.
 """
 
+import sys
 from functools import wraps
 from importlib import import_module
 from typing import Any
@@ -32,3 +33,11 @@ def _add_feather(module: Any) -> None:
         import_module("_fuelbox_arrow").feather.write(*args, **kwargs)
 
     module.read_feather, module.to_feather = read_feather, to_feather
+
+
+@after_import("pytz")
+def _introduce_pytz(pytz: Any) -> None:
+    """pandas looks for pytz once, as it is imported, and would otherwise take its zones for dateutil's."""
+    for name in "pandas._libs.tslibs.timezones", "pandas.io._util":
+        if name in sys.modules:
+            vars(sys.modules[name])["pytz"] = pytz

@@ -1,12 +1,21 @@
-"""Makes sockets and subprocesses, which the sandbox does not have, fail with errors that say so."""
+"""Makes what the sandbox does not have fail with errors that say so: sockets, subprocesses and missing packages."""
 
 import errno
+import os
+import sys
+from functools import wraps
 from typing import Any, NoReturn
 
+from .. import protocol
 from ..hooks import after_import
+from ..origin import ADDED
 
 _NO_NETWORK = "the sandbox has no network and no sockets; pass data in as files"
-_NO_PROCESSES = "the sandbox has no subprocesses and cannot run other programs"
+_NO_PROCESSES = "the sandbox has no subprocesses and cannot run other programs, pip among them"
+_NO_PIP = (
+    f"The sandbox has no pip. It has the standard library and {', '.join(protocol.PACKAGES)}. Only its host can add a "
+    "package, which must be pure Python, with `--with NAME` or `requirements`."
+)
 
 
 def _no_network(*args: object, **kwargs: object) -> NoReturn:
@@ -28,12 +37,20 @@ def _refuse_sockets(module: Any) -> None:
         setattr(module, name, _no_network)
 
 
-@after_import("urllib.request")
-def _refuse_https(module: Any) -> None:
-    def https_open(handler: object, request: object) -> NoReturn:
-        raise module.URLError(OSError(errno.ENOTSUP, _NO_NETWORK))
+@after_import("http.client")
+def _add_https(module: Any) -> None:
+    """Libraries name this class as they are imported, and `urllib.request` builds on it. It fails to connect."""
 
-    module.UnknownHandler.https_open = https_open
+    class HTTPSConnection(module.HTTPConnection):
+        __module__, __qualname__ = module.__name__, "HTTPSConnection"
+        default_port = module.HTTPS_PORT
+
+        def __init__(self, host: str, port: int | None = None, *, context: object = None, **options: object) -> None:
+            super().__init__(host, port, **options)
+            self._context = context
+
+    vars(module).update(HTTPSConnection=HTTPSConnection, _create_https_context=lambda http_version: None)
+    module.__all__.append("HTTPSConnection")
 
 
 @after_import("subprocess")
@@ -45,7 +62,36 @@ def _refuse_subprocesses(module: Any) -> None:
 def _refuse_programs(module: Any) -> None:
     # Libraries test for functions such as `os.fork` with hasattr, so those must stay missing. Only the message changes.
     def missing(name: str) -> NoReturn:
-        reason = f": {_NO_PROCESSES}" if name.startswith(("fork", "spawn", "posix_spawn", "wait", "pipe")) else ""
+        reason = f": {_NO_PROCESSES}" if name.startswith(("fork", "spawn", "posix_spawn", "wait")) else ""
         raise AttributeError(f"module 'os' has no attribute {name!r}{reason}")
 
     vars(module).update(system=_no_processes, execv=_no_processes, execve=_no_processes, __getattr__=missing)
+
+
+def _is_native(module: str) -> bool:
+    """Whether the host left this module out of an added package. It leaves an empty file, named `*.native`."""
+    *parents, name = module.split(".")
+    for package in sys.path:
+        if isinstance(package, str) and package.startswith(ADDED) and os.path.isdir(folder := "/".join([package, *parents])):
+            if any(file.startswith(f"{name}.") and file.endswith(".native") for file in os.listdir(folder)):
+                return True
+    return False
+
+
+@after_import("traceback")
+def _explain_missing_modules(module: Any) -> None:
+    """The original advises enabling a virtual environment."""
+    initialise = module.TracebackException.__init__
+
+    @wraps(initialise)
+    def explain(self: Any, exc_type: Any, exc_value: Any, *args: object, **kwargs: object) -> None:
+        initialise(self, exc_type, exc_value, *args, **kwargs)
+        if isinstance(exc_value, ModuleNotFoundError):
+            self._str = self._str.partition(". Site initialization is disabled")[0]
+            name = exc_value.name
+            if isinstance(name, str) and _is_native(name):
+                self._str += ". It is native code, which the sandbox cannot load."
+            elif isinstance(name, str) and name.isidentifier() and name not in sys.stdlib_module_names:
+                self._str += f". {_NO_PIP}"
+
+    module.TracebackException.__init__ = explain

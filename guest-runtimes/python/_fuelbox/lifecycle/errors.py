@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from .. import hostcall, protocol
+from ..libc.errors import WORKSPACE_HINT, is_foreign
 from ..tracebacks import hide_runner
 
 type SendSummary = Callable[[dict[str, object]], object]
@@ -20,6 +21,7 @@ def report(error: BaseException, file: str, send_summary: SendSummary = _send_to
     if isinstance(error, SystemExit):
         return _exit(error, file, send_summary)
     hide_runner(error)
+    _point_to_workspace(error)
     text = _format(error)
     send_summary(_summary(error, file, text))
     sys.last_exc = error
@@ -37,6 +39,14 @@ def report(error: BaseException, file: str, send_summary: SendSummary = _send_to
         failure = "".join(traceback.format_exception(second))
         _print(f"Error in sys.excepthook:\n{failure}\nOriginal exception was:\n{text}")
     return 1
+
+
+def _point_to_workspace(error: BaseException) -> None:
+    """Add a note to an error that a library has worded itself, about a folder that only other machines have."""
+    if isinstance(error, OSError) and WORKSPACE_HINT not in (text := _text(error)):
+        paths = (word.strip("\"'") for word in text[:1000].split())
+        if any(map(is_foreign, paths)):
+            error.add_note(f"{WORKSPACE_HINT.capitalize()}.")
 
 
 def _format(error: BaseException) -> str:

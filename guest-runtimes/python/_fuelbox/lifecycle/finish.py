@@ -15,12 +15,15 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from .. import hostcall, protocol
+from ..compat import mapped_files
 from ..origin import is_users_file
 from ..tracebacks import hide_runner
 
 is_file = type.__instancecheck__.__get__(_IOBase)
 _run_exit_functions = atexit._run_exitfuncs
 _sleep = time.sleep
+# Every run checks this, so it is the plain set inside the weak one.
+_lent_maps = vars(mapped_files.lent)["data"]
 # The order in which files are closed, outermost layer first. Other wrappers, such as GzipFile, have 1.
 _CLOSE_ORDER: dict[type, int] = {TextIOWrapper: 0, BufferedWriter: 2, BufferedRandom: 2, FileIO: 3}
 # Globals of these types are left in place at the end, because a finalizer may need them.
@@ -103,6 +106,8 @@ def _call_on_each(files: list[Any], method: str) -> None:
 
 
 def _flush_streams() -> None:
+    if _lent_maps:
+        mapped_files.write_back_all()
     for name in "stdout", "stderr":
         try:  # noqa: SIM105
             getattr(sys, name).flush()

@@ -7,6 +7,7 @@ import sys
 from _sitebuiltins import Quitter, _Helper
 
 from .. import hooks
+from ..libc import errors, memory
 from ..origin import LIBRARY
 from . import pinned, process, shell_loader
 from .patch_order import PATCH_ORDER
@@ -24,13 +25,19 @@ def boot() -> None:
     vars(builtins).update(exit=Quitter("exit", "Ctrl-D"), quit=Quitter("quit", "Ctrl-D"), help=_Helper())
     process.open_streams()
     sys.meta_path.append(pinned.Finder)
+    memory.install()
+    errors.install()
     hooks.install(PATCH_ORDER)
     shell_loader.remember_import_state()
 
 
-def warm(source: str) -> None:
+def run_script(source: str, arguments: object = None) -> None:
+    exec(compile(source, "<fuelbox warm>", "exec"), {"__name__": "warm", "ARGUMENTS": arguments})
+
+
+def warm(source: str, arguments: object) -> None:
     """Run an image's script, and leave the memory ready to be saved."""
-    exec(compile(source, "<fuelbox warm>", "exec"), {"__name__": "warm"})
+    run_script(source, arguments)
     sys.path_importer_cache.pop(process.WORKSPACE, None)
     shell_loader.remember_import_state()
     gc.collect()

@@ -61,7 +61,7 @@ def enter() -> None:
 def _build(job: dict[str, Any]) -> None:
     """Do a job that fills the host's cache: warm an image, or compile a package or the shell."""
     if "warm" in job:
-        image.warm(job["warm"])
+        image.warm(job["warm"], job.get("arguments"))
     elif "bytecode" in job:
         pinned.compile_for_host(job["bytecode"])
     else:

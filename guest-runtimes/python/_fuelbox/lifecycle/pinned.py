@@ -4,9 +4,11 @@ import marshal
 import sys
 from collections.abc import Iterable
 from importlib.machinery import ModuleSpec, PathFinder
+from types import FrameType
 from typing import Any
 
 from .. import hostcall, protocol
+from ..origin import LIBRARY
 
 _external: Any = sys.modules["_frozen_importlib_external"]
 # The flags of a `.pyc` file that is never compared with its source, and the hash that it then does not need.
@@ -16,6 +18,8 @@ _MAX_NAME = 64
 
 # The folders of the packages that have been mounted.
 _folders: list[str] = []
+# The top-level modules that the guest's libraries have looked for in vain as they started.
+not_found: set[str] = set()
 
 
 def _mount(name: str) -> list[str]:
@@ -28,12 +32,28 @@ def _mount(name: str) -> list[str]:
     return [folder] if folder else []
 
 
+def _is_library_starting() -> bool:
+    """Whether the innermost module that is being imported is one of the guest's own.
+
+    Those look for packages that they can do without, and that must not fetch one.
+    """
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame is not None and frame.f_code.co_filename.startswith(LIBRARY)
+
+
 class Finder:
     """The last finder on `sys.meta_path`, so that the program's own modules and the host's packages come first."""
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, _mount(name)) if path is None else None
+        if path is not None:
+            return None
+        if _is_library_starting():
+            not_found.add(name)
+            return None
+        return PathFinder.find_spec(name, _mount(name))
 
     @staticmethod
     def find_distributions(context: Any = None) -> Iterable[Any]:
@@ -54,7 +74,7 @@ def compile_for_host(paths: list[str]) -> None:
             source = file.read()
         try:
             code = compile(source, path, "exec", dont_inherit=True)
-        except SyntaxError, ValueError:
+        except SyntaxError, ValueError, RecursionError, MemoryError:
             # Importing it will raise the same error. Packages do carry such files, as templates or test data.
             continue
         hostcall.send(protocol.ATTACH, _external.cache_from_source(path).encode())

@@ -8,7 +8,8 @@ from importlib.machinery import FrozenImporter
 from types import ModuleType
 from typing import Any
 
-from ..origin import LIBRARY, PINNED
+from ..libc import time_zone
+from ..origin import ADDED, LIBRARY, PINNED
 
 WORKSPACE = "/workspace"
 
@@ -87,6 +88,7 @@ def update_environment(variables: Mapping[str, str]) -> None:
             environ[name] = value
         else:
             environ._data[environ.encodekey(name)] = environ.encodevalue(value)
+    time_zone.tzset()
 
 
 def set_folders(folders: list[tuple[str, list[str]]]) -> None:
@@ -97,7 +99,7 @@ def set_folders(folders: list[tuple[str, list[str]]]) -> None:
         sys.path_importer_cache.pop(folder, None)
         for name in names:
             module = name.removesuffix(".py")
-            if _is_preloaded(module) and (module != name or os.path.isfile(f"{folder}/{name}/__init__.py")):
+            if _is_preloaded(module, folder) and (module != name or os.path.isfile(f"{folder}/{name}/__init__.py")):
                 for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == module]:
                     del sys.modules[loaded]
 
@@ -109,7 +111,8 @@ def search_workspace() -> None:
     set_folders([(WORKSPACE, names)])
 
 
-def _is_preloaded(name: str) -> bool:
+def _is_preloaded(name: str, shadowing_folder: str = WORKSPACE) -> bool:
     if name not in sys.modules or name in _STARTED_WITH or FrozenImporter.find_spec(name):
         return False
-    return (getattr(sys.modules[name], "__file__", None) or "").startswith((LIBRARY, PINNED))
+    folders = (LIBRARY, PINNED) if shadowing_folder.startswith(ADDED) else (LIBRARY, PINNED, ADDED)
+    return (getattr(sys.modules[name], "__file__", None) or "").startswith(folders)

@@ -25,6 +25,7 @@ _GENERATORS = {
 # The function that reseeds each generator. It holds the generator itself, so it works whatever the program does to
 # `sys.modules`.
 _seeders: dict[str, Callable[[], object]] = {}
+_of_added_packages: set[str] = set()
 
 
 def reseed() -> None:
@@ -52,9 +53,12 @@ def _numpy(module: Any) -> None:
     _seeders["numpy"] = partial(_seed_legacy, module.mtrand._rand)
 
 
-def register_generator(generator: Any) -> None:
-    """Also reseed this numpy `RandomState` or `Generator`. An image's script calls it for those that have no name."""
-    _seeders[str(id(generator))] = partial(_seed_legacy if hasattr(generator, "seed") else _seed_pcg, generator)
+def register_generator(generator: Any, is_added: bool = False) -> None:
+    """Also reseed this `random.Random`, or numpy's `RandomState` or `Generator`. An image's script calls it."""
+    for_numpy = _seed_legacy if hasattr(generator, "seed") else _seed_pcg
+    _seeders[str(id(generator))] = partial(_seed_twister if hasattr(generator, "getstate") else for_numpy, generator)
+    if is_added:
+        _of_added_packages.add(str(id(generator)))
 
 
 def _seed_legacy(generator: Any) -> None:
@@ -74,7 +78,7 @@ def make_reseeding_cheap() -> None:
     Only the generators that programs use are kept. If numpy is loaded, their states are from now on overwritten with
     random bytes directly; without numpy there is no way to get a view of an object's memory.
     """
-    for name in _seeders.keys() - {"random._inst", "numpy", "tempfile"}:
+    for name in _seeders.keys() - {"random._inst", "numpy", "tempfile"} - _of_added_packages:
         del _seeders[name]
     for name, seeder in _seeders.items():
         if "numpy" in sys.modules and isinstance(seeder, partial):

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, NoReturn
 import matplotlib
 import numpy as np
 from matplotlib import ft2font
+
+from _fuelbox.compat import cjk_fonts
 from PIL import Image
 
 HAVE_RAQM = HAVE_FRIBIDI = HAVE_HARFBUZZ = True
@@ -50,8 +52,11 @@ class _Box(NamedTuple):
 def getfont(
     path: str | bytes, size: float, index: int = 0, encoding: str = "", data: bytes = b"", layout_engine: int = 1
 ) -> Font:
+    name = os.fsdecode(path)
+    if not data and not os.path.exists(name):
+        index = cjk_fonts.face_named(name) or index
     try:
-        face = ft2font.FT2Font(io.BytesIO(data) if data else _find(os.fsdecode(path)), face_index=index)
+        face = ft2font.FT2Font(io.BytesIO(data) if data else _find(name), face_index=index)
         if encoding:
             face.select_charmap(int.from_bytes(encoding.encode()))
         face.set_size(size, 72)
@@ -61,10 +66,12 @@ def getfont(
 
 
 def _find(path: str) -> str:
-    """Return the path, or else that of matplotlib's font of that name, such as the DejaVu that most systems have."""
+    """Return the path, or else that of the sandbox's font for that name, such as the DejaVu that most systems have."""
     for candidate in path, os.path.join(matplotlib.get_data_path(), "fonts/ttf", os.path.basename(path)):
         if os.path.isfile(candidate):
             return candidate
+    if cjk_fonts.face_named(path) is not None:
+        return cjk_fonts.font_path()
     raise OSError(f"cannot open resource {path!r}; the sandbox has 'DejaVuSans.ttf' and matplotlib's other fonts")
 
 

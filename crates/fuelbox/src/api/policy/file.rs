@@ -27,6 +27,7 @@ struct PolicyFile {
     runtimes: Option<Vec<String>>,
     mounts: Vec<String>,
     packages: Vec<String>,
+    requirements: Vec<String>,
     limits: Limits,
     max_limits: Limits,
     imports: Imports,
@@ -130,6 +131,7 @@ pub(super) fn read(
             .packages
             .push(Package::open(folder.join(package)).map_err(|error| format!("`packages`: {error}"))?);
     }
+    policy.requirements.extend(file.requirements);
     Ok(policy)
 }
 

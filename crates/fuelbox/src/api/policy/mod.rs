@@ -36,6 +36,7 @@ pub(crate) struct PolicyData {
     pub(crate) preload: Vec<String>,
     pub(crate) mounts: Vec<Mount>,
     pub(crate) packages: Vec<Package>,
+    pub(crate) requirements: Vec<String>,
 }
 
 static BUILT_IN: LazyLock<Vec<Policy>> = LazyLock::new(|| {

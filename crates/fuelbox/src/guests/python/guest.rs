@@ -6,13 +6,14 @@ use std::sync::{Arc, OnceLock};
 use fuelbox_wasi::{Pack, World};
 use wasmtime::Engine;
 
+use super::added::Recent;
 use super::hostcall::{self, PythonHooks};
 use super::images::Images;
 use super::job::WrittenJob;
 use super::profile::Profiler;
 use super::{GuestSpec, library, linking, manifest};
-use crate::api::Bytes;
-use crate::cache::Cache;
+use crate::api::{Bytes, Package};
+use crate::cache::{Cache, normalise};
 use crate::guests::{BaseImage, Job, Template};
 use crate::util::{Error, Result, load_once};
 use crate::vm::memory::Image;
@@ -34,6 +35,8 @@ pub(in crate::guests) struct PythonGuest {
     pub(in crate::guests) images: Images,
     pub(in crate::guests) shell_images: Images,
     pub(in crate::guests) shell_code: OnceLock<Bytes>,
+    pub(super) added_packages: Recent<Package>,
+    pub(super) added_images: Recent<Arc<Image>>,
 }
 
 /// The guest's code and its library.
@@ -84,6 +87,8 @@ impl PythonGuest {
             images: Images::default(),
             shell_images: Images::default(),
             shell_code: OnceLock::new(),
+            added_packages: Recent::default(),
+            added_images: Recent::default(),
         })
     }
 
@@ -117,6 +122,16 @@ impl PythonGuest {
             cache.interruptibly(move |cache| guest.compiled(cache).map(drop))?;
         }
         world.attach("/usr", self.compiled(cache)?.library.clone()).map_err(Error::host_fault)
+    }
+
+    /// The normalised name and the version of each distribution that the guest has. Those of one pinned package form
+    /// a group, and any other is a group by itself.
+    pub(super) fn distributions(&self, cache: &Cache) -> Result<Vec<Vec<(String, String)>>> {
+        let bundled = library::distributions(&self.compiled(cache)?.library).map(|one| vec![one]);
+        let pinned = self.spec.catalog().packages().map(|(_, package)| {
+            package.wheels.iter().map(|wheel| (normalise(&wheel.package), wheel.version.clone())).collect()
+        });
+        Ok(bundled.chain(pinned).collect())
     }
 
     pub(super) fn snapshot(&self, cache: &Cache, image: &Arc<Image>) -> Result<Snapshot> {

@@ -1,12 +1,12 @@
-//! The host calls and messages that only Python has: threads, timers, CPU time, kernels, linking and the shell's code.
-//! [`fuelbox_guests::protocol`] describes each.
+//! The host calls and messages that only Python has: threads, timers, CPU time, kernels, pipes, linking and the
+//! shell's code. [`fuelbox_guests::protocol`] describes each.
 
 use std::any::Any;
 use std::sync::Arc;
 use std::task::Poll;
 
 use fuelbox_guests::protocol::{message, operation};
-use fuelbox_wasi::FUEL_PER_NS;
+use fuelbox_wasi::{Call, DUPLICATE, FUEL_PER_NS, PIPE};
 use serde_json::json;
 use wasmtime::{Caller, Linker};
 
@@ -168,6 +168,8 @@ pub(crate) fn dispatch(
         operation::THROW => 0,
         operation::LINK => return Ok(Poll::Pending),
         operation::FIND_EXTENSION => linking::find_extension(run, memory, a, b, c),
+        operation::DUPLICATE => call_world(&DUPLICATE, run, memory, [a, b, c])?,
+        operation::PIPE => call_world(&PIPE, run, memory, [a, b, c])?,
         operation::SEND if a == message::MOUNT_PACKAGE => {
             let folder = linking::mount_package(run, memory, b, c)?;
             hostcall::set_reply(run, folder.into())?
@@ -175,6 +177,10 @@ pub(crate) fn dispatch(
         _ => hostcall::dispatch(run, memory, arguments)?,
     };
     Ok(Poll::Ready(answer))
+}
+
+fn call_world(call: &Call, run: &mut Run, memory: &mut [u8], arguments: [u32; 3]) -> wasmtime::Result<u32> {
+    Ok(call.run(&mut run.world, memory, &mut run.fuel, &arguments.map(u64::from))?.into())
 }
 
 fn block(run: &mut Run, wait: Wait) -> wasmtime::Result<Poll<u32>> {

@@ -74,13 +74,26 @@ impl PythonGuest {
         name: &str,
         shell_code: Bytes,
     ) -> Result<Sandbox> {
+        let job = json!({ "warm": file(&format!("python/warm/{name}.py")) });
+        self.warm_up_with(cache, parent, &job, &[], shell_code)
+    }
+
+    /// The same for any job, with packs mounted at these folders.
+    pub(super) fn warm_up_with(
+        self: &Arc<Self>,
+        cache: &Cache,
+        parent: Option<&Arc<Image>>,
+        job: &Value,
+        mounts: &[(String, Pack)],
+        shell_code: Bytes,
+    ) -> Result<Sandbox> {
         let mut sandbox = match parent {
             Some(parent) => Sandbox::new(&self.snapshot(cache, parent)?)?,
             None => self.boot(cache)?,
         };
         let entry = word(sandbox.slot.bytes(), self.spec.cpython().entry);
-        let job = json!({ "warm": file(&format!("python/warm/{name}.py")) });
-        self.run_trusted(cache, &mut sandbox, &job, shell_code, async |main, run| {
+        self.run_trusted(cache, &mut sandbox, job, shell_code, async |main, run| {
+            mount(run, mounts)?;
             main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
             use_up_heap(main, run).await
         })?;
@@ -96,23 +109,21 @@ impl PythonGuest {
     ) -> Result<Bytes> {
         let sources: Map<_, _> =
             modules.into_iter().map(|(path, text)| (path.to_owned(), text.into())).collect();
-        let mut buffers = self.run_build_job(cache, &json!({ "compile": sources }), None)?;
+        let mut buffers = self.run_build_job(cache, &json!({ "compile": sources }), &[])?;
         buffers.pop().ok_or_else(|| Error::install("the Python guest returned no compiled code"))
     }
 
-    /// Runs a job on the smallest image, with a pack mounted at a folder if one is given. Returns the job's buffers.
+    /// Runs a job on the smallest image, with packs mounted at these folders. Returns the job's buffers.
     pub(super) fn run_build_job(
         self: &Arc<Self>,
         cache: &Cache,
         job: &Value,
-        mount: Option<(&str, Pack)>,
+        mounts: &[(String, Pack)],
     ) -> Result<Vec<Bytes>> {
         let mut sandbox = Sandbox::new(&self.snapshot(cache, self.image(cache, 0)?)?)?;
         let entry = word(sandbox.slot.bytes(), self.spec.cpython().entry);
         let report = self.run_trusted(cache, &mut sandbox, job, Bytes::default(), async |main, run| {
-            if let Some((folder, pack)) = mount {
-                lock(run).world.attach(folder, pack)?;
-            }
+            mount(run, mounts)?;
             main.call::<u32, u32>(run, "fuelbox_enter", entry).await?;
             Ok(())
         })?;
@@ -153,6 +164,10 @@ impl PythonGuest {
         let ending = self.compiled(cache)?.drive(sandbox, run, async |instance| main(instance, run).await)?;
         trusted.finish("Python", ending)
     }
+}
+
+fn mount(run: &SharedRun, mounts: &[(String, Pack)]) -> wasmtime::Result<()> {
+    Ok(mounts.iter().try_for_each(|(folder, pack)| lock(run).world.attach(folder, pack.clone()))?)
 }
 
 /// Allocates all of the free heap but the spare. Otherwise a program could use it without the memory limit noticing.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fuelbox_wasi::World;
+use fuelbox_wasi::{Pack, World};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -138,7 +138,7 @@ impl<'a> Program<'a> {
             shell: None,
             safety: None,
             functions: job.options.functions.keys().map(String::as_str).collect(),
-            folders: job.packages().map(|(folder, package)| (folder, package.names.to_vec())).collect(),
+            folders: package_folders(job),
             large_workspace: false,
         }
     }
@@ -155,6 +155,13 @@ impl<'a> Program<'a> {
         }
         Ok(WrittenJob { json, file: self.file })
     }
+}
+
+/// The folder of each added package, with the names in it that can be imported.
+pub(super) fn package_folders(job: &Job) -> Vec<(String, Vec<String>)> {
+    let is_importable = |name: &&str| !name.strip_suffix(".py").unwrap_or(name).contains('.');
+    let names = |pack: &Pack| pack.names().into_iter().filter(is_importable).map(str::to_owned).collect();
+    job.packages().map(|(folder, package)| (folder, names(&package.pack))).collect()
 }
 
 fn to_json(job: &impl Serialize) -> Result<Vec<u8>> {
@@ -177,18 +184,9 @@ fn keys_of(json: &[u8]) -> Result<Vec<String>> {
 }
 
 /// The script's path. It has the same name whatever the caller's file is called, or its fuel would depend on that.
-///
-/// The file is really there only if the source seems to read it, so that other programs find just their own files.
 fn script_file(job: &Job, world: &mut World) -> String {
-    const READS_ITSELF: [&str; 4] =
-        ["open(__file__", "Path(__file__).read", "Path(__file__).open", "open(sys.argv[0]"];
     let name = if world.workspace_has("main.py") { "__main__.py" } else { "main.py" };
-    let in_memory = job.mounts().all(|mount| mount.guest.trim_end_matches('/') != "/workspace");
-    if in_memory && !world.workspace_has(name) && READS_ITSELF.iter().any(|sign| job.source().contains(sign))
-    {
-        // If it does not fit, the program gets a FileNotFoundError.
-        let _ = world.put_file(name, job.source().as_bytes());
-    }
+    world.put_script(name, job.source().as_bytes());
     format!("/workspace/{name}")
 }
 

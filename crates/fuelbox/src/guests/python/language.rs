@@ -7,7 +7,7 @@ use fuelbox_wasi::World;
 use super::{
     PythonGuest, choose_image, job, library, likely_image, linking, manifest, runner_id, stopped_line,
 };
-use crate::api::{Bytes, Request, Runtime};
+use crate::api::{Bytes, Package, Request, Runtime};
 use crate::cache::{Cache, Wheel};
 use crate::guests::language::{OptionalKey, Traits};
 use crate::guests::shell::{self, Shell};
@@ -96,12 +96,19 @@ impl Language for Python {
         self.0.images.get(likely_image(request)).is_some()
     }
 
+    fn install_packages(&self, cache: &Cache, job: &Job) -> Result<Vec<Package>> {
+        self.0.install_added(cache, job)
+    }
+
     fn mount_stdlib(&self, cache: &Cache, world: &mut World) -> Result<()> {
         self.0.mount_stdlib(cache, world)
     }
 
     fn template(&self, cache: &Cache, job: &Job, world: &World) -> Result<(Template, BaseImage)> {
         let index = choose_image(job, world, || true);
+        if let Some(template) = self.0.added_template(cache, job, index, None)? {
+            return Ok(template);
+        }
         let image = match self.0.images.get(index) {
             Some(image) => Arc::clone(image),
             None => {

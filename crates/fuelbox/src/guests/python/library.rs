@@ -8,7 +8,7 @@ use fuelbox_wasi::{Pack, PackBuilder};
 use zip::ZipArchive;
 
 use super::spec::Artifacts;
-use crate::cache::Cache;
+use crate::cache::{Cache, normalise};
 use crate::util::{Error, Result};
 use crate::vm::memory::map_file;
 
@@ -31,6 +31,14 @@ pub(super) fn library(cache: &Cache, wheel: &Artifacts) -> Result<Pack> {
             unzip(&mut pack, LIBRARY, Cursor::new(source)).map_err(Error::install)?;
             Ok(pack)
         })
+    })
+}
+
+/// The normalised name and the version of each distribution in the library.
+pub(super) fn distributions(library: &Pack) -> impl Iterator<Item = (String, String)> {
+    library.names_in(LIBRARY).into_iter().filter_map(|folder| {
+        let (name, version) = folder.strip_suffix(".dist-info")?.split_once('-')?;
+        Some((normalise(name), version.to_owned()))
     })
 }
 

@@ -28,6 +28,9 @@ pub(crate) struct ImageSpec {
     parent: Option<String>,
     #[serde(default)]
     pub(super) provides: Vec<String>,
+    /// The top-level modules outside the standard library that the libraries which it adds import, or try to.
+    #[serde(default)]
+    pub(super) looks_for: Vec<String>,
     /// Whether set-up also builds its twin that has the shell loaded.
     #[serde(default)]
     pub(crate) prebuild_shell: bool,
@@ -45,6 +48,13 @@ impl Manifest {
         self.images.iter().position(|image| image.name == name)
     }
 
+    /// The images that lead to this one, from the first to itself.
+    pub(super) fn lineage(&self, image: usize) -> Vec<usize> {
+        let mut lineage = Vec::from_iter(std::iter::successors(Some(image), |&child| self.parent(child)));
+        lineage.reverse();
+        lineage
+    }
+
     pub(super) fn parent(&self, image: usize) -> Option<usize> {
         self.image_named(self.images[image].parent.as_deref()?)
     }
@@ -53,7 +63,8 @@ impl Manifest {
 /// The path and source of each of the runner's modules, as `boot.py` takes them.
 pub(super) fn runner_modules() -> impl Iterator<Item = (String, String)> {
     let written = files_in("python/_fuelbox", "py").into_iter().map(|(path, text)| (path, text.to_owned()));
-    let generated = ("protocol.py", protocol::python_module());
+    let generated =
+        ("protocol.py", format!("{}PACKAGES = {:?}\n", protocol::python_module(), manifest().packages));
     written.chain([generated]).map(|(path, text)| (format!("_fuelbox/{path}"), text))
 }
 

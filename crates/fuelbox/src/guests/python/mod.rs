@@ -1,5 +1,7 @@
 //! The Python guest: CPython, with its runner from `guest-runtimes/python`.
 
+mod added;
+mod bytecode;
 pub(crate) mod cpython;
 mod driver;
 mod guest;

@@ -14,7 +14,7 @@ use fuelbox_wasi::World;
 use super::language::{OptionalKey, Traits};
 use super::python::{self, Python, PythonGuest, manifest};
 use super::{BaseImage, Job, Language, Packages, Template, runtime_id};
-use crate::api::{Request, Runtime};
+use crate::api::{Package, Request, Runtime};
 use crate::cache::Cache;
 use crate::util::Result;
 use crate::vm::{Ending, Run, Sandbox, SharedRun};
@@ -71,12 +71,20 @@ impl Language for Shell {
         self.0.shell_images.get(python::likely_image(request)).is_some()
     }
 
+    fn install_packages(&self, cache: &Cache, job: &Job) -> Result<Vec<Package>> {
+        self.0.install_added(cache, job)
+    }
+
     fn mount_stdlib(&self, cache: &Cache, world: &mut World) -> Result<()> {
         self.0.mount_stdlib(cache, world)
     }
 
     fn template(&self, cache: &Cache, job: &Job, world: &World) -> Result<(Template, BaseImage)> {
         let index = select::choose_image(job, world);
+        let shell_code = || bytecode(&self.0, cache).cloned();
+        if let Some(template) = self.0.added_template(cache, job, index, Some((runner_id(), &shell_code)))? {
+            return Ok(template);
+        }
         let image = match self.0.shell_images.get(index) {
             Some(image) => Arc::clone(image),
             None => {

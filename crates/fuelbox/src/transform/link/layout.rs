@@ -16,6 +16,9 @@ pub(crate) struct Layout {
     /// Functions that belong to the core, although they lie in a part's range.
     #[serde(default)]
     core_functions: Vec<u32>,
+    /// Functions of ours that get slots in the table, straight after the guest's own.
+    #[serde(default)]
+    pub(super) own_functions: Vec<String>,
     /// The first has the number 1.
     #[serde(rename = "part")]
     pub(crate) parts: Vec<Part>,

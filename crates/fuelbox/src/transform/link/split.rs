@@ -20,6 +20,8 @@ use crate::transform::prepare::Patched;
 
 /// The function of ours that has the host link the part whose number it is given.
 const LINK_PART: &str = "fuelbox_link_part";
+/// The symbol by which patches know the slot of the first of [`Layout::own_functions`].
+const OWN_SLOTS: &str = "own_slots";
 
 pub(crate) struct Split<'a> {
     pub(super) patched: Patched<'a>,
@@ -51,12 +53,26 @@ impl<'a> Split<'a> {
         let shared = Shared { memory_pages: outline.memory_pages, table_slots };
         let owners = layout.owners(patched.module.function_count());
         let mut split = Self { patched, outline, api, shared, layout, owners };
+        split.add_own_slots()?;
         split.add_gates()?;
         ensure!(
             split.outline.end_slot() <= table_slots,
             "the table has no room for the entries to the parts"
         );
         Ok(split)
+    }
+
+    fn add_own_slots(&mut self) -> Result<()> {
+        let names = &self.patched.names;
+        let first = self.outline.end_slot();
+        ensure!(
+            names.symbols.get(OWN_SLOTS).is_none_or(|&slot| slot == first),
+            "{OWN_SLOTS} must be {first}"
+        );
+        for name in &self.layout.own_functions {
+            self.outline.table.push(names.function_index(name)?);
+        }
+        Ok(())
     }
 
     /// Moves each entry to a part into a new slot. In its place the core gets a gate, which links the part and then

@@ -177,6 +177,11 @@ impl Catalog {
         Some(&self.packages[*package].extensions[*position])
     }
 
+    /// Whether a package has a top-level module of this name.
+    pub(in crate::guests::python) fn has_module(&self, name: &str) -> bool {
+        self.packages.iter().any(|package| package.imports.iter().any(|own| own == name))
+    }
+
     /// The number of the package that has a top-level module or a distribution of this name.
     pub(super) fn find_package(&self, name: &str) -> Option<usize> {
         let has_it = |package: &Package| {

@@ -4,18 +4,15 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use fuelbox_wasi::{Pack, PackBuilder, World};
-use serde_json::json;
+use fuelbox_wasi::{Pack, World};
 use zip::ZipArchive;
 
 use super::catalog::Package;
 use crate::cache::Cache;
 use crate::guests::python::PythonGuest;
+use crate::guests::python::bytecode::{Files, builder};
 use crate::guests::python::library::cached_pack;
 use crate::util::{Error, Result, get_or_try_init};
-
-/// Files, each as its path and its content.
-type Files = Vec<(String, Vec<u8>)>;
 
 impl PythonGuest {
     /// The files of the package with this number. They are fetched now if this machine has not needed them before.
@@ -23,11 +20,12 @@ impl PythonGuest {
         let package = self.spec.catalog().package(number);
         get_or_try_init(&self.compiled(cache)?.packages[number], || {
             cached_pack(cache, &format!("{}{}.pack", self.entry_prefix(), package.name), || {
-                let mut files = read_wheels(cache, package, |path| !path.ends_with(".so"))?;
+                let mut files = read_wheels(cache, package, |path| !path.ends_with(".so") && !is_data(path))?;
                 files.extend(package.extensions.iter().map(|extension| (extension.marker(), Vec::new())));
                 files.extend(package.adapters().map(|(path, source)| (path.to_owned(), source.into())));
                 let step = format!("Preparing {}, once", package.name);
-                let bytecode = cache.reporter.step(&step, None, || self.bytecode(cache, package, &files))?;
+                let bytecode =
+                    cache.reporter.step(&step, None, || self.bytecode(cache, &package.folder(), &files))?;
                 builder(files.into_iter().chain(bytecode))
             })
         })
@@ -63,27 +61,6 @@ impl PythonGuest {
         (1..=package.extensions.len())
             .try_for_each(|after| self.side_module(cache, modules, number + after).map(drop))
     }
-
-    /// Has the guest compile the sources among a package's files.
-    fn bytecode(self: &Arc<Self>, cache: &Cache, package: &Package, files: &Files) -> Result<Files> {
-        let folder = package.folder();
-        let sources = files.iter().filter(|(path, _)| path.ends_with(".py"));
-        let paths: Vec<_> = sources.clone().map(|(path, _)| format!("{folder}/{path}")).collect();
-        let mut bytes = Vec::new();
-        builder(sources.cloned())?.write(&mut bytes).map_err(Error::host_fault)?;
-        let pack = Pack::new(Arc::new(bytes)).map_err(Error::host_fault)?;
-        let buffers = self.run_build_job(cache, &json!({ "bytecode": paths }), Some((&folder, pack)))?;
-        let relative = |path: &[u8]| String::from_utf8_lossy(&path[folder.len() + 1..]).into_owned();
-        Ok(buffers.as_chunks().0.iter().map(|[path, code]| (relative(path), code.to_vec())).collect())
-    }
-}
-
-fn builder(files: impl Iterator<Item = (String, Vec<u8>)>) -> Result<PackBuilder> {
-    let mut pack = PackBuilder::new();
-    for (path, content) in files {
-        pack.add(&path, content).map_err(Error::install)?;
-    }
-    Ok(pack)
 }
 
 /// The wanted files in a package's wheels.
@@ -111,4 +88,9 @@ pub(super) fn read_wheels(
         read().map_err(|error| cache.error(error))?;
     }
     Ok(files)
+}
+
+/// Whether an installer would put this file of a wheel outside the folder of packages.
+fn is_data(path: &str) -> bool {
+    path.split('/').next().is_some_and(|top| top.ends_with(".data"))
 }
