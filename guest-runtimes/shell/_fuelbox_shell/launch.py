@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from . import execute, parser
 from .call import COMMANDS, LAST_ERROR, PROGRAMS, Call, Failure, Unsupported
 from .state import Exit, Shell
-from .streams import File, Null, decode, encode
+from .streams import HostStream, Null, decode, encode
 from .syntax import ParseError
 
 PATH = "/usr/bin:/bin"
@@ -49,7 +49,7 @@ async def _call(call: Call) -> int:
         call.warn(str(unsupported))
         if isinstance(call.shell.stream(2), Null):
             # `2>/dev/null` is meant to hide the real command's errors, so this message goes to the real stderr.
-            File(2).put(encode(f"{call.name}: {unsupported}\n"))
+            HostStream(2).put(encode(f"{call.name}: {unsupported}\n"))
     except Failure as failure:
         call.warn(str(failure))
     except OSError as error:

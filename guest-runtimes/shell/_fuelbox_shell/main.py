@@ -10,7 +10,7 @@ from . import execute, launch, parser, safety, tasks
 from .call import LAST_ERROR
 from .commands import python
 from .state import Exit, Shell
-from .streams import File, Stream
+from .streams import HostStream, Stream
 from .syntax import Node, ParseError
 
 # A session's shell, which keeps its variables, functions and folder from turn to turn.
@@ -42,7 +42,7 @@ def run(job: dict[str, Any]) -> int:
 
 
 def _standard_streams() -> dict[int, Stream]:
-    return {descriptor: File(descriptor) for descriptor in range(3)}
+    return {number: HostStream(number) for number in range(3)}
 
 
 def _shell(job: dict[str, Any]) -> Shell:

@@ -1,86 +1,120 @@
-"""Gives a `python` command the shell's streams as its descriptors 0, 1 and 2."""
+"""Gives a `python` command the shell's streams as its descriptors 0, 1 and 2.
+
+A file takes that number itself. The shell's other streams are only Python objects, so each has a stand-in: the wrong end
+of a pipe, which can be duplicated and closed, and whose inode leads back to the stream.
+"""
 
 import io
 import os
-from collections.abc import Buffer
+from collections.abc import Buffer, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from . import tasks
-from .streams import DEVICES, File, Stream
+from .streams import DEVICES, File, HostStream, Stream
 
 _open, _read, _write = io.open, os.read, os.write
-# The streams of each `python` that is running, the innermost last.
-active: list[list[Stream]] = []
+_NAMES = "stdin", "stdout", "stderr"
+# For each `python` that is running, the innermost last, its streams by the inodes of their stand-ins.
+active: list[dict[int, Stream]] = []
+
+
+def _stream_behind(descriptor: object) -> Stream | None:
+    if active and active[-1] and type(descriptor) is int:
+        with suppress(OSError):
+            return active[-1].get(os.fstat(descriptor).st_ino)
+    return None
 
 
 class _Raw(io.RawIOBase):
-    def __init__(self, stream: Stream, number: int) -> None:
-        self._stream, self._number = stream, number
-        self.name, self.mode = ("<stdin>", "<stdout>", "<stderr>")[number], "wb" if number else "rb"
+    def __init__(self, descriptor: int, mode: str) -> None:
+        self._descriptor, self.name, self.mode = descriptor, descriptor, mode
 
     def fileno(self) -> int:
-        return self._number
+        return self._descriptor
 
     def readable(self) -> bool:
-        return not self._number
+        return self.mode == "rb"
 
     def writable(self) -> bool:
-        return bool(self._number)
+        return self.mode == "wb"
 
     def readinto(self, buffer: Any) -> int:
-        data = self._stream.read_now()
-        count = min(len(data), len(buffer))
-        buffer[:count] = data[:count]
-        self._stream.unread(data[count:])
-        return count
-
-    def write(self, buffer: Buffer) -> int:
-        if data := bytes(buffer):
-            self._stream.put(data)
-            tasks.run_until(self._stream.is_drained)
+        data = read(self._descriptor, len(buffer))
+        buffer[: len(data)] = data
         return len(data)
 
-
-def _raw(number: int) -> Any:
-    stream = active[-1][number]
-    if not isinstance(stream, File) or stream.has_unread():
-        return _Raw(stream, number)
-    raw = io.FileIO(stream.descriptor, "w" if number else "r", closefd=False)
-    raw.name = ("<stdin>", "<stdout>", "<stderr>")[number]
-    return raw
+    def write(self, buffer: Buffer) -> int:
+        return write(self._descriptor, buffer)
 
 
-def standard(number: int, unbuffered: bool) -> Any:
-    """Make `sys.stdin`, `sys.stdout` or `sys.stderr`. As in any run, output that goes to the host is unbuffered."""
-    raw = _raw(number)
-    direct = number > 0 and (unbuffered or number == 2 or (isinstance(raw, io.FileIO) and raw.fileno() < 3))
+@contextmanager
+def installed(streams: list[Stream], unbuffered: bool) -> Iterator[dict[str, Any]]:
+    """Make these streams the first descriptors. Gives the files for `sys`, by their names."""
+    saved, stand_ins, held = [os.dup(number) for number in range(3)], dict[int, Stream](), []
+    if not active:
+        HostStream.descriptors[:] = saved
+    active.append(stand_ins)
+    try:
+        for number, stream in enumerate(streams):
+            if isinstance(stream, File) and not stream.has_unread():
+                os.dup2(stream.descriptor, number)
+            else:
+                held += os.pipe()
+                stand_ins[os.fstat(held[-1]).st_ino] = stream
+                os.dup2(held[-2 if number else -1], number)
+        yield {
+            name: _standard(number, unbuffered or isinstance(streams[number], HostStream))
+            for number, name in enumerate(_NAMES)
+        }
+    finally:
+        active.pop()
+        for number, descriptor in enumerate(saved):
+            os.dup2(descriptor, number)
+        for descriptor in *saved, *held:
+            os.close(descriptor)
+        if not active:
+            HostStream.descriptors[:] = range(3)
+
+
+def _standard(number: int, unbuffered: bool) -> Any:
+    mode = "wb" if number else "rb"
+    raw: Any = _Raw(number, mode) if _stream_behind(number) else io.FileIO(number, mode, closefd=False)
+    raw.name = f"<{_NAMES[number]}>"
+    direct = number > 0 and (unbuffered or number == 2)
     if direct:
         raw.raw = raw
     buffer = raw if direct else (io.BufferedWriter if number else io.BufferedReader)(raw, 1 << 13)
     errors = "backslashreplace" if number == 2 else "surrogateescape"
     stream: Any = io.TextIOWrapper(buffer, "utf-8", errors, "\n" if number else None, write_through=direct)
-    stream.mode = "w" if number else "r"
+    stream.mode = mode[0]
     return stream
 
 
 def open_file(file: Any, mode: str = "r", buffering: int = -1, *args: Any, **kwargs: Any) -> Any:
-    """Replaces `open`, so that descriptors 0 to 2, and names such as `/dev/stdin`, open the shell's streams."""
-    number = DEVICES.get(file) if type(file) is str else file
-    if type(number) is not int or not 0 <= number < 3 or not active:
+    """Replaces `open`, so that a stand-in, or a name such as `/dev/stdin`, opens the shell's stream."""
+    descriptor = DEVICES.get(file) if type(file) is str else file
+    if not _stream_behind(descriptor):
         return _open(file, mode, buffering, *args, **kwargs)
-    buffer = (io.BufferedWriter if number else io.BufferedReader)(_raw(number))
+    raw = _Raw(descriptor, "rb" if "r" in mode else "wb")
+    buffer = (io.BufferedReader if raw.readable() else io.BufferedWriter)(raw)
     if "b" in mode:
         return buffer if buffering else buffer.detach()
     return io.TextIOWrapper(buffer, *args[:3], **{key: kwargs[key] for key in kwargs.keys() - {"closefd", "opener"}})
 
 
 def read(descriptor: int, count: int, /) -> bytes:
-    if active and descriptor == 0:
-        return _Raw(active[-1][0], 0).read(count) or b""
-    return _read(descriptor, count)
+    if not (stream := _stream_behind(descriptor)):
+        return _read(descriptor, count)
+    data = stream.read_now()
+    stream.unread(data[count:])
+    return data[:count]
 
 
 def write(descriptor: int, data: Buffer, /) -> int:
-    if active and descriptor in {1, 2}:
-        return _Raw(active[-1][descriptor], descriptor).write(data)
-    return _write(descriptor, data)
+    if not (stream := _stream_behind(descriptor)):
+        return _write(descriptor, data)
+    if whole := bytes(data):
+        stream.put(whole)
+        tasks.run_until(stream.is_drained)
+    return len(whole)

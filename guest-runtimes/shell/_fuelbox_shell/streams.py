@@ -6,6 +6,7 @@ import stat
 
 # These are bound at import, because the `python` command replaces them in `os` while it runs.
 from os import read, write
+from typing import ClassVar
 
 from . import tasks
 
@@ -103,7 +104,10 @@ class Stream:
 class File(Stream):
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        metadata = os.fstat(descriptor)
+        self._inspect()
+
+    def _inspect(self) -> None:
+        metadata = os.fstat(self.descriptor)
         self.size = metadata.st_size if stat.S_ISREG(metadata.st_mode) else None
         self._identity = metadata.st_dev, metadata.st_ino
         self.is_folder = stat.S_ISDIR(metadata.st_mode)
@@ -119,6 +123,20 @@ class File(Stream):
 
     def close(self) -> None:
         os.close(self.descriptor)
+
+
+class HostStream(File):
+    """A standard stream of the sandbox. While a `python` command has its number, it is kept under another."""
+
+    descriptors: ClassVar = [0, 1, 2]
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+        self._inspect()
+
+    @property
+    def descriptor(self) -> int:  # type: ignore[override]
+        return self.descriptors[self._number]
 
 
 class Null(Stream):

@@ -31,7 +31,10 @@ impl Show {
         let audit: Option<Value> = record.audit.take().and_then(|text| serde_json::from_str(&text).ok());
         let mut fields = serde_json::to_value(&record)?;
         fields["audited"] = audit.is_some().into();
-        let request = audit.map(|mut audit| audit["request"].take()).unwrap_or_default();
+        let mut audit = audit.unwrap_or_default();
+        let mut take = |key| audit.get_mut(key).map(Value::take).unwrap_or_default();
+        fields["wheels"] = take("wheels");
+        let request = take("request");
         if self.json {
             fields["request"] = request;
             print_json(&fields)?;

@@ -10,6 +10,8 @@ mod mounts;
 #[cfg(unix)]
 mod postgres;
 mod replay;
+#[cfg(unix)]
+mod requirements;
 mod run;
 mod runtimes;
 #[cfg(unix)]

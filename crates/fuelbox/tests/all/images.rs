@@ -1,9 +1,11 @@
 //! What a warm image must not freeze, and figures across the turns of a session.
 
+use std::collections::HashMap;
+
 use fuelbox::Options;
 use serde_json::{Value, json};
 
-use crate::support::{engine, request, run};
+use crate::support::{engine, repository, request, run};
 
 /// Draws from every generator on the heap, and from those that libraries make when asked.
 const SCAN: &str = "
@@ -43,5 +45,30 @@ fn a_figure_arrives_in_one_turn_only() {
     ] {
         let outcome = session.run(&request(json!({ "code": code }))).unwrap();
         assert_eq!((outcome.displays.len(), &*outcome.stderr), (figures, ""), "{code}");
+    }
+}
+
+/// The top-level modules of other makers that the libraries of an image have imported, or have tried to.
+const LOOKED_FOR: &str = "
+import sys
+names = {name.partition('.')[0] for name, module in sys.modules.items() if getattr(module, '__file__', None)}
+names |= sys.modules['_fuelbox.lifecycle.pinned'].not_found
+[name for name in names - sys.stdlib_module_names if not name.startswith('_')]
+";
+
+#[test]
+fn the_manifest_lists_each_module_that_an_image_looks_for() {
+    let text = std::fs::read_to_string(repository().join("guest-runtimes/python/manifest.toml")).unwrap();
+    let manifest: Value = toml::from_str(&text).unwrap();
+    let mut listed = HashMap::<&str, Vec<Value>>::new();
+    for image in manifest["image"].as_array().unwrap() {
+        let list = |key: &str| image[key].as_array().cloned().unwrap_or_default();
+        let inherited = image["parent"].as_str().map(|parent| listed[parent].clone()).unwrap_or_default();
+        let all = [inherited, list("looks_for")].concat();
+        let outcome = run(json!({ "code": LOOKED_FOR, "result": "_", "preload": list("provides") }));
+        assert_eq!(outcome.image, image["name"]);
+        let missing = outcome.result.as_array().unwrap().iter().filter(|name| !all.contains(name));
+        assert_eq!(Vec::from_iter(missing), [&Value::Null; 0], "{}", outcome.image);
+        listed.insert(image["name"].as_str().unwrap(), all);
     }
 }

@@ -76,3 +76,52 @@ fn what_cannot_work_says_why() {
     fs::write(dir.path().join("source.tar.gz"), "not a zip").unwrap();
     assert!(refusal(&dir.path().join("source.tar.gz")).contains("neither a wheel nor a folder"));
 }
+
+/// A folder as `pip install --target` makes it, with these distributions and their files.
+fn installed(distributions: &[(&str, &[(&str, &str)])]) -> tempfile::TempDir {
+    let dir = tempfile::tempdir().unwrap();
+    for (name, files) in distributions {
+        let record: String = files.iter().map(|(path, _)| format!("{path},,\n")).collect();
+        for (path, text) in files.iter().chain([&(&*format!("{name}-1.0.dist-info/RECORD"), &*record)]) {
+            fs::create_dir_all(dir.path().join(path).parent().unwrap()).unwrap();
+            fs::write(dir.path().join(path), text).unwrap();
+        }
+    }
+    dir
+}
+
+#[test]
+fn an_installed_folder_does_without_its_native_files() {
+    let optional = "try:\n    from ._fast import KIND\nexcept ImportError:\n    KIND = 'plain'";
+    let dir = installed(&[
+        ("quick", &[("quick/__init__.py", optional), ("quick/_fast.cpython-311-x86_64-linux-gnu.so", "")]),
+        ("needy", &[("needy/__init__.py", "from ._core import *"), ("needy/_core.cp311-win_amd64.pyd", "")]),
+        ("numpy", &[("numpy/__init__.py", "from ._core import *"), ("numpy/_core.abi3.so", "")]),
+    ]);
+    assert_eq!(printed(dir.path(), "import numpy, quick; print(quick.KIND, numpy.sum([1, 2]))"), "plain 3\n");
+    let options = Options::new().package(Package::open(dir.path()).unwrap());
+    assert!(run_with(&options, json!({"code": "import needy"})).stderr.contains("It is native code"));
+}
+
+#[test]
+fn a_warm_library_finds_an_added_package_that_it_looks_for() {
+    let dir = installed(&[("wcwidth", &[("wcwidth.py", "def wcswidth(text): return 2 * len(text)")])]);
+    let options = Options::new().package(Package::open(dir.path()).unwrap());
+    let outcome = run_with(&options, json!({"code": "import tabulate; print(tabulate.wcwidth.wcswidth('ab'))"}));
+    assert_eq!((&*outcome.stdout, &*outcome.image), ("4\n", "pandas+packages"), "{}", outcome.stderr);
+}
+
+#[test]
+fn a_preloaded_package_costs_no_fuel_and_its_generators_follow_the_seed() {
+    let source = "import random\nTOTAL = sum(range(10**6))\nfresh, fixed = random.Random(), random.Random(1)";
+    let dir = installed(&[("heavy", &[("heavy.py", source)])]);
+    let options = Options::new().package(Package::open(dir.path()).unwrap());
+    let code = "import heavy; [heavy.fresh.random(), heavy.fixed.random()]";
+    let run = |seed: u64, preload: &[&str]| {
+        run_with(&options, json!({"code": code, "result": "_", "seed": seed, "preload": preload}))
+    };
+    let [cold, warm, again, other] = [run(1, &[]), run(1, &["heavy"]), run(1, &["heavy"]), run(2, &["heavy"])];
+    assert!(warm.metrics.fuel * 20 < cold.metrics.fuel, "{:?} {:?}", warm.metrics, cold.metrics);
+    assert_eq!((&warm.result, &cold.result[1]), (&again.result, &other.result[1]));
+    assert_ne!(warm.result[0], other.result[0]);
+}

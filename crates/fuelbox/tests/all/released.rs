@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use fuelbox::metrics::{Filter, Store};
-use fuelbox::{Engine, Options, Status};
+use fuelbox::{Engine, Options, Status, Timestamp};
 use serde_json::{Value, json};
 
 use crate::support::{engine, policy, repository, request, turn};
@@ -33,6 +33,8 @@ fn a_session_of_abi_1_goes_on_and_is_saved_again_under_it() {
         let outcome = session.fork().unwrap().run(&request(json!({ "code": code }))).unwrap();
         assert_eq!(outcome.stdout, "4 kept before after\n", "{}", outcome.stderr);
         ids.push(outcome.runtime_id);
+        let clock: f64 = turn(&mut session, "import time; print(time.time())").trim().parse().unwrap();
+        assert!((clock - Timestamp::now().as_second() as f64).abs() < 600.0, "{clock}");
 
         assert!(session.run(&request(json!({"code": "grid = None; bytes(1 << 30)"}))).unwrap().undone);
         assert_eq!(

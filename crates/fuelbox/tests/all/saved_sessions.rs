@@ -56,6 +56,32 @@ fn open_files_generators_and_source_come_back() {
 }
 
 #[test]
+fn duplicates_pipes_and_maps_come_back() {
+    let start = "import mmap, os
+file = os.open('f', os.O_RDWR | os.O_CREAT); twin = os.dup(file); os.write(file, b'one')
+view = mmap.mmap(file, 0)
+read, write = os.pipe(); os.write(write, b'queued')";
+    let go_on = "os.write(twin, b'two'); view[0] = 79; os.close(write)
+print(os.lseek(file, 0, os.SEEK_CUR), open('f').read(), open(read).read())";
+    let dir = tempfile::tempdir().unwrap();
+    let mut session = engine().load_session(saved(dir.path(), Options::new(), start), Options::new()).unwrap();
+    assert!(session.run(&request(json!({"code": "os.read(read, 3); os.write(file, b'x'); os.abort()"}))).unwrap().undone);
+    assert_eq!(turn(&mut session, go_on), "6 Onetwo queued\n");
+}
+
+#[test]
+fn a_clock_that_was_fixed_stays_so_and_any_other_goes_to_the_present() {
+    let dir = tempfile::tempdir().unwrap();
+    for (name, is_fixed) in [("judge", true), ("default", false)] {
+        let path = saved(dir.path(), Options::new().policy(Policy::named(name).unwrap()), "import time");
+        let mut session = engine().load_session(path, Options::new()).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        let now = fuelbox::Timestamp::now().as_millisecond() as f64 / 1000.0;
+        assert_eq!(turn(&mut session, "print(time.time())").trim().parse::<f64>().unwrap() < now, is_fixed);
+    }
+}
+
+#[test]
 fn a_session_without_a_turn_can_be_saved() {
     let dir = tempfile::tempdir().unwrap();
     engine().session(Options::new()).save(dir.path().join("s")).unwrap();

@@ -1,9 +1,11 @@
 //! Turns, undoing and forking.
 
-use fuelbox::{Mount, Options, Policy, Session, Status};
+use std::time::Duration;
+
+use fuelbox::{Mount, Options, Policy, Session, Status, Timestamp};
 use serde_json::{Value, json};
 
-use crate::support::{engine, request, turn};
+use crate::support::{engine, policy, request, turn};
 
 fn session() -> Session {
     engine().session(Options::new())
@@ -90,6 +92,27 @@ fn the_clock_and_the_random_stream_go_on() {
     let mut session = session();
     turn(&mut session, "import random; random.seed(1)");
     assert_eq!(turn(&mut session, "print(random.random())"), "0.13436424411240122\n");
+}
+
+#[test]
+fn a_turn_starts_at_the_present_and_never_before_the_last_one_ended() {
+    let mut session = engine().session(Options::new().policy(policy("real_sleep = false").unwrap()));
+    let now = json!({"code": "import time; time.time()", "result": "_"});
+    session.run(&request(now.clone())).unwrap();
+    std::thread::sleep(Duration::from_millis(50));
+    let (mut twin, before) = (session.fork().unwrap(), Timestamp::now() - Duration::from_millis(1));
+    let second = session.run(&request(now.clone())).unwrap();
+    assert!((before..=Timestamp::now()).contains(&second.start_time));
+    let seen = second.result.as_f64().unwrap() - second.start_time.as_duration().as_secs_f64();
+    assert!((0.0..0.01).contains(&seen), "{seen}");
+    let repeated = twin.run(&request(now.clone()).start_time(second.start_time)).unwrap();
+    assert_eq!(repeated.result, second.result);
+
+    turn(&mut session, "time.sleep(3600)");
+    let later = session.run(&request(now.clone())).unwrap();
+    assert!(later.start_time > second.start_time + Duration::from_secs(3600));
+    let refusal = session.run(&request(now).start_time(second.start_time)).unwrap_err();
+    assert!(refusal.to_string().contains("cannot go back"), "{refusal}");
 }
 
 #[test]

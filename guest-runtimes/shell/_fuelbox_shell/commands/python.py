@@ -166,3 +166,10 @@ async def python(call: Call) -> int:
             return _run(line, source)
     finally:
         _positions.pop()
+
+
+@command("pytest", failure=2)
+async def pytest(call: Call) -> int:
+    """Unlike `python -m pytest`, this does not put the working directory on `sys.path`."""
+    call.args[:0] = "-P", "-m", "pytest"
+    return await python(call)

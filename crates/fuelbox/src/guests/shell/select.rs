@@ -9,10 +9,11 @@ use crate::guests::python::{self, manifest};
 
 pub(super) fn choose_image(job: &Job, world: &World) -> usize {
     let command = &job.request.code;
-    if !command.contains("python") {
+    let runs_tests = command.contains("pytest");
+    if !command.contains("python") && !runs_tests {
         return manifest().select([], job.preload.iter().map(String::as_str));
     }
-    python::choose_image(job, world, || may_use_workspace(command, world))
+    python::choose_image(job, world, || runs_tests || may_use_workspace(command, world))
 }
 
 /// Whether a command may run or import a Python file of the workspace. Most do not, whatever project lies there.
