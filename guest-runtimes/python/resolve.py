@@ -26,7 +26,7 @@ MAX_BACKTRACKS = 12
 MAX_ROUNDS = 200
 
 
-class Unanswered(Exception):  # noqa: N818
+class Unanswered(Exception):
     """Its arguments are the queries that the host has to answer."""
 
 
@@ -122,7 +122,9 @@ def settle(ceilings: dict[str, SpecifierSet]) -> list[Choice]:
         now, unanswered = {}, list[str]()
         for name, needs in sorted(gather(chosen).items()):
             earlier = chosen.get(name)
-            if earlier and all(need.requirement.specifier.contains(earlier.version, prereleases=True) for need in needs):
+            if earlier and all(
+                need.requirement.specifier.contains(earlier.version, prereleases=True) for need in needs
+            ):
                 now[name] = earlier
                 continue
             try:

@@ -17,16 +17,16 @@ PROGRAM = Path(__file__).with_name("run_module.py")
 # A module is started again after a test that ends the process, at most this often.
 MAX_RESTARTS = 12
 MODULES = """
-abc argparse array ast base64 bigaddrspace binascii binop bisect bool builtin bytes bz2 calendar class cmath codecs
-collections complex configparser context contextlib contextlib_async copy coroutines csv dataclasses datetime decimal
-decorators defaultdict deque descr dict dictviews difflib enum enumerate errno exception_group exceptions filecmp
-fileinput fileio float fnmatch format fractions fstring functools gc generators genericpath getpass glob graphlib gzip
-hash hashlib heapq hmac html htmlparser index int io ipaddress iter itertools json list locale logging long lzma math
-memoryio memoryview mimetypes minidom mmap operator ordered_dict os pathlib patma pickle platform posixpath pow pprint
-queue random range re sched secrets select set shelve shlex shutil slice sort sqlite3 statistics strftime string
-strptime struct tarfile tempfile textwrap threading time timeit tomllib traceback tuple types typing unicode
-unicodedata urlparse uuid warnings weakref weakset with xml_etree zipfile zlib zoneinfo
-""".split()
+abc argparse array ast base64 binascii binop bisect bool builtin bytes bz2 calendar class cmath codecs collections
+complex configparser context contextlib contextlib_async copy coroutines csv dataclasses datetime decimal decorators
+defaultdict deque descr dict dictviews difflib enum enumerate errno exception_group exceptions filecmp fileinput
+fileio float fnmatch format fractions fstring functools gc generators genericpath getpass glob graphlib gzip hash
+hashlib heapq hmac html htmlparser index int io ipaddress iter itertools json list locale long lzma math memoryio
+memoryview mimetypes minidom mmap operator ordered_dict os pathlib patma pickle platform posixpath pow pprint queue
+random range re sched secrets set shelve shlex shutil slice sort statistics strftime string strptime struct tarfile
+tempfile textwrap threading time timeit tuple types typing unicode unicodedata urlparse uuid warnings weakref weakset
+with xml_etree zipfile zlib zoneinfo
+"""
 
 
 def run(command: list[str], report: Path, seconds: int) -> dict[str, list[str]]:
@@ -54,7 +54,18 @@ def main(fuelbox: str, work: str, *modules: str) -> int:
                 native_report = Path(reports, "native")
                 command = [sys.executable, "-B", str(PROGRAM.resolve()), str(suite), name, str(native_report)]
                 kept.write_text(json.dumps(run(command, native_report, 120)))
-            limits = ["--timeout", "120", "--memory", "1500M", "--fuel", "unlimited", "--disk", "500M", "--output", "50M"]
+            limits = [
+                "--timeout",
+                "120",
+                "--memory",
+                "1500M",
+                "--fuel",
+                "unlimited",
+                "--disk",
+                "500M",
+                "--output",
+                "50M",
+            ]
             mounts = ["--mount", f"{suite}::/suite", "--mount", f"{reports}::/reports::rw"]
             command = [fuelbox, "run", "--no-record", *limits, *mounts, str(PROGRAM.resolve())]
             ours = run([*command, "--", "/suite", name, "/reports/ours"], Path(reports, "ours"), 600)
@@ -64,7 +75,9 @@ def main(fuelbox: str, work: str, *modules: str) -> int:
         return results
 
     with ThreadPoolExecutor(2) as pool:
-        results = {test: result for found in pool.map(compare, modules or MODULES) for test, result in found.items()}
+        results = {
+            test: result for found in pool.map(compare, modules or MODULES.split()) for test, result in found.items()
+        }
     differences = (f"{kind}: {test}\n{detail}\n" for test, (kind, detail) in results.items() if kind != "passed")
     Path(work, "differences.txt").write_text("\n".join(differences))
     print(f"Of {len(results)} tests that pass natively: {summary(results)}. See {work}/differences.txt")

@@ -1,7 +1,7 @@
 """usage: run_module.py SUITE MODULE REPORT. Runs one module of CPython's tests, natively or in a sandbox.
 
-It adds a line of JSON to the file REPORT as each test starts and as it ends, so that a crash loses nothing. It leaves out
-the tests that REPORT already has.
+It adds a line of JSON to the file REPORT as each test starts and as it ends, so that a crash loses nothing. It leaves
+out the tests that REPORT already has.
 """
 
 import importlib
@@ -18,6 +18,19 @@ support.is_wasi = False
 support.use_resources = []
 support.verbose = 0
 importlib.import_module("test.support.threading_helper").can_start_thread = True
+# asyncio needs no sockets here.
+support.has_socket_support |= module_name == "test_contextlib_async"
+
+# Some modules cannot be imported without names that Python 3.11 had. The tests that use those fail natively too.
+REMOVED = {
+    "test_configparser": ["configparser.LegacyInterpolation"],
+    "test_pathlib": ["pathlib._posix_flavour", "pathlib._windows_flavour"],
+    "test_typing": ["typing.no_type_check_decorator"],
+}
+for owner, _, name in (each.partition(".") for each in REMOVED.get(module_name, ())):
+    setattr(importlib.import_module(owner), name, object)
+sys.modules["_compression"] = importlib.import_module("compression._common._streams")
+importlib.import_module("builtins").__annotations__ = {}
 
 with open(report_path) as earlier:
     done = {json.loads(line)[0] for line in earlier}
@@ -29,11 +42,11 @@ def note(test, outcome, detail=""):
 
 
 class Result(unittest.TestResult):
-    def startTest(self, test):  # noqa: N802
+    def startTest(self, test):
         note(test, "stopped")
         self.failures, self.errors, self.skipped = [], [], []
 
-    def stopTest(self, test):  # noqa: N802
+    def stopTest(self, test):
         if problems := self.failures + self.errors:
             note(test, "failed", problems[0][1])
         elif skipped := [reason for case, reason in self.skipped if case is test]:

@@ -1,11 +1,12 @@
-"""usage: popular.py FUELBOX. Installs each package of `popular.toml` by name, and runs its program. It needs an index."""
+"""usage: popular.py FUELBOX. Installs each package of `popular.toml` by name, and runs its program."""
 
 import json
 import subprocess
 import sys
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import tomllib
 
 
 def main(fuelbox: str) -> int:

@@ -1,7 +1,7 @@
 """Gives a `python` command the shell's streams as its descriptors 0, 1 and 2.
 
-A file takes that number itself. The shell's other streams are only Python objects, so each has a stand-in: the wrong end
-of a pipe, which can be duplicated and closed, and whose inode leads back to the stream.
+A file takes that number itself. The shell's other streams are only Python objects, so each has a stand-in: the wrong
+end of a pipe, which can be duplicated and closed, and whose inode leads back to the stream.
 """
 
 import io
@@ -51,7 +51,9 @@ class _Raw(io.RawIOBase):
 @contextmanager
 def installed(streams: list[Stream], unbuffered: bool) -> Iterator[dict[str, Any]]:
     """Make these streams the first descriptors. Gives the files for `sys`, by their names."""
-    saved, stand_ins, held = [os.dup(number) for number in range(3)], dict[int, Stream](), []
+    saved = [os.dup(number) for number in range(3)]
+    stand_ins: dict[int, Stream] = {}
+    held: list[int] = []
     if not active:
         HostStream.descriptors[:] = saved
     active.append(stand_ins)
@@ -93,7 +95,7 @@ def _standard(number: int, unbuffered: bool) -> Any:
 
 def open_file(file: Any, mode: str = "r", buffering: int = -1, *args: Any, **kwargs: Any) -> Any:
     """Replaces `open`, so that a stand-in, or a name such as `/dev/stdin`, opens the shell's stream."""
-    descriptor = DEVICES.get(file) if type(file) is str else file
+    descriptor: Any = DEVICES.get(file) if type(file) is str else file
     if not _stream_behind(descriptor):
         return _open(file, mode, buffering, *args, **kwargs)
     raw = _Raw(descriptor, "rb" if "r" in mode else "wb")

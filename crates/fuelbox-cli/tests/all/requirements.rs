@@ -16,7 +16,11 @@ impl Host {
     fn new() -> Self {
         let host = Self(borrowing(|_| true));
         host.publish("shop", "1.0", &["coins<2"]);
-        host.publish("shop", "2.0", &["coins>=2", "numpy", "winshop; os_name == 'nt'", "fancy; extra == 'fancy'"]);
+        host.publish(
+            "shop",
+            "2.0",
+            &["coins>=2", "numpy", "winshop; os_name == 'nt'", "fancy; extra == 'fancy'"],
+        );
         host.publish("coins", "1.0", &[]);
         host.publish("coins", "2.0", &[]);
         host
@@ -33,7 +37,10 @@ impl Host {
         let mut wheel = zip::ZipWriter::new(Cursor::new(Vec::new()));
         for (path, text) in [
             (format!("{name}.py"), format!("V = '{version}'")),
-            (format!("{info}/METADATA"), format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}")),
+            (
+                format!("{info}/METADATA"),
+                format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}"),
+            ),
             (format!("{info}/WHEEL"), format!("Wheel-Version: 1.0\nTag: {tag}\n")),
         ] {
             wheel.start_file(path, SimpleFileOptions::default()).unwrap();
@@ -90,7 +97,10 @@ fn what_cannot_be_installed_is_named_with_who_needs_it() {
     host.run("--with shop@file:///shop.whl", "").refused("a URL is not taken");
 
     host.0.write("index/risky-1.0/setup.py", "open('ran', 'w')");
-    let tar = std::process::Command::new("tar").args(["czf", "risky-1.0.tar.gz", "risky-1.0"]).current_dir(host.0.path("index")).status();
+    let tar = std::process::Command::new("tar")
+        .args(["czf", "risky-1.0.tar.gz", "risky-1.0"])
+        .current_dir(host.0.path("index"))
+        .status();
     assert!(tar.unwrap().success());
     host.run("--with risky", "").refused("there is no pure-Python wheel of risky");
 }

@@ -118,5 +118,5 @@ fn a_fixed_program_uses_a_fixed_amount_of_fuel() {
         guest.pread(fd, 2000, 0).unwrap();
         guest.rmdir("Sub").unwrap();
     }
-    assert_eq!((BEHAVIOUR_VERSION, guest.fuel.used), (1, 738_024));
+    assert_eq!((BEHAVIOUR_VERSION, guest.fuel.used), (2, 738_024));
 }

@@ -10,7 +10,10 @@ fn the_root_is_the_one_preopen_and_is_read_only() {
     assert_eq!(guest.memory[BUFFER as usize..][..2], *b"/\0");
     assert_eq!(guest.call("fd_prestat_get", &[4, OUT]), Err(EBADF));
     assert_eq!(guest.list(".").unwrap(), ["dev", "tmp", "workspace"]);
-    assert_eq!(guest.list("workspace/../../../dev").unwrap(), ["null", "urandom", "zero"]);
+    assert_eq!(
+        guest.list("workspace/../../../dev").unwrap(),
+        ["null", "stderr", "stdin", "stdout", "urandom", "zero"]
+    );
     assert_eq!(guest.store("file", ""), Err(EROFS));
     assert_eq!(guest.rmdir("tmp"), Err(EROFS));
     assert_eq!(guest.unlink("dev/null"), Err(EROFS));

@@ -55,7 +55,7 @@ fn a_folder_is_a_package_or_holds_some_and_hides_its_dotfiles() {
     for path in [dir.path(), &dir.path().join("mine")] {
         assert_eq!(
             printed(path, "import mine, os; print(mine.N, os.listdir(mine.__path__[0]))"),
-            "7 ['__init__.py']\n"
+            "7 ['__init__.py', '__pycache__']\n"
         );
     }
     fs::write(dir.path().join("p.toml"), "packages = ['mine']").unwrap();
@@ -107,7 +107,8 @@ fn an_installed_folder_does_without_its_native_files() {
 fn a_warm_library_finds_an_added_package_that_it_looks_for() {
     let dir = installed(&[("wcwidth", &[("wcwidth.py", "def wcswidth(text): return 2 * len(text)")])]);
     let options = Options::new().package(Package::open(dir.path()).unwrap());
-    let outcome = run_with(&options, json!({"code": "import tabulate; print(tabulate.wcwidth.wcswidth('ab'))"}));
+    let outcome =
+        run_with(&options, json!({"code": "import tabulate; print(tabulate.wcwidth.wcswidth('ab'))"}));
     assert_eq!((&*outcome.stdout, &*outcome.image), ("4\n", "pandas+packages"), "{}", outcome.stderr);
 }
 
@@ -120,7 +121,8 @@ fn a_preloaded_package_costs_no_fuel_and_its_generators_follow_the_seed() {
     let run = |seed: u64, preload: &[&str]| {
         run_with(&options, json!({"code": code, "result": "_", "seed": seed, "preload": preload}))
     };
-    let [cold, warm, again, other] = [run(1, &[]), run(1, &["heavy"]), run(1, &["heavy"]), run(2, &["heavy"])];
+    let [cold, warm, again, other] =
+        [run(1, &[]), run(1, &["heavy"]), run(1, &["heavy"]), run(2, &["heavy"])];
     assert!(warm.metrics.fuel * 20 < cold.metrics.fuel, "{:?} {:?}", warm.metrics, cold.metrics);
     assert_eq!((&warm.result, &cold.result[1]), (&again.result, &other.result[1]));
     assert_ne!(warm.result[0], other.result[0]);

@@ -64,8 +64,14 @@ read, write = os.pipe(); os.write(write, b'queued')";
     let go_on = "os.write(twin, b'two'); view[0] = 79; os.close(write)
 print(os.lseek(file, 0, os.SEEK_CUR), open('f').read(), open(read).read())";
     let dir = tempfile::tempdir().unwrap();
-    let mut session = engine().load_session(saved(dir.path(), Options::new(), start), Options::new()).unwrap();
-    assert!(session.run(&request(json!({"code": "os.read(read, 3); os.write(file, b'x'); os.abort()"}))).unwrap().undone);
+    let mut session =
+        engine().load_session(saved(dir.path(), Options::new(), start), Options::new()).unwrap();
+    assert!(
+        session
+            .run(&request(json!({"code": "os.read(read, 3); os.write(file, b'x'); os.abort()"})))
+            .unwrap()
+            .undone
+    );
     assert_eq!(turn(&mut session, go_on), "6 Onetwo queued\n");
 }
 

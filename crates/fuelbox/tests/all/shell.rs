@@ -36,8 +36,8 @@ fn every_command_refuses_a_flag_that_it_lacks() {
     let listed = run(json!({ "runtime": "shell", "code": "help" })).stdout;
     let promised = "echo printf ls cat cd pwd head tail wc grep sort uniq cut find mkdir cp mv rm touch env sleep python";
     assert!(promised.split(' ').all(|name| listed.split_whitespace().any(|found| found == name)), "{listed}");
-    // A real shell takes any word after these as an operand.
-    let flagless = ". : [ break continue echo eval exit false local return shift source test true";
+    // A real shell takes any word after these as an operand, and pytest reads its own flags.
+    let flagless = ". : [ break continue echo eval exit false local return shift source test true pytest";
     for name in listed.split_whitespace().filter(|name| !flagless.split(' ').any(|other| other == *name)) {
         for flag in ["-J", "--no-such-flag"] {
             let outcome = run(json!({ "runtime": "shell", "code": format!("{name} {flag} a") }));

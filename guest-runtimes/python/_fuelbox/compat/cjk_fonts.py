@@ -21,8 +21,9 @@ _NAMES = {
     "|hiragino(?!sansgb)|vlp?gothic|osaka",
     _KOREAN: "(cjk|sans|serif)kr|malgun|applegothic|applesdgothic|applemyungjo|nanum|gulim|batang|dotum|맑은",
     _TRADITIONAL: "(cjk|sans|serif|heiti|pingfang|songti)(tc|hk|tw)|jhenghei|msjh|mingliu|dfkai|taipeisans|正黑|細明",
-    _SIMPLIFIED: "cjk|(sans|serif)(sc|cn)|sim(hei|sun|kai|fang)|yahei|msyh|kaiti|fangsong|dengxian|heiti|songti|pingfang"
-    "|^st(song|xihei|zhongs)|hiraginosansgb|arialunicode|wenquanyi|wqy|sourcehan|droidsansfallback|arplu|[黑宋楷][体體]|雅黑|仿宋",
+    _SIMPLIFIED: "cjk|(sans|serif)(sc|cn)|sim(hei|sun|kai|fang)|yahei|msyh|kaiti|fangsong|dengxian|heiti|songti"
+    "|pingfang|^st(song|xihei|zhongs)|hiraginosansgb|arialunicode|wenquanyi|wqy|sourcehan|droidsansfallback|arplu"
+    "|[黑宋楷][体體]|雅黑|仿宋",
 }
 
 # The face that stands in for missing glyphs, once a text has needed one.

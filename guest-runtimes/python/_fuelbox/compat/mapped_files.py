@@ -41,7 +41,7 @@ def _before_open(event: str, _: object) -> None:
         write_back_all()
 
 
-class mmap:  # noqa: N801
+class mmap:
     """A file's bytes, which behave like both a bytearray and a file."""
 
     __module__ = "mmap"

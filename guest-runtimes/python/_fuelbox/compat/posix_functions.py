@@ -76,7 +76,7 @@ def _add_functions(module: Any) -> None:
 
 
 def _polled(wait: Callable[[float | None], Any], timeout: float | None) -> Any:
-    """Wait for descriptors. The host's wait holds up all threads, so one that might fill a pipe needs gaps to run in."""
+    """Wait for descriptors. The host's wait holds up all threads, so one that might fill a pipe needs gaps."""
     if not _has_pipes or timeout is None or timeout <= 0 or not _thread._count():
         return wait(timeout)
     deadline = time.monotonic() + timeout
@@ -93,7 +93,7 @@ def _let_threads_run(module: Any) -> None:
     def select(rlist: Any, wlist: Any, xlist: Any, timeout: float | None = None, /) -> Any:
         return _polled(lambda seconds: select_in_c(rlist, wlist, xlist, seconds), timeout)
 
-    class poll:  # noqa: N801
+    class poll:
         def __init__(self) -> None:
             self._poll = poll_in_c()
 
@@ -115,7 +115,11 @@ def _patch_platform(module: Any) -> None:
 
     @wraps(search)
     def libc_ver(executable: str | None = None, lib: str = "", version: str = "", chunksize: int = 16384) -> Any:
-        return search(executable, lib, version, chunksize) if executable and executable != sys.executable else (lib, version)
+        return (
+            search(executable, lib, version, chunksize)
+            if executable and executable != sys.executable
+            else (lib, version)
+        )
 
     module.libc_ver = libc_ver
 
@@ -138,5 +142,7 @@ def _add_database(name: str, prefix: str, type_name: str, by_number: str, /, **f
     add_module(name, "The sandbox has one user, in one group.", members)
 
 
-_add_database("pwd", "pw", "struct_passwd", "uid", name=_USER, passwd="x", uid=0, gid=0, gecos="", dir="/tmp", shell="/bin/sh")
+_add_database(
+    "pwd", "pw", "struct_passwd", "uid", name=_USER, passwd="x", uid=0, gid=0, gecos="", dir="/tmp", shell="/bin/sh"
+)
 _add_database("grp", "gr", "struct_group", "gid", name=_USER, passwd="x", gid=0, mem=[])

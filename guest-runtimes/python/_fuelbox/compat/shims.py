@@ -76,3 +76,15 @@ _add_resource()
 def _hash_sets_as_frozensets(module: Any) -> None:
     """The original repeats a frozenset's hash in Python, but with the word size that `sys.maxsize` suggests."""
     module.Set._hash = lambda self: hash(frozenset(self))
+
+
+@after_import("_pytest.cacheprovider")
+def _keep_cache_out_of_workspace(module: Any) -> None:
+    """Otherwise each run of pytest returns five files, or warns of a read-only folder."""
+    configured = module.Cache.cache_dir_from_config
+
+    def cache_dir_from_config(config: Any, **options: object) -> Any:
+        is_default = config.getini("cache_dir") == ".pytest_cache"
+        return module.Path("/tmp/.pytest_cache") if is_default else configured(config, **options)
+
+    module.Cache.cache_dir_from_config = staticmethod(cache_dir_from_config)

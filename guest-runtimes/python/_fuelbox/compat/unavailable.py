@@ -18,7 +18,7 @@ _NO_PIP = (
 )
 
 
-def _no_network(*args: object, **kwargs: object) -> NoReturn:
+def no_network(*args: object, **kwargs: object) -> NoReturn:
     raise OSError(errno.ENOTSUP, _NO_NETWORK)
 
 
@@ -30,27 +30,11 @@ def _no_processes(*args: object, **kwargs: object) -> NoReturn:
 def _refuse_sockets(module: Any) -> None:
     def new_socket(self: Any, *args: object, **kwargs: object) -> None:
         self._io_refs, self._closed = 0, True
-        _no_network()
+        no_network()
 
     module.socket.__init__ = new_socket
     for name in "getaddrinfo", "getnameinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr":
-        setattr(module, name, _no_network)
-
-
-@after_import("http.client")
-def _add_https(module: Any) -> None:
-    """Libraries name this class as they are imported, and `urllib.request` builds on it. It fails to connect."""
-
-    class HTTPSConnection(module.HTTPConnection):
-        __module__, __qualname__ = module.__name__, "HTTPSConnection"
-        default_port = module.HTTPS_PORT
-
-        def __init__(self, host: str, port: int | None = None, *, context: object = None, **options: object) -> None:
-            super().__init__(host, port, **options)
-            self._context = context
-
-    vars(module).update(HTTPSConnection=HTTPSConnection, _create_https_context=lambda http_version: None)
-    module.__all__.append("HTTPSConnection")
+        setattr(module, name, no_network)
 
 
 @after_import("subprocess")
@@ -71,11 +55,10 @@ def _refuse_programs(module: Any) -> None:
 def _is_native(module: str) -> bool:
     """Whether the host left this module out of an added package. It leaves an empty file, named `*.native`."""
     *parents, name = module.split(".")
-    for package in sys.path:
-        if isinstance(package, str) and package.startswith(ADDED) and os.path.isdir(folder := "/".join([package, *parents])):
-            if any(file.startswith(f"{name}.") and file.endswith(".native") for file in os.listdir(folder)):
-                return True
-    return False
+    added = (package for package in sys.path if isinstance(package, str) and package.startswith(ADDED))
+    folders = filter(os.path.isdir, ("/".join([package, *parents]) for package in added))
+    files = (file for folder in folders for file in os.listdir(folder))
+    return any(file.startswith(f"{name}.") and file.endswith(".native") for file in files)
 
 
 @after_import("traceback")

@@ -1,4 +1,4 @@
-"""Gives Python the error numbers and texts of Linux. C code keeps WASI's numbers, and they are translated as it raises."""
+"""Gives Python the error numbers and texts of Linux. C code keeps WASI's numbers, which are translated."""
 
 import errno
 import gc
@@ -41,7 +41,9 @@ def install() -> None:
     memory.configure(memory.ERRNO_TABLE, memory.constant(table))
 
     # `OSError` chooses its subclass from a dict that has no name.
-    (subclasses,) = [each for each in gc.get_referrers(ProcessLookupError) if type(each) is dict and errno.ESRCH in each]
+    (subclasses,) = [
+        each for each in gc.get_referrers(ProcessLookupError) if type(each) is dict and errno.ESRCH in each
+    ]
     by_linux_number = {_to_linux(number): subclass for number, subclass in subclasses.items()}
     subclasses.clear()
     subclasses.update(by_linux_number | {_NUMBERS["ESHUTDOWN"]: BrokenPipeError})

@@ -12,7 +12,13 @@ _NO_ROOM, _INVALID, _INCOMPLETE = 1, 25, 28
 _MAX_GROWTH = 8
 # Pages that declare one of these encodings are often in a superset of it, which is how browsers read them.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "euc_kr": "cp949"}
-_ALIASES = {"x-gbk": "gbk", "windows-949": "cp949", "windows-31j": "cp932", "x-sjis": "shift_jis", "windows-874": "cp874"}
+_ALIASES = {
+    "x-gbk": "gbk",
+    "windows-949": "cp949",
+    "windows-31j": "cp932",
+    "x-sjis": "shift_jis",
+    "windows-874": "cp874",
+}
 
 _converters: dict[int, _Converter] = {}
 

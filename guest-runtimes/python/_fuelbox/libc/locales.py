@@ -8,7 +8,10 @@ from typing import Any
 from ..hooks import after_import
 
 # In the order in which glibc lists them.
-_CATEGORIES = {getattr(_locale, f"LC_{name}"): f"LC_{name}" for name in ("CTYPE", "NUMERIC", "TIME", "COLLATE", "MONETARY", "MESSAGES")}
+_CATEGORIES = {
+    getattr(_locale, f"LC_{name}"): f"LC_{name}"
+    for name in ("CTYPE", "NUMERIC", "TIME", "COLLATE", "MONETARY", "MESSAGES")
+}
 _PLAIN = frozenset({"C", "POSIX"})
 _AT_START = dict.fromkeys(_CATEGORIES.values(), "C") | {"LC_CTYPE": "C.UTF-8"}
 _set_in_c = _locale.setlocale
@@ -20,7 +23,8 @@ _current = _AT_START.copy()
 def setlocale(category: int, locale: str | None = None, /) -> str:
     """Activates/queries locale processing."""
     if category != _locale.LC_ALL and category not in _CATEGORIES:
-        raise _locale.Error("unsupported locale setting" if locale is not None else "locale query failed")
+        problem = "locale query failed" if locale is None else "unsupported locale setting"
+        raise _locale.Error(problem)  # type: ignore[attr-defined]
     categories = list(_current) if category == _locale.LC_ALL else [_CATEGORIES[category]]
     if locale is not None:
         _change({name: _resolve(name, locale) for name in categories})
@@ -47,7 +51,11 @@ def _resolve(category: str, name: str) -> str:
 
 def _language(name: str) -> str:
     """Return a name without its encoding, or nothing if it is a form of `C`."""
-    return "" if name.lower() in ("c.utf-8", "c.utf8") or name in _PLAIN else name.partition(".")[0].partition("@")[0] or name
+    return (
+        ""
+        if name.lower() in ("c.utf-8", "c.utf8") or name in _PLAIN
+        else name.partition(".")[0].partition("@")[0] or name
+    )
 
 
 def _change(names: dict[str, str]) -> None:

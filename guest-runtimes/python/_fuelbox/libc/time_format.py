@@ -21,7 +21,8 @@ _MAX_WIDTH = 1 << 16
 
 # The words and formats of the locale, by the code that they are for. `OB` and `Ob` are the months outside a date.
 type Words = dict[str, Sequence[str]]
-_MONTHS = "January February March April May June July August September October November December".split()
+_MONTHS = ["January", "February", "March", "April", "May", "June"]
+_MONTHS += ["July", "August", "September", "October", "November", "December"]
 _DAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"]
 _C_WORDS: Words = {
     **dict.fromkeys(["B", "OB"], _MONTHS),

@@ -1,6 +1,18 @@
 """The order in which import hooks apply to a library that has more than one."""
 
-from ..compat import cjk_fonts, event_loop, mapped_files, maxsize, pictures, plots, posix_functions, shims, tables, timers, unavailable
+from ..compat import (
+    cjk_fonts,
+    event_loop,
+    mapped_files,
+    maxsize,
+    pictures,
+    plots,
+    posix_functions,
+    shims,
+    tables,
+    timers,
+    unavailable,
+)
 from ..compat.int64 import libraries as int64_libraries
 from ..compat.int64 import random as int64_random
 from ..compat.int64 import results as int64_results

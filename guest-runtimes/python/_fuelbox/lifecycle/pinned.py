@@ -60,11 +60,11 @@ class Finder:
         """Serve `importlib.metadata`. Listing all distributions fetches nothing, so it shows only those in use."""
         if context is not None and context.path is not sys.path:
             return ()
-        from importlib.metadata import DistributionFinder
+        from importlib.metadata import DistributionFinder, MetadataPathFinder
 
         name = context and context.name
         folders = _mount(name) if name else _folders
-        return PathFinder.find_distributions(DistributionFinder.Context(name=name, path=folders))
+        return MetadataPathFinder.find_distributions(DistributionFinder.Context(name=name, path=folders))
 
 
 def compile_for_host(paths: list[str]) -> None:

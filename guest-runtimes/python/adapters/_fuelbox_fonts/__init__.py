@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, NoReturn
 import matplotlib
 import numpy as np
 from matplotlib import ft2font
+from PIL import Image
 
 from _fuelbox.compat import cjk_fonts
-from PIL import Image
 
 HAVE_RAQM = HAVE_FRIBIDI = HAVE_HARFBUZZ = True
 freetype2_version = ft2font.__freetype_version__

@@ -1,6 +1,7 @@
-"""The locales other than `C`: their numbers, money, dates and order of words. The runner's `libc/locales.py` calls this.
+"""The locales other than `C`: their numbers, money, dates and order of words.
 
-A language here is a locale's name without its encoding, such as `de_DE`. The empty one is `C`.
+The runner's `libc/locales.py` calls this. A language here is a locale's name without its encoding, such as `de_DE`.
+The empty one is `C`.
 """
 
 import _locale
@@ -19,7 +20,7 @@ _FORMATS = {"D_T_FMT": "c", "D_FMT": "x", "T_FMT": "X", "T_FMT_AMPM": "r"}
 
 def check(language: str) -> None:
     if language not in LOCALES:
-        error = _locale.Error("unsupported locale setting")
+        error = _locale.Error("unsupported locale setting")  # type: ignore[attr-defined]
         error.add_note(f"The sandbox has these locales: {', '.join(LOCALES)}.")
         raise error
 

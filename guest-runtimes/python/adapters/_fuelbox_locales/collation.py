@@ -3,7 +3,9 @@
 As in glibc, texts are compared by their letters and digits, then by their accents, then by case, and last by the rest.
 """
 
-import _locale
+# ruff: noqa: RUF001
+
+import locale
 import unicodedata
 from functools import cache
 
@@ -11,7 +13,14 @@ from functools import cache
 _ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304"
 _STROKE = "\u0338"
 # Letters that Unicode does not take apart, and what they are sorted as.
-_SPELLINGS = {"ß": "s\u036fs", "æ": "a\u036fe", "œ": "o\u036fe", "ø": f"o{_STROKE}", "ł": f"l{_STROKE}", "đ": f"d{_STROKE}"}
+_SPELLINGS = {
+    "ß": "s\u036fs",
+    "æ": "a\u036fe",
+    "œ": "o\u036fe",
+    "ø": f"o{_STROKE}",
+    "ł": f"l{_STROKE}",
+    "đ": f"d{_STROKE}",
+}
 # The letters that have a place of their own. Each string is a letter of the basic alphabet, and those that follow it.
 _EVERYWHERE = ["iı", "ий", "еє"]
 _ALPHABETS = {
@@ -38,13 +47,15 @@ def _weights(language: str, character: str) -> tuple[str, str, str] | None:
             return letters[0] + chr(ord("a") + letters.index(lower)), "a", case
     spelling = unicodedata.normalize("NFKD", _SPELLINGS.get(lower, lower))
     letters = "".join(f"{'$' if kind == 'Sc' else part}a" for part in spelling if not unicodedata.combining(part))
-    accents = "".join(chr(ord("b") + _ACCENTS.find(part) % 20) if unicodedata.combining(part) else "a" for part in spelling)
+    accents = "".join(
+        chr(ord("b") + _ACCENTS.find(part) % 20) if unicodedata.combining(part) else "a" for part in spelling
+    )
     return letters, accents, case
 
 
 def sort_key(language: str, text: str) -> str:
     if language[:2] in ("ja", "ko", "zh"):
-        raise _locale.Error(f"the sandbox cannot sort text by the rules of {language}; set LC_COLLATE to C")
+        raise locale.Error(f"the sandbox cannot sort text by the rules of {language}; set LC_COLLATE to C")
     weights = [_weights(language, character) for character in unicodedata.normalize("NFC", text)]
     levels = ["".join(each[level] for each in weights if each) for level in range(3)]
     rest = "".join("\uffff" if each else character for each, character in zip(weights, text, strict=False))

@@ -1,4 +1,6 @@
-"""The conventions of the locales that the sandbox has. They are those of glibc 2.36. A bar separates the items of a list."""
+"""The conventions of the sandbox's locales, which are those of glibc 2.36. A bar separates the items of a list."""
+
+# ruff: noqa: RUF001
 
 from typing import NamedTuple
 

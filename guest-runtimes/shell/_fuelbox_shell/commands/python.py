@@ -169,7 +169,7 @@ async def python(call: Call) -> int:
 
 
 @command("pytest", failure=2)
-async def pytest(call: Call) -> int:
+async def pytest(call: Call) -> int | None:
     """Unlike `python -m pytest`, this does not put the working directory on `sys.path`."""
     call.args[:0] = "-P", "-m", "pytest"
     return await python(call)
