@@ -75,9 +75,8 @@ def main(fuelbox: str, work: str, *modules: str) -> int:
         return results
 
     with ThreadPoolExecutor(2) as pool:
-        results = {
-            test: result for found in pool.map(compare, modules or MODULES.split()) for test, result in found.items()
-        }
+        each = pool.map(compare, modules or MODULES.split())
+        results = {test: result for found in each for test, result in found.items()}
     differences = (f"{kind}: {test}\n{detail}\n" for test, (kind, detail) in results.items() if kind != "passed")
     Path(work, "differences.txt").write_text("\n".join(differences))
     print(f"Of {len(results)} tests that pass natively: {summary(results)}. See {work}/differences.txt")
