@@ -107,6 +107,20 @@ def test_a_policy_file_mounts_and_packages(tmp_path):
     assert (tmp_path / "out/o").read_text() == "IN"
 
 
+def test_requirements_are_installed_for_a_run_a_session_and_a_plugin(tmp_path):
+    code = "import humanize\nhumanize.intword(2_500_000)"
+    assert fuelbox.run(code).error.type == "ModuleNotFoundError"
+    assert fuelbox.run(code, requirements=["humanize"]).result == "2.5 million"
+    with fuelbox.Session(requirements=["humanize"]) as session:
+        assert session.run(code).result == "2.5 million"
+    (tmp_path / "plugin.toml").write_text('entry = "main.py"')
+    (tmp_path / "main.py").write_text("from humanize import intword\ndef say(number): return intword(number)")
+    with fuelbox.Plugin(tmp_path, requirements=["humanize"]) as plugin:
+        assert plugin.call("say", 2_500_000).result == "2.5 million"
+    with pytest.raises(fuelbox.FuelboxError, match="must be a list"):
+        fuelbox.run(code, requirements="faker")
+
+
 def test_output_reaches_callbacks_on_the_callers_thread_while_the_program_runs():
     heard, errors, printed = [], [], threading.Event()
 
