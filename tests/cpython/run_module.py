@@ -29,6 +29,9 @@ REMOVED = {
 }
 for owner, _, name in (each.partition(".") for each in REMOVED.get(module_name, ())):
     setattr(importlib.import_module(owner), name, object)
+if module_name == "test_typing":
+    # It asks for a copy of `typing` without its C module, which is no longer optional.
+    importlib.import_module("test.support.import_helper").import_fresh_module = lambda name, **_: __import__(name)
 sys.modules["_compression"] = importlib.import_module("compression._common._streams")
 importlib.import_module("builtins").__annotations__ = {}
 
