@@ -104,7 +104,25 @@ fn restoring_the_written_pages_gives_the_image() {
 /// This is how a slot is reset on a system that cannot say which pages were written.
 #[test]
 fn mapping_anew_gives_the_image() {
-    check(|slot| slot.reset_from(None));
+    check(Slot::remap);
+}
+
+#[test]
+fn a_slot_keeps_many_pages_only_while_runs_write_them() {
+    let slot = &mut bare_sandbox(&Engine::new().unwrap()).slot;
+    if slot.private_pages().is_none() {
+        return eprintln!("skipped: this system cannot say which pages were written");
+    }
+    let mut kept_after = |megabytes: usize| {
+        slot.bytes_mut()[..megabytes << 20].fill(1);
+        slot.reset().unwrap();
+        assert!(slot.bytes() == slot.image().bytes());
+        slot.private_pages().unwrap().iter().map(|range| range.len()).sum::<usize>() >> 20
+    };
+    assert_eq!([12, 1, 12, 12, 30].map(&mut kept_after), [0, 1, 0, 12, 0]);
+    assert_eq!(kept_after(12), 12);
+    assert_eq!((0..40).map(|_| kept_after(1)).min(), Some(0));
+    assert_eq!(kept_after(1), 1);
 }
 
 #[test]

@@ -7,11 +7,18 @@ use std::sync::Arc;
 use super::creator::{Mapping, lend};
 use super::{GUARD, Image, RESERVATION};
 
-/// A slot keeps at most this much private memory between runs. Copying more back costs more than faulting it in.
-const MAX_KEPT_BYTES: usize = 8 << 20;
-/// A page stays private once it is written, and is copied back after every run. So that pages which one unusual run
-/// wrote do not cost for ever, the slot is mapped anew after this many.
-const REMAP_EVERY: u32 = 500;
+/// How much private memory a slot keeps between runs, and for how many of them.
+///
+/// A page stays private once it is written, and is copied back after every run. That is quicker than faulting it in
+/// again, but is wasted on runs that do not write it, so in the end the slot is mapped anew.
+struct Retention {
+    bytes: usize,
+    runs: u32,
+}
+
+const USUAL: Retention = Retention { bytes: 8 << 20, runs: 500 };
+/// For a slot where two runs in a row have left more than that, as those of a large preloaded library do.
+const HEAVY: Retention = Retention { bytes: 24 << 20, runs: 32 };
 /// Under a cap on address space, a slot must leave this much for stacks, files and output. Those are allocated
 /// where a failure would abort the process.
 const HEADROOM: usize = 1 << 30;
@@ -24,11 +31,14 @@ pub(crate) struct Slot {
     mapping: Arc<Mapping>,
     image: Arc<Image>,
     resets: u32,
+    /// Whether the last run left more private memory than a slot usually keeps.
+    is_heavy: bool,
 }
 
 impl Slot {
     pub(crate) fn new(image: Arc<Image>) -> io::Result<Self> {
-        let mut slot = Self { mapping: Arc::new(Mapping::reserve(RESERVATION, GUARD)?), image, resets: 0 };
+        let mapping = Arc::new(Mapping::reserve(RESERVATION, GUARD)?);
+        let mut slot = Self { mapping, image, resets: 0, is_heavy: false };
         Mapping::reserve(HEADROOM, 0)?;
         slot.remap()?;
         Ok(slot)
@@ -70,19 +80,18 @@ impl Slot {
         self.mapping.region.private_pages(self.len())
     }
 
-    /// Makes the slot equal to its image again. After an error the slot must be dropped.
+    /// Makes the slot equal to its image again, by copying back the written pages if they are known and few, or else by
+    /// mapping it anew. After an error the slot must be dropped.
     pub(crate) fn reset(&mut self) -> io::Result<()> {
         self.resets += 1;
-        let worth_keeping =
-            self.resets < REMAP_EVERY && self.len() - self.image.bytes().len() <= MAX_KEPT_BYTES;
-        self.reset_from(worth_keeping.then(|| self.private_pages()).flatten())
-    }
-
-    /// Resets the slot by copying back the pages in `written`, if they are known and few, or else by mapping it anew.
-    pub(crate) fn reset_from(&mut self, written: Option<Vec<Range<usize>>>) -> io::Result<()> {
-        match written.filter(|pages| pages.iter().map(Range::len).sum::<usize>() <= MAX_KEPT_BYTES) {
-            Some(pages) => self.restore(&pages),
-            None => self.remap(),
+        let has_grown_little = self.len() - self.image.bytes().len() <= USUAL.bytes;
+        let written = has_grown_little.then(|| self.private_pages()).flatten();
+        let bytes: usize = written.iter().flatten().map(Range::len).sum();
+        let was_heavy = std::mem::replace(&mut self.is_heavy, bytes > USUAL.bytes);
+        let retention = if was_heavy && self.is_heavy { HEAVY } else { USUAL };
+        match written {
+            Some(pages) if bytes <= retention.bytes && self.resets < retention.runs => self.restore(&pages),
+            _ => self.remap(),
         }
     }
 
