@@ -12,7 +12,7 @@ pub(crate) use error::FieldError;
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use hash::{Digest, digest, sha256};
 pub(crate) use message::{shorten, shorten_to, suggest};
-pub(crate) use sync::{cores, get_or_try_init, load_once, lock};
+pub(crate) use sync::{cores, get_or_try_init, load_once, lock, thread_pool};
 
 /// The bytes in a megabyte, as limits and metrics count it.
 pub(crate) const MB: f64 = (1 << 20) as f64;

@@ -39,6 +39,11 @@ pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// Threads for one parallel job. rayon's global pool will not do, since it has no threads in the child of a fork.
+pub(crate) fn thread_pool() -> super::Result<rayon::ThreadPool> {
+    rayon::ThreadPoolBuilder::new().build().map_err(super::Error::host_fault)
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::memory::{GUARD, RESERVATION, SlotMemoryCreator};
 use super::traps;
 use crate::cache::Cache;
-use crate::util::{Error, Result, digest};
+use crate::util::{Error, Result, digest, thread_pool};
 
 /// Room on a guest's stack for the host calls that it makes.
 const HOST_STACK: usize = 1 << 20;
@@ -102,8 +102,7 @@ pub(crate) fn compile(
     let mut hasher = Xxh3::new();
     engine.precompile_compatibility_hash().hash(&mut hasher);
     cache.get_or_build(&format!("{entry}{:016x}.cwasm", hasher.finish()), |entry| {
-        // rayon's global pool has no threads in the child of a fork, so this makes its own.
-        let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::host_fault)?;
+        let pool = thread_pool()?;
         let module = module(&pool)?;
         let step = format!("Compiling {name} for this machine, once");
         let compile = || pool.install(|| engine.precompile_module(&module));

@@ -1,15 +1,16 @@
 //! Takes the module and the library out of the wheel.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
+use std::io::{self, BufWriter, Cursor, Read, Write};
 use std::sync::Arc;
 
 use fuelbox_wasi::{Pack, PackBuilder};
+use rayon::prelude::*;
 use zip::ZipArchive;
 
 use super::spec::Artifacts;
 use crate::cache::{Cache, normalise};
-use crate::util::{Error, Result};
+use crate::util::{Error, Result, thread_pool};
 use crate::vm::memory::map_file;
 
 /// Where the guest looks for its library, below `/usr`. It finds a folder there, which costs no fuel to unzip.
@@ -28,7 +29,7 @@ pub(super) fn library(cache: &Cache, wheel: &Artifacts) -> Result<Pack> {
         let source = wheel.pin.extract(cache, &wheel.library)?;
         cache.reporter.step("Unpacking Python's library", None, || {
             let mut pack = PackBuilder::new();
-            unzip(&mut pack, LIBRARY, Cursor::new(source)).map_err(Error::install)?;
+            thread_pool()?.install(|| unzip(&mut pack, LIBRARY, &source)).map_err(Error::install)?;
             Ok(pack)
         })
     })
@@ -63,16 +64,19 @@ pub(super) fn cached_pack(
     Pack::new(Arc::new(bytes)).map_err(|error| Error::install(format!("{error}. Run `fuelbox setup`")))
 }
 
-fn unzip(pack: &mut PackBuilder, folder: &str, archive: impl Read + Seek) -> io::Result<()> {
-    let mut archive = ZipArchive::new(archive)?;
-    for index in 0..archive.len() {
+fn unzip(pack: &mut PackBuilder, folder: &str, archive: &[u8]) -> io::Result<()> {
+    let archive = ZipArchive::new(Cursor::new(archive))?;
+    let inflate = |archive: &mut ZipArchive<_>, index| {
         let mut file = archive.by_index(index)?;
-        let name = file.name()?.into_owned();
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
+        Ok((file.name()?.into_owned(), bytes))
+    };
+    let files: io::Result<Vec<_>> = (0..archive.len()).into_par_iter().map_with(archive, inflate).collect();
+    for (name, bytes) in files? {
         if name == "matplotlib/mpl-data.zip" {
-            unzip(pack, &format!("{folder}/matplotlib/mpl-data"), Cursor::new(bytes))?;
-        } else if !file.is_dir() && !name.starts_with("host/") {
+            unzip(pack, &format!("{folder}/matplotlib/mpl-data"), &bytes)?;
+        } else if !name.ends_with('/') && !name.starts_with("host/") {
             // The `host` package is left out, since it uses the import that our patches have taken over.
             pack.add(&format!("{folder}/{name}"), bytes).map_err(io::Error::other)?;
         }
