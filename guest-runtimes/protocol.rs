@@ -121,6 +121,14 @@ pub mod message {
         MOUNT_PACKAGE = 14,
         /// Adds a display, as bytes: its media type, a line feed, and its content.
         DISPLAY = 15,
+        /// Starts a call to a tool, with `{name, args, kwargs}`. The reply is the call's number, or 0 if the guest has
+        /// to take a reply first and then send the call again.
+        START_TOOL = 16,
+        /// Waits for the oldest call to a tool. The reply is `[number, reply]`, with `{value}`, `{error}` or `{invalid}`,
+        /// and is empty if no call is under way.
+        TOOL_REPLY = 17,
+        /// Python: makes this thread's next sleep last until the others are blocked, or have had their turns.
+        DEFER = 18,
     }
 }
 

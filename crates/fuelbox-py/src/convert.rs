@@ -9,12 +9,15 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
+use serde_json::{Value, json};
 
 use crate::errors::{host_fault, invalid_request, to_py_err};
 
 /// A request as Python passes it: its JSON, its buffers, its binary files, and its stdin if that is binary.
 pub(crate) type RawRequest =
     (String, Vec<PyBackedBytes>, Vec<(String, PyBackedBytes)>, Option<PyBackedBytes>);
+/// An outcome as Python passes it back: its JSON, its two streams, its files, and the media types of its displays.
+pub(crate) type RawOutcome = (String, String, String, Vec<(String, PyBackedBytes)>, Vec<String>);
 /// What Python gets back for one request.
 pub(crate) type Reply = Result<Answer>;
 
@@ -33,6 +36,17 @@ pub(crate) fn parse_request((json, buffers, files, stdin): RawRequest) -> Result
         request.stdin = Bytes::from_owner(stdin);
     }
     Ok(request)
+}
+
+/// The outcome has no result, and its displays are empty.
+pub(crate) fn parse_outcome((json, stdout, stderr, files, mimes): RawOutcome) -> Result<Outcome> {
+    let mut keys: Value = serde_json::from_str(&json).map_err(invalid_request)?;
+    keys["displays"] = mimes.iter().map(|mime| json!({"mime": mime, "base64": ""})).collect();
+    let mut outcome: Outcome = serde_json::from_value(keys).map_err(invalid_request)?;
+    outcome.stdout = stdout;
+    outcome.stderr = stderr;
+    outcome.files = files.into_iter().map(|(name, content)| (name, Bytes::from_owner(content))).collect();
+    Ok(outcome)
 }
 
 impl From<Outcome> for Answer {

@@ -1,6 +1,6 @@
 //! The events that a background thread sends to the Python thread that is waiting for it.
 
-use std::sync::mpsc::SyncSender;
+use std::sync::{Mutex, PoisonError};
 
 use fuelbox::{Cancel, FunctionCall, FunctionError, Stream};
 use fuelbox_json::Meter;
@@ -18,22 +18,42 @@ pub(crate) enum Event {
     Done(Vec<Reply>),
 }
 
-/// A guest's call to a host function. The guest is blocked until Python calls `reply` or `fail`.
+type Respond = Box<dyn FnOnce(FunctionResult) + Send>;
+
+/// A guest's call to a host function or a tool. Python answers it with `reply`, `fail` or `refuse`.
 #[pyclass(frozen)]
 pub(crate) struct Call {
     #[pyo3(get)]
     name: String,
+    #[pyo3(get)]
+    is_tool: bool,
     /// The JSON of `[args, kwargs]`.
     #[pyo3(get)]
     arguments: String,
     abandoned: Cancel,
-    result_sender: SyncSender<FunctionResult>,
+    respond: Mutex<Option<Respond>>,
 }
 
 impl Call {
-    pub(crate) fn new(call: FunctionCall, result_sender: SyncSender<FunctionResult>) -> Self {
+    pub(crate) fn new(
+        call: FunctionCall,
+        is_tool: bool,
+        respond: impl FnOnce(FunctionResult) + Send + 'static,
+    ) -> Self {
         let arguments = serde_json::to_string(&(call.args, call.kwargs)).expect("values serialize to JSON");
-        Self { name: call.name, arguments, abandoned: call.abandoned, result_sender }
+        Self {
+            name: call.name,
+            is_tool,
+            arguments,
+            abandoned: call.abandoned,
+            respond: Mutex::new(Some(Box::new(respond))),
+        }
+    }
+
+    fn answer(&self, result: FunctionResult) {
+        if let Some(respond) = self.respond.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            respond(result);
+        }
     }
 }
 
@@ -44,12 +64,17 @@ impl Call {
     }
 
     fn reply(&self, json: &str) {
-        let value = fuelbox_json::parse(json.as_bytes(), &mut Meter::unlimited());
-        let _ = self.result_sender.try_send(value.map_err(FunctionError::hidden));
+        self.answer(
+            fuelbox_json::parse(json.as_bytes(), &mut Meter::unlimited()).map_err(FunctionError::hidden),
+        );
     }
 
     fn fail(&self, message: &str, shown: bool) {
-        let error = if shown { FunctionError::shown(message) } else { FunctionError::hidden(message) };
-        let _ = self.result_sender.try_send(Err(error));
+        self.answer(Err(if shown { FunctionError::shown(message) } else { FunctionError::hidden(message) }));
+    }
+
+    /// Says that the arguments do not fit the tool, which has not run.
+    fn refuse(&self, message: &str) {
+        self.answer(Err(FunctionError::invalid_arguments(message)));
     }
 }

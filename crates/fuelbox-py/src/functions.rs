@@ -21,7 +21,8 @@ impl HostFunctions {
             let events = self.events.clone();
             let proxy = move |call: FunctionCall| -> FunctionResult {
                 let (result_sender, result_receiver) = sync_channel(1);
-                events.send(Event::Call(Call::new(call, result_sender)))?;
+                let respond = move |result| drop(result_sender.try_send(result));
+                events.send(Event::Call(Call::new(call, false, respond)))?;
                 result_receiver.recv()?
             };
             (name.as_str(), proxy)

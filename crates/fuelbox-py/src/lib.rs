@@ -9,13 +9,14 @@ mod convert;
 mod engine;
 mod errors;
 mod event;
+mod execute_code;
 mod functions;
 mod grants;
 mod judge;
 mod plugin;
 mod session;
 mod task;
-mod tool;
+mod tools;
 
 use pyo3::prelude::*;
 
@@ -28,6 +29,8 @@ mod _native {
     #[pymodule_export]
     use crate::event::Call;
     #[pymodule_export]
+    use crate::execute_code::{ExecuteCodeTool, for_model};
+    #[pymodule_export]
     use crate::grants::{Grants, Package, Policy};
     #[pymodule_export]
     use crate::judge::{grade, judge, pass_at};
@@ -38,7 +41,7 @@ mod _native {
     #[pymodule_export]
     use crate::task::{Task, disk_limit_mb};
     #[pymodule_export]
-    use crate::tool::Tool;
+    use crate::tools::Tools;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

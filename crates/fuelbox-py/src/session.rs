@@ -172,6 +172,19 @@ impl Claim {
         })
     }
 
+    fn write_file(&self, py: Python<'_>, name: &str, content: &[u8]) -> PyResult<()> {
+        self.with_session(py, |session| session.write_file(name, content))
+    }
+
+    fn remove_file(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        self.with_session(py, |session| session.remove_file(name))
+    }
+
+    fn list_files(&self, py: Python<'_>) -> PyResult<Vec<(String, u64)>> {
+        let files = self.with_session(py, |session| session.list_files())?;
+        Ok(files.into_iter().map(|file| (file.path, file.bytes)).collect())
+    }
+
     fn close(&self, py: Python<'_>) {
         let Some(mut lock) = self.take_lock() else { return };
         py.detach(move || {

@@ -18,6 +18,7 @@ use crate::functions::HostFunctions;
 use crate::grants::Grants;
 use crate::plugin::Plugin;
 use crate::session::{Session, SessionLock};
+use crate::tools::Tools;
 
 /// How often Python gets to run its signal handlers during a call.
 const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -166,12 +167,16 @@ impl Task {
         target: Target,
         given: RawRequest,
         functions: Vec<String>,
+        tools: Option<Py<Tools>>,
         streamed: bool,
     ) -> PyResult<Self> {
         let request = parse_request(given).map_err(to_py_err)?;
         let target = ResolvedTarget::new(py, target)?;
         Self::spawn(move |cancel, events| {
             let mut control = Control::new().cancel(cancel);
+            if let Some(tools) = tools {
+                control = control.tools(tools.get().for_task(&events));
+            }
             if streamed {
                 let events = events.clone();
                 control = control.on_output(move |stream, bytes| {
@@ -190,6 +195,7 @@ impl Task {
         grants: Py<Grants>,
         given: Vec<RawRequest>,
         functions: Vec<String>,
+        tools: Option<Py<Tools>>,
         jobs: Option<usize>,
     ) -> PyResult<Self> {
         let engine = engine(py)?;
@@ -206,8 +212,11 @@ impl Task {
                     Err(error) => parse_errors.push(Some(error)),
                 }
             }
-            let functions = HostFunctions { names: functions, events };
-            let options = functions.add_to(grants.get().options.clone());
+            let mut options = grants.get().options.clone();
+            if let Some(tools) = tools {
+                options = options.tools(tools.get().for_task(&events));
+            }
+            let options = HostFunctions { names: functions, events }.add_to(options);
             let batch = Batch::new().jobs(jobs).cancel(cancel);
             let mut results = engine.run_many(&valid_requests, &options, &batch).into_iter();
             let next_reply = |parse_error| match parse_error {

@@ -89,6 +89,7 @@ impl ApiError {
 impl From<fuelbox::Error> for ApiError {
     fn from(error: fuelbox::Error) -> Self {
         let (kind, field) = match error.kind() {
+            _ if error.is_missing_file() => (ErrorType::NotFound, None),
             ErrorKind::InvalidRequest if error.is_conflict() => (ErrorType::Conflict, error.key()),
             ErrorKind::InvalidRequest => (ErrorType::InvalidRequest, error.key()),
             ErrorKind::InvalidPolicy => (ErrorType::InvalidPolicy, Some("policy")),

@@ -1,6 +1,7 @@
 //! The server's settings.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use fuelbox::{Options, Policy};
@@ -39,6 +40,13 @@ pub struct Config {
     pub drain: Duration,
     /// How long an MCP tool call waits for the runtime to be installed, before the model is told to call again.
     pub install_wait: Duration,
+    /// Whether MCP offers a notebook: each call is a cell, there are tools to list files and to run a shell command, and
+    /// results have no structured content.
+    pub notebook: bool,
+    /// A file that lists other MCP servers, as `{"mcpServers": {…}}`. Every program gets their tools.
+    pub connect: Option<PathBuf>,
+    /// How long one run may wait for those tools, and for the tools of its HTTP client.
+    pub tool_wait: Duration,
 }
 
 impl Default for Config {
@@ -58,6 +66,9 @@ impl Default for Config {
             max_body_bytes: 32 << 20,
             drain: Duration::from_secs(25),
             install_wait: Duration::from_secs(45),
+            notebook: false,
+            connect: None,
+            tool_wait: Duration::from_secs(300),
         }
     }
 }

@@ -26,6 +26,10 @@ pub enum Error {
     #[error("cannot start a thread for each job: {0}; ask for fewer with --jobs")]
     Threads(io::Error),
 
+    /// One of the MCP servers whose tools are to be offered cannot be used.
+    #[error("cannot connect to the MCP server `{0}`: {1}")]
+    Connect(String, String),
+
     /// The peer on stdin and stdout did not complete MCP's handshake.
     #[error("the conversation did not begin: {0}; this command is for an MCP client to start")]
     Handshake(String),

@@ -17,10 +17,13 @@
 mod admission;
 mod api_error;
 mod buffer_budget;
+mod client_tools;
 mod config;
+mod connect;
 mod error;
 mod http;
 mod mcp;
+mod mcp_clients;
 mod memory_monitor;
 mod prometheus;
 mod queue_share;

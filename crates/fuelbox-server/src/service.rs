@@ -3,18 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fuelbox::{Cancel, Control, Engine, Limits, Options, Outcome, Request, SessionDefaults, Status};
+use fuelbox::{Cancel, Control, Engine, Limits, Options, Outcome, Request, Session, SessionDefaults, Status};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::admission::{Admission, QueuePermit};
 use crate::api_error::{ApiError, ErrorType};
 use crate::buffer_budget::BufferBudget;
+use crate::client_tools::PendingCalls;
 use crate::config::Config;
+use crate::connect::Connections;
 use crate::error::Error;
+use crate::mcp_clients::McpClients;
 use crate::memory_monitor::MemoryMonitor;
 use crate::prometheus::PrometheusMetrics;
 use crate::queue_share::QueueShare;
-use crate::sessions::{SessionHandle, SessionRegistry, SessionState};
+use crate::sessions::{SessionHandle, SessionPermit, SessionRegistry, SessionState};
 use crate::shutdown::Shutdown;
 
 /// The size of the buffer budget, unless four bodies of the largest size need more.
@@ -34,6 +37,9 @@ pub(crate) struct Service {
     pub(crate) options: Arc<Options>,
     pub(crate) admission: Admission,
     pub(crate) sessions: SessionRegistry,
+    pub(crate) mcp_clients: McpClients,
+    pub(crate) pending_calls: PendingCalls,
+    pub(crate) connections: Connections,
     pub(crate) buffer_budget: BufferBudget,
     /// The budget for responses that wait in temporary files.
     pub(crate) spool_budget: BufferBudget,
@@ -54,10 +60,15 @@ pub(crate) struct AdmittedRequest {
 }
 
 impl Service {
-    pub(crate) fn start(engine: Engine, config: Config) -> Result<Arc<Self>, Error> {
+    pub(crate) async fn start(engine: Engine, mut config: Config) -> Result<Arc<Self>, Error> {
         for mount in config.options.mounts().chain(config.mcp_options.mounts()) {
             let missing = |error| Error::Invalid(format!("cannot mount {}: {error}", mount.host.display()));
             mount.host.metadata().map_err(missing)?;
+        }
+        let connections = Connections::open(&config).await?;
+        if let Some(tools) = &connections.tools {
+            config.options = config.options.tools(tools.clone());
+            config.mcp_options = config.mcp_options.tools(tools.clone());
         }
         let admission = Admission::start(config.jobs.max(1), config.queue, config.total_memory_mb());
         let buffer_bytes = MIN_BUFFER_BUDGET_BYTES.max(config.max_body_bytes.saturating_mul(4));
@@ -68,6 +79,9 @@ impl Service {
             options: Arc::new(config.options.clone().ceiling(true).compact_outcome(true)),
             admission: admission.map_err(Error::Threads)?,
             sessions: SessionRegistry::new(config.max_sessions),
+            mcp_clients: McpClients::new(&config),
+            pending_calls: PendingCalls::default(),
+            connections,
             buffer_budget: BufferBudget::new(buffer_bytes),
             spool_budget: BufferBudget::new(SPOOL_BUDGET_BYTES),
             monitor: monitor.map_err(Error::Threads)?,
@@ -184,7 +198,38 @@ impl Service {
         self.admission.run(permit, to_reserve_mb, cancel, work).await
     }
 
-    pub(crate) fn open_session(
+    /// Does work on a session's files, once the turns that it has already been sent have run. `memory_mb` is the most
+    /// that the work takes.
+    pub(crate) async fn with_session<T: Send + 'static>(
+        self: &Arc<Self>,
+        handle: &SessionHandle,
+        memory_mb: u64,
+        work: impl FnOnce(&Self, &mut Session) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let permit = self.admission.try_acquire()?;
+        let _share = handle.share.try_acquire()?;
+        let mut state = Arc::clone(&handle.state).lock_owned().await;
+        let service = Arc::clone(self);
+        let work = move || {
+            service.check_memory()?;
+            service.spool_budget.check()?;
+            let result = work(&service, &mut state.session);
+            state.mark_used();
+            result
+        };
+        self.admission.run(permit, memory_mb, Cancel::new(), work).await
+    }
+
+    /// Takes a permit for one more session. If there is none, MCP clients that have gone give up theirs.
+    async fn session_permit(&self) -> Result<SessionPermit, ApiError> {
+        let mut permit = self.sessions.try_acquire();
+        while permit.is_err() && self.mcp_clients.evict_idle().await {
+            permit = self.sessions.acquire_soon().await.ok_or_else(|| self.sessions.full_error());
+        }
+        permit
+    }
+
+    pub(crate) async fn open_session(
         &self,
         options: &Arc<Options>,
         defaults: SessionDefaults,
@@ -193,7 +238,7 @@ impl Service {
         self.required_memory_mb(defaults.limits_for(&Request::default(), options)?)?;
         let session = self.engine.session_with(Options::clone(options), defaults.clone());
         let state =
-            SessionState::new(session, self.admission.session_reservation(), self.sessions.try_acquire()?);
+            SessionState::new(session, self.admission.session_reservation(), self.session_permit().await?);
         Ok(self.new_handle(state, options, defaults))
     }
 
@@ -209,7 +254,7 @@ impl Service {
 
     /// Forks a session, once the turns that it has already been sent have run.
     pub(crate) async fn fork(&self, parent: &SessionHandle) -> Result<Arc<SessionHandle>, ApiError> {
-        let session_permit = self.sessions.try_acquire()?;
+        let session_permit = self.session_permit().await?;
         let queue_permit = self.admission.try_acquire()?;
         let _share = parent.share.try_acquire()?;
         let reservation = self.admission.session_reservation();
@@ -235,6 +280,7 @@ impl Service {
         let _ = tokio::time::timeout(timeout, shutdown.cancelling.run_until_cancelled(until_idle())).await;
         self.cancel.cancel();
         let _ = tokio::time::timeout(CANCEL_GRACE_PERIOD, until_idle()).await;
+        self.connections.close().await;
         let engine = self.engine.clone();
         let _ = tokio::task::spawn_blocking(move || engine.flush()).await;
     }

@@ -83,6 +83,12 @@ impl SessionRegistry {
         Arc::clone(&self.permits).try_acquire_owned().map_err(|_| self.full_error())
     }
 
+    /// Waits a moment for a permit, since a session that has just been ended gives its own back from another task.
+    pub(crate) async fn acquire_soon(&self) -> Option<SessionPermit> {
+        let acquire = Arc::clone(&self.permits).acquire_owned();
+        tokio::time::timeout(Duration::from_millis(100), acquire).await.ok()?.ok()
+    }
+
     pub(crate) fn full_error(&self) -> ApiError {
         let max = self.max_sessions;
         let message = format!("all {max} sessions are in use; end one, or raise the server's --max-sessions");
@@ -92,9 +98,7 @@ impl SessionRegistry {
     /// Registers a session, and returns a new random id for it. Anyone who knows this id can use the session, so it
     /// differs from the `session_id` that the metrics record.
     pub(crate) fn insert(&self, handle: Arc<SessionHandle>) -> Result<String, ApiError> {
-        let mut secret = [0; 16];
-        getrandom::fill(&mut secret).map_err(|error| ApiError::new(ErrorType::HostFault, error))?;
-        let id = hex::encode(secret);
+        let id = secret_id().map_err(|error| ApiError::new(ErrorType::HostFault, error))?;
         lock(&self.by_id).insert(id.clone(), handle);
         Ok(id)
     }
@@ -119,6 +123,13 @@ impl SessionRegistry {
         // The sessions are collected so that they are freed after the lock is released.
         let _expired: Vec<_> = lock(&self.by_id).extract_if(is_expired).collect();
     }
+}
+
+/// An id that cannot be guessed.
+pub(crate) fn secret_id() -> Result<String, getrandom::Error> {
+    let mut secret = [0; 16];
+    getrandom::fill(&mut secret)?;
+    Ok(hex::encode(secret))
 }
 
 fn not_found() -> ApiError {

@@ -48,7 +48,7 @@ impl Watch {
     /// Blocks until the promise is resolved and takes its value, or until the deadline or a cancellation.
     pub fn wait<T: Send + 'static>(&self, promise: &Promise<T>) -> Result<T, Stop> {
         lock(&promise.0).waiter = Some(thread::current());
-        let result = self.park_until(self.deadline, || lock(&promise.0).value.take());
+        let result = self.park_until(self.deadline, || promise.try_take());
         lock(&promise.0).waiter = None;
         result
     }
@@ -91,6 +91,11 @@ impl<T> Promise<T> {
         if let Some(waiter) = &slot.waiter {
             waiter.unpark();
         }
+    }
+
+    /// Takes the value without waiting, if there is one.
+    pub fn try_take(&self) -> Option<T> {
+        lock(&self.0).value.take()
     }
 }
 

@@ -11,6 +11,8 @@ const MAX_SOURCES: usize = 64;
 const MAX_SOURCE_BYTES: u64 = 1 << 20;
 const MAX_VISITS: usize = 2_000;
 const MAX_SOURCE_DEPTH: usize = 4;
+/// The most entries, and the most bytes in their paths, that a list of all files may go through.
+const MAX_LISTED: (usize, usize) = (100_000, 16 << 20);
 
 impl World {
     /// Writes an input file at a path relative to `/workspace`, creating its parent directories.
@@ -23,6 +25,53 @@ impl World {
             write(&mut self.fs, &parents, last, data, &mut Meter::unmetered(self.clock.realtime(0)));
         self.fs.reset_baseline();
         written.map_err(|error| embedder_error(name, error))
+    }
+
+    /// Does what [`World::put_file`] does, between turns and under this disk limit.
+    pub fn put_file_between_turns(&mut self, name: &str, data: &[u8], disk_limit: u64) -> Result<(), Error> {
+        self.fs.begin(disk_limit);
+        let written = self.put_file(name, data);
+        self.fs.finish();
+        written
+    }
+
+    /// Removes the file or link at a path relative to `/workspace`. Call it between turns.
+    pub fn remove_file(&mut self, name: &str) -> Result<(), Error> {
+        split_relative(name)?;
+        let meter = &mut Meter::unmetered(self.clock.realtime(0));
+        self.fs.begin(u64::MAX);
+        let removed = self.fs.remove_file(&Dentry::ROOT, &format!("{WORKSPACE}/{name}"), meter);
+        self.fs.finish();
+        removed.map_err(|error| lookup_error(name, error))
+    }
+
+    /// Returns the relative path and the size of each regular file under `/workspace`, sorted, or `None` if there are
+    /// too many entries to list. Call it between turns.
+    pub fn list_files(&self) -> Option<Vec<(String, u64)>> {
+        // Listing a mount fills a cache, which must not outlast this call.
+        let mut fs = self.fs.clone();
+        fs.begin(u64::MAX);
+        let meter = &mut Meter::unmetered(0);
+        let (mut entries_left, mut bytes_left) = MAX_LISTED;
+        let mut directories = Vec::from_iter(find(&fs, WORKSPACE, meter));
+        let mut files = Vec::new();
+        while let Some(directory) = directories.pop() {
+            let mut last = String::new();
+            while let Ok(Some(child)) = fs.child_after(&directory, &last, meter) {
+                entries_left = entries_left.checked_sub(1)?;
+                bytes_left = bytes_left.checked_sub(child.path.len())?;
+                child.name().clone_into(&mut last);
+                if child.node.kind == FileType::Directory {
+                    directories.push(child);
+                } else if child.node.kind == FileType::File
+                    && let Ok(stat) = fs.stat(&child, meter)
+                {
+                    files.push((child.path[WORKSPACE.len() + 1..].to_owned(), stat.size));
+                }
+            }
+        }
+        files.sort();
+        Some(files)
     }
 
     /// Gives the program's own source, for this turn, as the file of this name in `/workspace`. The file appears only
@@ -38,10 +87,7 @@ impl World {
     pub fn read_file(&self, name: &str, max_bytes: u64) -> Result<Vec<u8>, Error> {
         split_relative(name)?;
         let meter = &mut Meter::unmetered(0);
-        let convert = |error| match error {
-            CallError::Errno(Errno::Noent | Errno::Notdir) => Error::NotFound(name.into()),
-            other => embedder_error(name, other),
-        };
+        let convert = |error| lookup_error(name, error);
         let file = find(&self.fs, &format!("{WORKSPACE}/{name}"), meter).map_err(convert)?;
         let (content, size) = self.fs.open_regular(&file, meter).map_err(convert)?;
         if size > max_bytes {
@@ -142,6 +188,14 @@ fn write(fs: &mut FileSystem, parents: &[&str], name: &str, data: &[u8], meter: 
     let options = OpenOptions { write: true, create: true, truncate: true, ..OpenOptions::default() };
     let file = fs.open(&Dentry::ROOT, &(path + "/" + name), options, meter)?;
     fs.write_at(&file.content()?, 0, data, meter)
+}
+
+/// As [`embedder_error`], for a file that should exist already.
+fn lookup_error(name: &str, error: CallError) -> Error {
+    match error {
+        CallError::Errno(Errno::Noent | Errno::Notdir) => Error::NotFound(name.into()),
+        other => embedder_error(name, other),
+    }
 }
 
 /// Converts a failed call into an error for the embedder.

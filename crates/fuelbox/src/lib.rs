@@ -45,8 +45,9 @@ mod tools;
 pub mod fuzzing;
 
 pub use api::{
-    Bytes, Control, Figure, Fuel, FunctionCall, FunctionError, Limits, LineProfile, Metrics, Mount, Options,
-    Outcome, Package, Policy, ProgramError, Request, Runtime, SessionDefaults,
+    Bytes, CallStyle, CallSummary, Control, Figure, Fuel, FunctionCall, FunctionError, Limits, LineProfile,
+    Metrics, Mount, Options, Outcome, Package, Policy, ProgramError, Request, Responder, Runtime,
+    SessionDefaults, Tool, Tools,
 };
 pub use cache::{CacheUsage, Progress};
 pub use engine::{Engine, EngineBuilder, Running};
@@ -56,7 +57,7 @@ pub use guests::decode_source;
 pub use jiff::{self, Timestamp};
 pub use plugin::{Plugin, PluginCall};
 pub use serde_json::{self, Map, Value};
-pub use session::Session;
+pub use session::{FileEntry, Session};
 pub use tokio::runtime::Handle as TokioHandle;
 pub use tools::{
     Batch, BatchSummary, Case, Comparison, Difference, Evaluation, ExecuteCode, Finding, Judgement, Problems,

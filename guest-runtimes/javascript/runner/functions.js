@@ -4,7 +4,7 @@ import { ask } from "./native.js";
 import { CALL } from "./protocol.js";
 import { decode, encode } from "./values.js";
 
-class HostError extends Error {
+export class HostError extends Error {
   name = "HostError";
 }
 

@@ -59,11 +59,17 @@ export function noteRejection(promise, reason, handled) {
   else rejections.set(promise, reason);
 }
 
+/** Waits for something other than a timer, and returns whether there was anything to wait for. */
+let waitForOthers = () => false;
+export const whenIdle = (wait) => void (waitForOthers = wait);
+
 /** Runs until nothing is left to do. Throws a callback's exception, or the reason of an unhandled rejection. */
 export function run() {
   for (;;) {
     runMicrotasks();
     for (const reason of rejections.values()) throw reason;
+    // A tool's reply takes no time on the guest's clock, so it comes before any timer.
+    if (waitForOthers()) continue;
     if (!live.size) return;
     const timer = pop();
     if (!live.has(timer.id)) continue;

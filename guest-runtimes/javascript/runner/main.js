@@ -17,6 +17,7 @@ import * as plugin from "./plugin.js";
 import { process, start } from "./process.js";
 import * as program from "./program.js";
 import { DONE, JOB, READY, RESULT } from "./protocol.js";
+import { grantTools } from "./tools.js";
 import { decode, encode } from "./values.js";
 
 const module = { exports: {} };
@@ -35,6 +36,7 @@ function perform(job) {
   if (job.kind === "call") return plugin.call(job.source, job.globals);
   start(job);
   grant(job.functions);
+  grantTools(job.tools);
   const folder = path.dirname(job.file);
   const require = Object.assign(requireFrom(folder), { main: job.kind === "load" ? undefined : module });
   Object.assign(globalThis, { require, __filename: job.file, __dirname: folder }, decode(job.globals));

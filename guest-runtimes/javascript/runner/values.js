@@ -59,14 +59,24 @@ const decoders = {
   float: ({ value }) => ({ inf: Infinity, "-inf": -Infinity })[value] ?? NaN,
   int: ({ value }) => (value.startsWith("-") ? -BigInt(value.slice(1)) : BigInt(value)),
   bytes: ({ base64 }) => Uint8Array.fromBase64(base64),
-  tuple: ({ items }) => items.map(decode),
+  tuple: ({ items, names = [] }) => withNames(items.map(decode), names),
   set: ({ items }) => new Set(items.map(decode)),
   frozenset: ({ items }) => new Set(items.map(decode)),
   dict: ({ items }) => new Map(items.map(decode)),
   date: ({ value }) => new Date(value),
   datetime: ({ value }) => new Date(value),
   repr: (form) => form.repr,
+  record: ({ fields }) => decode(fields),
+  enum: ({ value }) => decode(value),
+  uuid: ({ value }) => value,
+  path: ({ value }) => decode(value),
 };
+
+/** Lets a named tuple's items be read by their names too. */
+function withNames(items, names) {
+  names.forEach((name, at) => name in items || Object.defineProperty(items, name, { value: items[at] }));
+  return items;
+}
 
 export function decode(form) {
   if (typeof form !== "object" || form === null) return form;

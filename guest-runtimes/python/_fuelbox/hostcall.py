@@ -25,5 +25,9 @@ def ask(kind: int, message: object = None) -> Any:
     return parse(send(kind, _encode(message).encode("utf-8", "replace")))
 
 
+def to_json(message: object) -> bytes:
+    return _encode(message).encode("utf-8", "replace")
+
+
 def parse(reply: bytearray) -> Any:
     return _scan(reply.decode(), 0)[0] if reply else None

@@ -21,3 +21,8 @@ def is_users_file(filename: str) -> bool:
 
 def is_runner_code(code: CodeType) -> bool:
     return code.co_filename.startswith("<fuelbox ")
+
+
+def is_library_file(filename: str) -> bool:
+    """Whether the file is a library's or the runner's. Code that was compiled from a string is not."""
+    return filename.startswith(_NOT_THE_USERS)

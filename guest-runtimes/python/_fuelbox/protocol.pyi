@@ -16,6 +16,9 @@ CALL: int
 SHELL: int
 MOUNT_PACKAGE: int
 DISPLAY: int
+START_TOOL: int
+TOOL_REPLY: int
+DEFER: int
 
 FIND_ZONE: int
 FORMAT_TIME: int

@@ -20,8 +20,18 @@ _session: list[Shell] = []
 def run(job: dict[str, Any]) -> int:
     text = job["source"].replace("\r\n", "\n")
     shell = _shell(job)
+    status = run_in(shell, text, job)
+    if status:
+        exited = {"type": "SystemExit", "message": f"the command exited with code {status}"}
+        hostcall.ask(protocol.ERROR, (LAST_ERROR or exited) | {"line": shell.line})
+    shell.status = status
+    return status
+
+
+def run_in(shell: Shell, text: str, job: dict[str, Any]) -> int:
+    """Run commands under a job's rules, and leave the interpreter in the folder that it was in."""
     cwd = os.getcwd()
-    python.JOB.update(rules=job.get("rules"), folders=job.get("folders", []), functions=job.get("functions"))
+    python.JOB.update({key: job.get(key) for key in ("rules", "functions", "tools")}, folders=job.get("folders", []))
     LAST_ERROR.clear()
     try:
         tasks.enter(shell.cwd)
@@ -34,10 +44,6 @@ def run(job: dict[str, Any]) -> int:
     tasks.enter(cwd)
     while shell.exec_streams:
         shell.exec_streams.pop().close()
-    if status:
-        exited = {"type": "SystemExit", "message": f"the command exited with code {status}"}
-        hostcall.ask(protocol.ERROR, (LAST_ERROR or exited) | {"line": shell.line})
-    shell.status = status
     return status
 
 
@@ -92,6 +98,7 @@ def _check_safety(command: str | Node, shell: Shell, job: dict[str, Any]) -> Non
     findings = safety.of_shell(command, job["shell"], job.get("rules"), shell.cwd, shell.functions)
     if findings and job["shell"].get("refuse"):
         reasons = "; ".join(f"{finding.message} [{finding.rule}]" for finding in findings)
-        hostcall.ask(protocol.VIOLATION, [f"the policy refuses this command: {reasons}"[:2000], findings[0].line])
+        line = job.get("line", findings[0].line)
+        hostcall.ask(protocol.VIOLATION, [f"the policy refuses this command: {reasons}"[:2000], line])
     for rule, line, message in findings:
         shell.print_stderr(f"fuelbox: warning: line {line}: {message} [{rule}]")

@@ -47,6 +47,9 @@ pub(super) struct ExecutionFlags {
     /// Run as one turn of the session in this file, which is created if need be
     #[arg(long, value_name = "FILE")]
     session: Option<PathBuf>,
+    /// Run the program as a notebook's cell: show its last expression, and understand %magics and !commands
+    #[arg(long)]
+    notebook: bool,
     /// Report fuel and memory by line
     #[arg(long)]
     profile: bool,
@@ -108,6 +111,7 @@ impl ExecutionFlags {
         request.start_time = self.start_time;
         request.metadata =
             self.meta.iter().map(|(key, value)| (key.clone(), value.as_str().into())).collect();
+        request.notebook = self.notebook;
         request.profile = self.profile;
         request.result = self.result.clone();
         Ok(())

@@ -8,6 +8,7 @@ use clap::Args;
 use fuelbox::Engine;
 use fuelbox_server::{Config, Server};
 
+use super::mcp::AgentFlags;
 use crate::flags::{SandboxFlags, parse_duration, parse_size};
 use crate::signals;
 
@@ -52,6 +53,8 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = parse_duration)]
     drain: Duration,
     #[command(flatten)]
+    agent: AgentFlags,
+    #[command(flatten)]
     sandbox: SandboxFlags,
 }
 
@@ -71,6 +74,7 @@ impl Serve {
         config.session_idle = self.session_idle;
         config.max_body_bytes = self.max_body as usize;
         config.drain = self.drain;
+        self.agent.apply_to(&mut config);
         signals::serve(async |shutdown| {
             Server::bind(engine.clone(), config).await?.run(shutdown).await;
             Ok(())

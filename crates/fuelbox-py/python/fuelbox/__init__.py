@@ -7,6 +7,7 @@
 Whatever a program does is an `Outcome`. A bad request or a fault of the host raises a `FuelboxError`.
 """
 
+from ._drop_ins import SandboxResult, execute_code, execute_code_tool, execute_in_sandbox
 from ._errors import (
     FuelboxError,
     HostError,
@@ -19,15 +20,16 @@ from ._errors import (
 from ._grants import Mount, Package, Policy
 from ._judge import Difference, Judgement, grade, judge, pass_at_k
 from ._native import VERSION as __version__
-from ._outcome import Figure, Metrics, Outcome, ProgramError, Status
+from ._outcome import CallSummary, Figure, Metrics, Outcome, ProgramError, Status
 from ._plugin import Plugin
 from ._process import flush, setup
 from ._run import run, run_async, run_many
 from ._session import Session
-from ._tools import SandboxResult, execute_code, execute_code_tool, execute_in_sandbox
+from ._tools import Tools
 from ._values import Repr, Unreadable
 
 __all__ = [
+    "CallSummary",
     "Difference",
     "Figure",
     "FuelboxError",
@@ -49,6 +51,7 @@ __all__ = [
     "SandboxResult",
     "Session",
     "Status",
+    "Tools",
     "Unreadable",
     "__version__",
     "execute_code",

@@ -26,4 +26,4 @@ class InstallError(FuelboxError):
 
 
 class HostError(Exception):
-    """Raise this in a host function to pass a message to the program. Other exceptions' messages are hidden from it."""
+    """Raise this in a tool or a host function to pass a message to the program. Other exceptions' are hidden."""

@@ -9,9 +9,10 @@ from contextlib import suppress
 from threading import Thread, get_ident, main_thread
 from typing import TYPE_CHECKING, Any
 
-from . import _functions, _process
+from . import _process
 from ._errors import InvalidRequestError
-from ._keywords import Functions, OnOutput
+from ._functions import Callees
+from ._keywords import OnOutput
 from ._native import Call, Task
 from ._outcome import Outcome
 
@@ -53,25 +54,25 @@ def _outcome(reply: Reply) -> Outcome:
     return Outcome(*reply)
 
 
-def run(target: Target, given: Given, functions: Functions, listener: Listener | None) -> Outcome:
+def run(target: Target, given: Given, callees: Callees, listener: Listener | None) -> Outcome:
     try:
-        if functions or listener:
-            reply: Reply | Task = Task.start(target, given, list(functions), listener is not None)
+        if callees.functions or callees.tools or listener:
+            reply: Reply | Task = Task.start(target, given, *callees.for_engine(), listener is not None)
         else:
             reply = Task.run(target, given, get_ident() == main_thread().ident)
-        return _outcome(_wait(target, reply, functions, listener)[0] if isinstance(reply, Task) else reply)
+        return _outcome(_wait(target, reply, callees, listener)[0] if isinstance(reply, Task) else reply)
     finally:
         _process.after_run()
 
 
-def follow(task: Task, functions: Functions) -> list[Reply]:
+def follow(task: Task, callees: Callees) -> list[Reply]:
     try:
-        return _wait(None, task, functions, None)
+        return _wait(None, task, callees, None)
     finally:
         _process.after_run()
 
 
-def _wait(target: Target | None, task: Task, functions: Functions, listener: Listener | None) -> list[Reply]:
+def _wait(target: Target | None, task: Task, callees: Callees, listener: Listener | None) -> list[Reply]:
     """Wait for a task on this thread. Ctrl-C, or an exception from a callback, cancels it."""
     event = None
     try:
@@ -79,7 +80,7 @@ def _wait(target: Target | None, task: Task, functions: Functions, listener: Lis
         while not isinstance(event, list):
             event = task.next()
             if isinstance(event, Call):
-                _functions.answer(target, event, functions[event.name], None)
+                callees.answer(target, event, None)
             elif event is not None and listener:
                 for returned in listener.dispatch(event):
                     if isinstance(returned, Awaitable):
@@ -93,12 +94,12 @@ def _wait(target: Target | None, task: Task, functions: Functions, listener: Lis
         _process.tasks.discard(task)
 
 
-async def run_async(target: Target, given: Given, functions: Functions, listener: Listener | None) -> Outcome:
+async def run_async(target: Target, given: Given, callees: Callees, listener: Listener | None) -> Outcome:
     import asyncio
 
     loop = asyncio.get_running_loop()
     events: Queue[Event] = asyncio.Queue()
-    task = Task.start(target, given, list(functions), listener is not None)
+    task = Task.start(target, given, *callees.for_engine(), listener is not None)
     try:
         _process.tasks.add(task)
         relay = task, lambda event: loop.call_soon_threadsafe(events.put_nowait, event)
@@ -106,7 +107,7 @@ async def run_async(target: Target, given: Given, functions: Functions, listener
         while True:
             event = await events.get()
             if isinstance(event, Call):
-                _functions.answer(target, event, functions[event.name], loop)
+                callees.answer(target, event, loop)
                 continue
             if listener:
                 for returned in listener.dispatch(event):

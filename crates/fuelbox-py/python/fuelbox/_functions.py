@@ -1,16 +1,19 @@
-"""Answers a guest's calls to host functions."""
+"""Answers a guest's calls to host functions and tools."""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from contextvars import ContextVar, copy_context
+from functools import partial
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import _native, _values
+from . import _native, _values, _workers
 from ._errors import HostError
+from ._keywords import Functions
+from ._tools import ArgumentError, Tools
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -38,29 +41,52 @@ def is_answering(target: object = None) -> bool:
     return any(caller.is_waiting and (target is None or caller.target is target) for caller in _callers.get())
 
 
-def answer(target: object, call: _native.Call, function: Callable[..., Any], loop: AbstractEventLoop | None) -> None:
-    """Call the function with the caller's context variables, on its own thread so that it cannot delay a timeout."""
-    arguments = _answer, _Caller(target), call, function, loop
-    Thread(target=copy_context().run, args=arguments, name=call.name, daemon=True).start()
+class Callees(NamedTuple):
+    """All that one run may call."""
 
+    functions: Functions
+    tools: Tools | None = None
 
-def _answer(caller: _Caller, call: _native.Call, function: Callable[..., Any], loop: AbstractEventLoop | None) -> None:
-    _callers.set((*_callers.get(), caller))
-    try:
+    def for_engine(self) -> tuple[list[str], _native.Tools | None]:
+        return list(self.functions), self.tools._native if self.tools else None
+
+    def answer(self, target: object, call: _native.Call, loop: AbstractEventLoop | None) -> None:
+        """Answer with the caller's context variables, on another thread so that the call cannot delay a timeout."""
+        work = partial(copy_context().run, self._answer, _Caller(target), call, loop)
+        if call.is_tool:
+            _workers.submit(work)
+        else:
+            Thread(target=work, name=call.name, daemon=True).start()
+
+    def _answer(self, caller: _Caller, call: _native.Call, loop: AbstractEventLoop | None) -> None:
+        _callers.set((*_callers.get(), caller))
+        tools = self.tools if call.is_tool else None
         try:
-            args, kwargs = json.loads(call.arguments)
-            value = function(*_values.decode(args, []), **{name: _values.decode(kwargs[name], []) for name in kwargs})
-            if isinstance(value, Awaitable):
-                value = _await(call, value, loop or _own_loop())
-        finally:
-            caller.is_waiting = False
-        call.reply(json.dumps(_values.encode(value)))
-    except HostError as error:
-        call.fail(_utf8(str(error)), True)
-    except BaseException:
-        from traceback import format_exc
+            try:
+                args, kwargs = json.loads(call.arguments)
+                value = tools._call(call.name, args, kwargs) if tools else self._call(call.name, args, kwargs)
+                if isinstance(value, Awaitable):
+                    value = _await(call, value, loop or _own_loop())
+                form = tools._encode(value) if tools else _values.encode(value)
+            finally:
+                caller.is_waiting = False
+            call.reply(json.dumps(form))
+        except ArgumentError as error:
+            call.refuse(_utf8(str(error)))
+        except HostError as error:
+            call.fail(_utf8(str(error)), True)
+        except BaseException as error:
+            from traceback import format_exc, format_exception_only
 
-        call.fail(_utf8(format_exc()), False)
+            if tools and tools._show_errors:
+                call.fail(_utf8("".join(format_exception_only(error)).strip()), True)
+            else:
+                call.fail(_utf8(format_exc()), False)
+
+    def _call(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        return self.functions[name](
+            *_values.decode(args, []), **{key: _values.decode(kwargs[key], []) for key in kwargs}
+        )
 
 
 def _utf8(text: str) -> str:

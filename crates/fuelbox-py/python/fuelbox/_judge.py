@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _follow, _native
 from ._errors import InvalidRequestError
+from ._functions import Callees
 from ._grants import take_grants
 from ._keywords import GradeKeywords, JudgeKeywords, Path
 from ._outcome import ProgramError, Status, from_keys
@@ -46,7 +47,7 @@ class Judgement:
 
 
 def _answer(task: _native.Task) -> Any:
-    (reply,) = _follow.follow(task, {})
+    (reply,) = _follow.follow(task, Callees({}))
     if isinstance(reply, Exception):
         raise reply
     return json.loads(reply[0])

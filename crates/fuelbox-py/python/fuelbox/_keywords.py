@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
     from ._grants import Mount, Package, Policy
+    from ._tools import Tools
 
 Path = str | PathLike[str]
 Content = str | bytes | bytearray | memoryview | PathLike[str] | dict[str, str]
@@ -47,6 +48,10 @@ class Grants(GradeKeywords, total=False):
     functions: Functions | None
 
 
+class ToolsKeyword(TypedDict, total=False):
+    tools: Tools | Functions | Iterable[Callable[..., Any]] | None
+
+
 class Inputs(Settings, Start, total=False):
     id: Any
     runtime: str | None
@@ -57,10 +62,11 @@ class Inputs(Settings, Start, total=False):
     globals: Mapping[str, Any] | None
     result: str | None
     echo: bool
+    notebook: bool
     profile: bool
 
 
-class TurnKeywords(Inputs, total=False):
+class TurnKeywords(Inputs, ToolsKeyword, total=False):
     on_stdout: OnOutput | None
     on_stderr: OnOutput | None
 
@@ -69,12 +75,13 @@ class RunKeywords(TurnKeywords, Grants, total=False):
     pass
 
 
-class ManyKeywords(Inputs, Grants, total=False):
+class ManyKeywords(Inputs, Grants, ToolsKeyword, total=False):
     pass
 
 
-class LoadKeywords(Settings, Grants, total=False):
+class LoadKeywords(Settings, Grants, ToolsKeyword, total=False):
     runtime: str | None
+    notebook: bool
 
 
 class SessionKeywords(LoadKeywords, Start, total=False):

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from . import _values
+from . import _native, _values
 
 if TYPE_CHECKING:
-    from ._native import Bulk
+    from ._native import Bulk, Parts
 
 _T = TypeVar("_T")
 _PNG = "image/png"
@@ -62,8 +62,20 @@ class Metrics:
 
 
 @dataclass(frozen=True)
+class CallSummary:
+    """A call that reached a tool or a host function.
+
+    If it is `unanswered`, the program was stopped before the answer came, and the call may have had its effect.
+    """
+
+    name: str
+    ok: bool
+    unanswered: bool = False
+
+
+@dataclass(frozen=True)
 class Figure:
-    """A figure that a program drew."""
+    """A figure that a program drew, or something else that it displayed."""
 
     mime: str
     data: bytes = field(repr=False)
@@ -72,7 +84,10 @@ class Figure:
         return self.data if self.mime == _PNG else None
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, Any]:
-        return {self.mime: json.loads(self.data)} if self.mime.endswith("+json") else {}
+        """HTML and SVG are left out, since a program's scripts must not run in the host's notebook."""
+        if self.mime.endswith("+json"):
+            return {self.mime: json.loads(self.data)}
+        return {self.mime: _base64(self.data)} if self.mime == "image/jpeg" else {}
 
 
 def from_keys(kind: type[_T], keys: dict[str, Any]) -> _T:
@@ -128,6 +143,7 @@ class Outcome:
     files = _Lazy[dict[str, bytes]](lambda self: dict(self._files))
     deleted = _Key[list[str]]()
     displays = _Lazy[list[Figure]](lambda self: [Figure(*each) for each in self._figures])
+    calls = _Lazy[list[CallSummary]](lambda self: [CallSummary(**each) for each in self._keys.get("calls", ())])
     metrics = _Key[Metrics](lambda keys: from_keys(Metrics, keys))
     profile = _Key[list[dict[str, Any]] | None]()
     cached = _Key[bool]()
@@ -160,6 +176,17 @@ class Outcome:
     def stderr_bytes(self) -> bytes:
         """Standard error, byte for byte."""
         return self._stderr
+
+    def for_model(self) -> str:
+        """The text that `execute_code` gives a language model, in at most 10,000 characters.
+
+        It has what the program printed, with repeated warnings folded, and what to do about a limit. It names the files
+        that the program made, and says if a turn was undone.
+        """
+        return _native.for_model(self._parts())
+
+    def _parts(self) -> Parts:
+        return self._text, self.stdout, self.stderr, self._files, [mime for mime, _ in self._figures]
 
     def to_dict(self) -> dict[str, Any]:
         """The outcome as JSON, as `fuelbox run --json` prints it."""
@@ -197,8 +224,8 @@ class Outcome:
         texts = [self.stdout, self.stderr, "" if reported else str(self.error)]
         texts.append("" if self.result is None else _brief(self.result, _MAX_SHOWN))
         blocks = [f"<pre>{escape(_shorten(text, _MAX_SHOWN))}</pre>" for text in texts if text]
-        pictures = (each.data for each in self.displays if each.mime == _PNG)
-        images = [f'<img src="data:{_PNG};base64,{_base64(data)}">' for data in pictures]
+        pictures = (each for each in self.displays if each.mime.startswith("image/"))
+        images = [f'<img src="data:{each.mime};base64,{_base64(each.data)}">' for each in pictures]
         return f"<div><div>{head}</div>{''.join(blocks + images)}</div>"
 
 

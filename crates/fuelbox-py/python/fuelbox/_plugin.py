@@ -30,9 +30,10 @@ class Plugin:
         """
         check_keys(keywords, PluginKeywords.__optional_keys__)
         keys: dict[str, Any] = {**keywords, "policy": keywords.get("policy") or "plugin"}
-        grants, self._functions = take_grants(keys)
+        grants, functions = take_grants(keys)
+        self._callees = _functions.Callees(functions)
         native = _native.Plugin(folder, grants, keep_state)
-        self.loading: Outcome = _follow.run(native, prepare(native, {**keys, "code": ""}), self._functions, None)
+        self.loading: Outcome = _follow.run(native, prepare(native, {**keys, "code": ""}), self._callees, None)
         """The outcome of its top-level code."""
         self.name: str = native.name or ""
         self._native: _native.Plugin | None = native
@@ -64,7 +65,7 @@ class Plugin:
             raise InvalidPluginError("a host function cannot call the plugin that waits for it, if that keeps state")
         listener = _follow.Listener.take(keys)
         keys.update(code=function, globals={"args": list(args), "kwargs": kwargs})
-        return self._native, prepare(self._native, keys), self._functions, listener
+        return self._native, prepare(self._native, keys), self._callees, listener
 
     def close(self) -> None:
         """Free the plugin's sandboxes, once the running calls have ended."""

@@ -12,6 +12,7 @@ from ._grants import take_grants
 from ._keywords import ManyKeywords, RunKeywords
 from ._outcome import Outcome
 from ._request import check_keys, prepare
+from ._tools import take_tools
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Semaphore
@@ -27,8 +28,9 @@ def _prepare(code: str, keywords: RunKeywords) -> Any:
     check_keys(keywords, RunKeywords.__optional_keys__)
     keys: dict[str, Any] = {**keywords, "code": code}
     grants, functions = take_grants(keys)
+    callees = _functions.Callees(functions, take_tools(keys))
     listener = _follow.Listener.take(keys)
-    return grants, prepare(grants, keys), functions, listener
+    return grants, prepare(grants, keys), callees, listener
 
 
 def run(code: str, **keywords: Unpack[RunKeywords]) -> Outcome:
@@ -37,7 +39,7 @@ def run(code: str, **keywords: Unpack[RunKeywords]) -> Outcome:
     Limits: `timeout_s`, `fuel`, `memory_mb`, `output_kb`, `disk_mb`.
     Inputs: `globals`, `files`, `stdin`, `args`, `env`, and every other key of a request.
     Grants: `policy` (a name, a file or a `Policy`), `mounts`, `packages` (paths or `Package`s), `requirements`
-    (names on PyPI), `functions`.
+    (names on PyPI), `tools`, `functions`.
     `on_stdout` and `on_stderr` get the output as it is written. `record=False` leaves no row in the metrics.
     """
     return _follow.run(*_prepare(code, keywords))
@@ -99,6 +101,7 @@ def run_many(
         raise InvalidRequestError("`jobs` must be at least 1")
     defaults: dict[str, Any] = dict(keywords)
     grants, functions = take_grants(defaults)
+    callees = _functions.Callees(functions, take_tools(defaults))
 
     def failed(index: int, error: Exception) -> Exception:
         error = type(error)(f"request {index}: {error}")
@@ -114,7 +117,7 @@ def run_many(
             given.append(prepare(grants, {"code": request} if isinstance(request, str) else request, defaults))
         except InvalidRequestError as error:
             errors[index] = failed(index, error)
-    replies = iter(_follow.follow(_native.Task.start_many(grants, given, list(functions), jobs), functions))
+    replies = iter(_follow.follow(_native.Task.start_many(grants, given, *callees.for_engine(), jobs), callees))
 
     def result(index: int) -> Outcome | Exception:
         reply = next(replies)

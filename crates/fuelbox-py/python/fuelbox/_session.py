@@ -7,12 +7,13 @@ from threading import get_ident
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from . import _follow, _functions, _native
-from ._errors import InvalidSessionError
+from ._errors import InvalidRequestError, InvalidSessionError
 from ._grants import take_grants
-from ._keywords import Functions, LoadKeywords, Path, SessionKeywords, TurnKeywords
+from ._keywords import LoadKeywords, Path, SessionKeywords, TurnKeywords
 from ._outcome import Outcome
 from ._process import in_thread, interruptibly
 from ._request import check_keys, prepare
+from ._tools import take_tools
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -27,7 +28,8 @@ class Session:
     """
 
     def __init__(self, **keywords: Unpack[SessionKeywords]) -> None:
-        """Grants hold for the whole session. Limits, `runtime` and `metadata` apply to each turn that sets none.
+        """Grants hold for the whole session. Limits, `tools`, `runtime` and `metadata` apply to each turn that sets
+        none, and `notebook` to every turn.
 
         Libraries that the first turn imports, or that `preload` names, are preloaded, and so cost the session no time
         and no memory.
@@ -37,7 +39,7 @@ class Session:
 
     @classmethod
     def load(cls, path: Path, **keywords: Unpack[LoadKeywords]) -> Self:
-        """Open a saved session. A file grants nothing: give the policy, mounts and functions again."""
+        """Open a saved session. A file grants nothing: give the policy, mounts and tools again."""
         check_keys(keywords, LoadKeywords.__optional_keys__)
         session = cls.__new__(cls)
         interruptibly(lambda: session._open(dict(keywords), path))
@@ -45,11 +47,12 @@ class Session:
 
     def _open(self, keys: dict[str, Any], path: Path | None) -> None:
         grants, functions = take_grants(keys)
-        self._attach(_native.Session(grants, prepare(grants, {**keys, "code": ""}), path), functions)
+        callees = _functions.Callees(functions, take_tools(keys))
+        self._attach(_native.Session(grants, prepare(grants, {**keys, "code": ""}), path), callees)
 
-    def _attach(self, native: _native.Session, functions: Functions) -> None:
+    def _attach(self, native: _native.Session, callees: _functions.Callees) -> None:
         self._native = native
-        self._functions = functions
+        self._callees = callees
         self._running: set[int] = set()
 
     @property
@@ -71,10 +74,12 @@ class Session:
         check_keys(keywords, TurnKeywords.__optional_keys__)
         keys: dict[str, Any] = {**keywords, "code": code}
         listener = _follow.Listener.take(keys)
-        return self._unless_reentered(), prepare(self._native, keys), self._functions, listener
+        tools = take_tools(keys)
+        callees = self._callees._replace(tools=tools) if tools else self._callees
+        return self._unless_reentered(), prepare(self._native, keys), callees, listener
 
     def run(self, code: str, **keywords: Unpack[TurnKeywords]) -> Outcome:
-        """Run one turn. The keywords are those of `fuelbox.run`, except for the grants."""
+        """Run one turn. The keywords are those of `fuelbox.run`, except for the grants other than `tools`."""
         prepared = self._prepare(code, keywords)
         try:
             self._running.add(get_ident())
@@ -97,7 +102,7 @@ class Session:
 
     def _branch(self, claim: _native.Claim) -> Self:
         branch = type(self).__new__(type(self))
-        branch._attach(claim.fork(), self._functions)
+        branch._attach(claim.fork(), self._callees)
         return branch
 
     def fork(self) -> Self:
@@ -129,6 +134,32 @@ class Session:
         """Like `read_file`, without blocking the event loop while a turn runs."""
         return await self._after_turns_async(lambda claim: claim.read_file(name, max_bytes))
 
+    def write_file(self, name: str, content: str | bytes) -> None:
+        """Put a file into `/workspace`, with the folders that it needs. It counts against the session's disk limit."""
+        data = _as_bytes(content)
+        self._after_turns(lambda claim: claim.write_file(name, data))
+
+    async def write_file_async(self, name: str, content: str | bytes) -> None:
+        """Like `write_file`, without blocking the event loop while a turn runs."""
+        data = _as_bytes(content)
+        await self._after_turns_async(lambda claim: claim.write_file(name, data))
+
+    def remove_file(self, name: str) -> None:
+        """Remove a file from `/workspace`."""
+        self._after_turns(lambda claim: claim.remove_file(name))
+
+    async def remove_file_async(self, name: str) -> None:
+        """Like `remove_file`, without blocking the event loop while a turn runs."""
+        await self._after_turns_async(lambda claim: claim.remove_file(name))
+
+    def list_files(self) -> dict[str, int]:
+        """The size of every file under `/workspace`, by its path from there."""
+        return dict(self._after_turns(_native.Claim.list_files))
+
+    async def list_files_async(self) -> dict[str, int]:
+        """Like `list_files`, without blocking the event loop while a turn runs."""
+        return dict(await self._after_turns_async(_native.Claim.list_files))
+
     def close(self) -> None:
         """Free the sandbox, once the turns that were asked for have ended."""
         self._after_turns(_native.Claim.close)
@@ -154,3 +185,11 @@ class Session:
 
     def __repr__(self) -> str:
         return f"<fuelbox.Session {self.id}>"
+
+
+def _as_bytes(content: object) -> bytes:
+    if isinstance(content, bytes | bytearray | memoryview):
+        return bytes(content)
+    if isinstance(content, str):
+        return content.encode()
+    raise InvalidRequestError("a file's content must be text or bytes")

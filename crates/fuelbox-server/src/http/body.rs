@@ -21,11 +21,11 @@ const READ_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_INLINE_PARSE_BYTES: usize = 128 << 10;
 
 /// Reads a whole body. The charge covers its bytes and the JSON values that they will become, so the caller should
-/// keep it for as long as the parsed body lives.
+/// keep it for as long as the parsed body lives. Without `max_values`, the body is raw bytes and not JSON.
 pub(super) async fn read_body(
     service: &Service,
     body: Body,
-    max_values: usize,
+    max_values: Option<usize>,
 ) -> Result<(Vec<u8>, BufferCharge), ApiError> {
     let max_bytes = service.config.max_body_bytes;
     let too_large = || {
@@ -39,7 +39,7 @@ pub(super) async fn read_body(
     let read = async {
         let mut bytes = Vec::new();
         let mut charge = service.buffer_budget.charge(0);
-        let mut scanner = JsonScanner { max_values, ..JsonScanner::default() };
+        let mut scanner = max_values.map(|max_values| JsonScanner { max_values, ..JsonScanner::default() });
         let mut chunks = body.into_data_stream();
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|error| {
@@ -48,7 +48,8 @@ pub(super) async fn read_body(
             if bytes.len() + chunk.len() > max_bytes {
                 return Err(too_large());
             }
-            charge.add(COPIES_OF_TEXT * chunk.len() + BYTES_PER_NODE * scanner.scan(&chunk)?);
+            let nodes = scanner.as_mut().map_or(Ok(0), |scanner| scanner.scan(&chunk))?;
+            charge.add(COPIES_OF_TEXT * chunk.len() + BYTES_PER_NODE * nodes);
             service.check_memory()?;
             bytes.extend_from_slice(&chunk);
         }
@@ -66,7 +67,7 @@ pub(super) async fn read_json<T: Send + 'static>(
     body: Body,
     convert: fn(Value) -> Result<T, ApiError>,
 ) -> Result<(T, BufferCharge), ApiError> {
-    let (bytes, charge) = read_body(service, body, MAX_VALUES).await?;
+    let (bytes, charge) = read_body(service, body, Some(MAX_VALUES)).await?;
     let is_small = bytes.len() <= MAX_INLINE_PARSE_BYTES;
     let parse_and_convert = move || convert(parse(bytes)?);
     let converted = if is_small { parse_and_convert()? } else { run_blocking(parse_and_convert).await? };

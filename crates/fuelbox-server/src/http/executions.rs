@@ -12,7 +12,8 @@ use super::body::read_json;
 use super::extract::PathParam;
 use super::response_body::ResponseBody;
 use super::sse;
-use crate::api_error::ApiError;
+use crate::api_error::{ApiError, truncate};
+use crate::client_tools::ToolDefinition;
 use crate::service::Service;
 use crate::sessions::SessionHandle;
 
@@ -38,11 +39,16 @@ async fn execute(
     http: HttpRequest,
 ) -> Result<Response, ApiError> {
     let streamed = wants_events(http.headers());
-    let (request, charge) = read_json(&service, http.into_body(), parse_request).await?;
+    let ((request, tools), charge) = read_json(&service, http.into_body(), parse_request).await?;
     let id = request.id.clone();
+    if !streamed && !tools.is_empty() {
+        let problem =
+            "their calls reach the client as events, so send the header `Accept: text/event-stream`";
+        return Err(ApiError::invalid_field("tools", problem).with_id(id));
+    }
     let admitted = service.admit(request, session).map_err(|error| error.with_id(id.clone()))?;
     if streamed {
-        return Ok(sse::stream(service, admitted, id, charge));
+        return sse::stream(service, admitted, tools, id.clone(), charge).map_err(|error| error.with_id(id));
     }
     let render = |service: &Service, outcome: Outcome| {
         ResponseBody::write(service, |writer| Ok(serde_json::to_writer(writer, &outcome)?))
@@ -51,9 +57,17 @@ async fn execute(
     Ok(body.into_json_response())
 }
 
-fn parse_request(json: Value) -> Result<Request, ApiError> {
+/// Only a request over HTTP has the key `tools`, so it is taken out first.
+fn parse_request(mut json: Value) -> Result<(Request, Vec<ToolDefinition>), ApiError> {
     let id = json.get("id").cloned().unwrap_or_default();
-    Request::from_json(json).map_err(|error| ApiError::from(error).with_id(id))
+    let tools = json.as_object_mut().and_then(|keys| keys.shift_remove("tools")).unwrap_or_default();
+    let tools: Option<_> = serde_path_to_error::deserialize(tools).map_err(|error| {
+        let place = error.path().to_string();
+        let field = format!("tools{}", truncate(place.trim_start_matches('.')));
+        ApiError::invalid_field(&field, truncate(&error.inner().to_string())).with_id(id.clone())
+    })?;
+    let request = Request::from_json(json).map_err(|error| ApiError::from(error).with_id(id))?;
+    Ok((request, tools.unwrap_or_default()))
 }
 
 /// Whether `Accept` prefers server-sent events to JSON. If the two have the same weight, the one listed first wins.

@@ -1,4 +1,4 @@
-//! Axum extractors for the parameter in a URL's path and the filter in its query string.
+//! Axum extractors for the parameters in a URL's path and the filter in its query string.
 
 use axum::extract::{FromRequestParts, Path, Query};
 use axum::http::request::Parts;
@@ -20,6 +20,24 @@ impl<S: Send + Sync> FromRequestParts<S> for PathParam {
         match Path::<String>::from_request_parts(parts, state).await {
             Ok(Path(id)) if !id.contains('\0') => Ok(Self(id)),
             _ => Err(ApiError::new(ErrorType::NotFound, "nothing has that id")),
+        }
+    }
+}
+
+/// The parameters of a route for one of a session's files.
+pub(super) struct FilePath {
+    pub(super) session: String,
+    /// The file's path from `/workspace`.
+    pub(super) path: String,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for FilePath {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        match Path::from_request_parts(parts, state).await {
+            Ok(Path((session, path))) => Ok(Self { session, path }),
+            Err(_) => Err(ApiError::invalid_field("path", "it must be UTF-8, percent-encoded")),
         }
     }
 }

@@ -2,10 +2,12 @@
 
 mod access;
 mod body;
+mod calls;
 mod connection;
 mod dashboard;
 mod executions;
 mod extract;
+mod files;
 mod health;
 mod history;
 mod mcp;
@@ -48,7 +50,7 @@ impl Server {
     pub async fn bind(engine: Engine, config: Config) -> Result<Self, Error> {
         let access = AccessControl::new(&config)?;
         let listen = config.listen;
-        let service = Service::start(engine, config)?;
+        let service = Service::start(engine, config).await?;
         // The settings are unusable if even a request with the default limits could not run.
         let default_limits = service.options.limits_for(&Request::default()).map_err(ApiError::from);
         default_limits

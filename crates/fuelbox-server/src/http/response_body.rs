@@ -1,4 +1,4 @@
-//! The body of a response that has an outcome. As JSON, an outcome can take seven times what its program wrote, so a
+//! The body of a response that has an outcome or a file. As JSON, an outcome can take seven times what its program wrote, so a
 //! large one waits for its client in a temporary file.
 
 use std::fs::File;
@@ -46,13 +46,17 @@ impl ResponseBody {
         };
         spool().map_err(|error| {
             let message = format!(
-                "the program ran, but its large outcome cannot be kept in the temporary folder: {error}"
+                "the request was carried out, but its large answer cannot be kept in the temporary folder: {error}"
             );
             ApiError::new(ErrorType::HostFault, message)
         })
     }
 
     pub(super) fn into_json_response(self) -> Response {
+        self.into_response("application/json")
+    }
+
+    pub(super) fn into_response(self, media_type: &'static str) -> Response {
         let mut response = match self {
             Self::InMemory(bytes) => Response::new(Body::from(bytes.unwrap_or_default())),
             Self::InFile { length, .. } => {
@@ -61,7 +65,7 @@ impl ResponseBody {
                 response
             }
         };
-        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
         response
     }
 }

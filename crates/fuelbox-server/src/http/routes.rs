@@ -12,7 +12,7 @@ use tower_service::Service as _;
 
 use super::access::AccessControl;
 use super::history::{self, StoreClient};
-use super::{dashboard, executions, health, mcp, openapi, sessions};
+use super::{calls, dashboard, executions, files, health, mcp, openapi, sessions};
 use crate::api_error::{ApiError, ErrorType};
 use crate::service::Service;
 
@@ -43,6 +43,12 @@ impl Routes {
             .route("/v1/sessions/{id}", delete(sessions::delete))
             .route("/v1/sessions/{id}/executions", post(executions::run_turn))
             .route("/v1/sessions/{id}/fork", post(sessions::fork))
+            .route("/v1/sessions/{id}/files", get(files::list))
+            .route(
+                "/v1/sessions/{id}/files/{*path}",
+                get(files::read).put(files::write).delete(files::delete),
+            )
+            .route("/v1/calls/{id}", post(calls::answer))
             .route("/v1/status", get(health::status))
             .route("/metrics", get(health::metrics))
             .route("/healthz", get(health::healthz))

@@ -17,7 +17,7 @@ use crate::api_error::{ApiError, ErrorType, truncate};
 use crate::service::Service;
 
 /// The keys of a request that may be given when a session is created, as defaults for all of its turns.
-pub(super) const SESSION_KEYS: [&str; 3] = ["policy", "limits", "preload"];
+pub(super) const SESSION_KEYS: [&str; 4] = ["policy", "limits", "preload", "notebook"];
 const MAX_PRELOAD_BYTES: usize = 4096;
 
 /// A session that has been created.
@@ -31,7 +31,7 @@ type Created = Result<(StatusCode, Json<NewSession>), ApiError>;
 
 pub(super) async fn create(State(service): State<Arc<Service>>, body: Body) -> Created {
     let (defaults, _) = read_json(&service, body, parse_defaults).await?;
-    let id = service.sessions.insert(service.open_session(&service.options, defaults)?)?;
+    let id = service.sessions.insert(service.open_session(&service.options, defaults).await?)?;
     Ok((StatusCode::CREATED, Json(NewSession { id })))
 }
 

@@ -1,4 +1,5 @@
-//! Streams an execution as server-sent events: its output as it is written, and then its outcome.
+//! Streams an execution as server-sent events: its output as it is written, its calls to the client's tools, and then
+//! its outcome.
 //!
 //! The program never waits for the client. Its output is queued here as raw bytes, which the output limit bounds, and
 //! is turned into events only as fast as the client reads them.
@@ -12,7 +13,7 @@ use std::time::Duration;
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderName, header};
 use axum::response::{IntoResponse, Response};
-use fuelbox::{Control, Outcome, Stream};
+use fuelbox::{Control, Outcome, Stream, Tools};
 use fuelbox_text::StreamDecoder;
 use serde::Serialize;
 use serde_json::Value;
@@ -21,7 +22,9 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::response_body::ResponseBody;
+use crate::api_error::ApiError;
 use crate::buffer_budget::BufferCharge;
+use crate::client_tools::{CallEvent, RunCalls, ToolDefinition};
 use crate::service::{AdmittedRequest, Service};
 use crate::sync::lock;
 
@@ -46,18 +49,23 @@ pub(super) struct OutputEvent {
 pub(super) fn stream(
     service: Arc<Service>,
     admitted: AdmittedRequest,
+    tools: Vec<ToolDefinition>,
     id: Value,
     charge: BufferCharge,
-) -> Response {
+) -> Result<Response, ApiError> {
+    let relay =
+        Arc::new(OutputRelay { queue: Mutex::default(), charge: Mutex::new(charge), changed: Notify::new() });
+    let producer = Arc::clone(&relay);
+    let mut control = Control::new().on_output(move |stream, bytes| producer.push(stream, bytes));
+    if !tools.is_empty() {
+        let producer = Arc::clone(&relay);
+        let calls = RunCalls::new(&service.pending_calls, move |call| producer.push_call(&call));
+        let connected = service.connections.tools.iter().flat_map(Tools::iter);
+        let tools = Tools::new(tools.into_iter().map(|tool| calls.tool(tool)).chain(connected))?;
+        control = control.tools(tools.wait_s(service.config.tool_wait.as_secs_f64())?);
+    }
     let (sender, receiver) = mpsc::channel(1);
     tokio::spawn(async move {
-        let relay = Arc::new(OutputRelay {
-            queue: Mutex::default(),
-            charge: Mutex::new(charge),
-            changed: Notify::new(),
-        });
-        let producer = Arc::clone(&relay);
-        let control = Control::new().on_output(move |stream, bytes| producer.push(stream, bytes));
         let render = |service: &Service, outcome: Outcome| {
             ResponseBody::write(service, |writer| write_event(writer, "outcome", &outcome))
         };
@@ -77,7 +85,7 @@ pub(super) fn stream(
         }
     });
     let headers = [(header::CONTENT_TYPE, MEDIA_TYPE), (HeaderName::from_static("x-accel-buffering"), "no")];
-    (headers, Body::from_stream(ReceiverStream::new(receiver).map(Ok::<_, Infallible>))).into_response()
+    Ok((headers, Body::from_stream(ReceiverStream::new(receiver).map(Ok::<_, Infallible>))).into_response())
 }
 
 /// Compact JSON has no line breaks, so nothing that a program prints can end this event or start another.
@@ -104,6 +112,13 @@ impl OutputRelay {
     fn push(&self, stream: Stream, bytes: &[u8]) {
         lock(&self.charge).add(bytes.len());
         lock(&self.queue).push(stream, bytes);
+        self.changed.notify_one();
+    }
+
+    fn push_call(&self, call: &CallEvent) {
+        let event = encode_event("call", call);
+        lock(&self.charge).add(event.len());
+        lock(&self.queue).calls.push_back(event);
         self.changed.notify_one();
     }
 
@@ -135,6 +150,8 @@ impl OutputRelay {
 struct OutputQueue {
     /// An empty chunk marks the end of its stream.
     chunks: VecDeque<(Stream, Vec<u8>)>,
+    /// The events for calls. They go first, since the program may be waiting for them.
+    calls: VecDeque<Bytes>,
     /// The bytes that have left the queue, and are still charged.
     taken_bytes: usize,
     stdout_decoder: StreamDecoder,
@@ -154,12 +171,17 @@ impl OutputQueue {
         }
     }
 
-    /// Marks the end of both streams.
+    /// Marks the end of both streams, and drops the calls that can no longer be answered.
     fn finish(&mut self) {
+        self.taken_bytes += self.calls.drain(..).map(|event| event.len()).sum::<usize>();
         self.chunks.extend([(Stream::Stdout, Vec::new()), (Stream::Stderr, Vec::new())]);
     }
 
     fn next_event(&mut self) -> Option<Bytes> {
+        if let Some(event) = self.calls.pop_front() {
+            self.taken_bytes += event.len();
+            return Some(event);
+        }
         loop {
             let (stream, chunk) = self.chunks.pop_front()?;
             self.taken_bytes += chunk.len();

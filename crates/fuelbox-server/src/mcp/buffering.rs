@@ -1,7 +1,6 @@
 //! Charges the results that the HTTP transport keeps in memory to the buffer budget.
 
 use std::io;
-use std::time::Duration;
 
 use axum::http::request::Parts;
 use rmcp::RoleServer;
@@ -9,10 +8,8 @@ use rmcp::model::CallToolResult;
 use rmcp::service::RequestContext;
 
 use crate::buffer_budget::{BufferBudget, SharedCharge};
+use crate::mcp_clients::RESUME_WINDOW;
 use crate::sync::lock;
-
-/// How long the transport keeps a result, for a client whose connection broke. Clients reconnect after three seconds.
-pub(crate) const RESUME_WINDOW: Duration = Duration::from_secs(10);
 
 /// Charges for both copies of a result: the one that is being sent, and the one that is kept for a client that resumes.
 pub(super) fn charge_result(

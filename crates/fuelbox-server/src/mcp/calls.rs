@@ -2,25 +2,34 @@
 
 use std::sync::Arc;
 
-use fuelbox::{Control, Outcome, Request, SessionDefaults};
+use fuelbox::{Control, Outcome, Request, Runtime, Session, SessionDefaults};
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::handler::McpHandler;
-use super::{results, tools};
+use super::{files, pictures, results, tools};
 use crate::api_error::{ApiError, ErrorType, truncate};
-use crate::service::run_blocking;
+use crate::service::Service;
 use crate::sessions::SessionHandle;
 use crate::sync::lock;
 
 const MAX_FILE_BYTES: usize = 16 << 20;
+/// A notebook gives only the head and the tail of a long text, so it can read a larger file.
+const MAX_NOTEBOOK_FILE_BYTES: usize = 64 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ExecuteArgs {
     code: String,
+    timeout: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ShellArgs {
+    command: String,
     timeout: Option<f64>,
 }
 
@@ -39,10 +48,18 @@ struct ReadArgs {
 }
 
 impl McpHandler {
-    /// Runs a tool. The caller has checked that `tool` is one of the four.
+    /// Runs a tool. The caller has checked that `tool` is one that the server offers.
     pub(super) async fn call(&self, tool: &str, arguments: JsonObject) -> Result<CallToolResult, ApiError> {
         match tool {
-            tools::EXECUTE_CODE => self.execute(parse_arguments(arguments)?).await,
+            tools::EXECUTE_CODE => {
+                let ExecuteArgs { code, timeout } = parse_arguments(arguments)?;
+                self.execute(Runtime::Python, &code, timeout).await
+            }
+            tools::RUN_SHELL => {
+                let ShellArgs { command, timeout } = parse_arguments(arguments)?;
+                self.execute(Runtime::Shell, &command, timeout).await
+            }
+            tools::LIST_FILES => self.list().await,
             tools::WRITE_FILE => self.write(parse_arguments(arguments)?).await,
             tools::READ_FILE => self.read(parse_arguments(arguments)?).await,
             _ => Ok(self.reset()),
@@ -54,13 +71,18 @@ impl McpHandler {
         text_result("The sandbox is as new: it has no variables and no files.")
     }
 
-    async fn execute(&self, ExecuteArgs { code, timeout }: ExecuteArgs) -> Result<CallToolResult, ApiError> {
+    async fn execute(
+        &self,
+        runtime: Runtime,
+        code: &str,
+        timeout: Option<f64>,
+    ) -> Result<CallToolResult, ApiError> {
         if timeout.is_some_and(|seconds| seconds <= 0.0) {
             return Err(ApiError::invalid_field("timeout", "give a number of seconds above 0"));
         }
         let tool = self.server.execute.clone();
-        self.run_turn(tool.request(&code, timeout), move |outcome| results::from_outcome(&tool, outcome))
-            .await
+        let request = tool.request(code, timeout).runtime(runtime);
+        self.run_turn(request, move |service, outcome| results::from_outcome(service, &tool, outcome)).await
     }
 
     async fn write(&self, WriteArgs { path, text, base64 }: WriteArgs) -> Result<CallToolResult, ApiError> {
@@ -79,47 +101,57 @@ impl McpHandler {
         let size: usize = request.files.values().map(|content| content.len()).sum();
         let tool = self.server.execute.clone();
         let confirmation = format!("Wrote {size} bytes to /workspace/{path}.");
-        let render = move |outcome: Outcome| {
-            if outcome.success { text_result(confirmation) } else { results::from_outcome(&tool, outcome) }
+        let render = move |service: &Service, outcome: Outcome| {
+            if outcome.success {
+                text_result(confirmation)
+            } else {
+                results::from_outcome(service, &tool, outcome)
+            }
         };
         self.run_turn(request, render).await
     }
 
     async fn read(&self, ReadArgs { path }: ReadArgs) -> Result<CallToolResult, ApiError> {
-        let state = Arc::clone(&self.session()?.state).lock_owned().await;
         let path = relative_to_workspace(&path).to_owned();
         let service = &self.server.service;
-        // This covers the largest file and its base64.
-        let _charge = service.buffer_budget.charge(3 * MAX_FILE_BYTES);
-        service.check_memory()?;
-        let read = move || {
-            state
-                .session
-                .read_file_up_to(&path, MAX_FILE_BYTES as u64)
-                .map(|content| results::from_file(&path, content))
+        let max_bytes = if service.config.notebook { MAX_NOTEBOOK_FILE_BYTES } else { MAX_FILE_BYTES };
+        // This covers the largest file, with its base64 or its text, or with the sandbox that scales it.
+        let memory_mb =
+            3 * (max_bytes as u64 >> 20) + if service.config.notebook { pictures::MEMORY_MB } else { 0 };
+        let read = move |service: &Service, session: &mut Session| {
+            let content = session.read_file_up_to(&path, max_bytes as u64)?;
+            Ok(files::from_content(service, &path, content))
         };
-        run_blocking(move || Ok(read()?)).await
+        service
+            .with_session(&*self.session().await?, memory_mb.min(service.config.total_memory_mb() / 2), read)
+            .await
+    }
+
+    async fn list(&self) -> Result<CallToolResult, ApiError> {
+        let list =
+            |_: &Service, session: &mut Session| Ok(text_result(files::listing(&session.list_files()?)));
+        self.server.service.with_session(&*self.session().await?, 0, list).await
     }
 
     async fn run_turn(
         &self,
         request: Request,
-        render: impl FnOnce(Outcome) -> CallToolResult + Send + 'static,
+        render: impl FnOnce(&Service, Outcome) -> CallToolResult + Send + 'static,
     ) -> Result<CallToolResult, ApiError> {
         let service = &self.server.service;
         let request = self.server.warmup.prepare(request, service.config.install_wait).await?;
-        let admitted = service.admit(request, Some(self.session()?))?;
-        service.run(admitted, Control::new(), |_, outcome| Ok(render(outcome))).await
+        let admitted = service.admit(request, Some(self.session().await?))?;
+        service.run(admitted, Control::new(), |service, outcome| Ok(render(service, outcome))).await
     }
 
-    /// Returns the client's session, and opens one if there is none.
-    fn session(&self) -> Result<Arc<SessionHandle>, ApiError> {
-        let mut slot = lock(&self.session);
-        if let Some(session) = slot.as_ref() {
-            return Ok(Arc::clone(session));
+    /// Returns the client's session, and opens one if there is none. A client's calls run one at a time.
+    async fn session(&self) -> Result<Arc<SessionHandle>, ApiError> {
+        if let Some(session) = lock(&self.session).clone() {
+            return Ok(session);
         }
-        let session = self.server.service.open_session(&self.server.options, SessionDefaults::default())?;
-        *slot = Some(Arc::clone(&session));
+        let session =
+            self.server.service.open_session(&self.server.options, SessionDefaults::default()).await?;
+        *lock(&self.session) = Some(Arc::clone(&session));
         Ok(session)
     }
 }

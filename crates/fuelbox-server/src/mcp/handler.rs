@@ -37,11 +37,14 @@ pub(crate) struct McpServer {
 impl McpServer {
     pub(crate) fn new(service: &Arc<Service>, versions: &'static [ProtocolVersion]) -> Arc<Self> {
         let options = Arc::new(service.config.mcp_options.clone().ceiling(true).compact_outcome(true));
-        let execute = ExecuteCode::new(options.effective_policy()).stateful();
+        let mut execute = ExecuteCode::for_options(&options).stateful();
+        if service.config.notebook {
+            execute = execute.notebook();
+        }
         Arc::new(Self {
             service: Arc::clone(service),
             warmup: Warmup::new(service.engine.clone(), Arc::clone(&options)),
-            tools: tools::definitions(&execute, &options),
+            tools: tools::definitions(&execute, &options, &service.config),
             options,
             execute,
             versions,

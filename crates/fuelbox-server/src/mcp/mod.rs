@@ -4,12 +4,13 @@
 
 mod buffering;
 mod calls;
+mod files;
 mod handler;
+mod pictures;
 mod results;
 mod stdio;
 mod tools;
 mod warmup;
 
-pub(crate) use buffering::RESUME_WINDOW;
 pub(crate) use handler::{McpHandler, McpServer};
 pub use stdio::serve_stdio;

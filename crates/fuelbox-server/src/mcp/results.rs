@@ -1,40 +1,63 @@
-//! Turns outcomes and files into the results of tool calls.
+//! Turns outcomes into the results of tool calls.
 
-use fuelbox::{Bytes, ExecuteCode, Outcome, Stream};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use fuelbox::{ExecuteCode, Figure, Outcome, Stream};
+use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
+
+use super::pictures::{self, Picture};
+use crate::service::Service;
 
 /// Some clients show the model the structured content too, so its strings are cut to the same length as the text.
 const MAX_CHARS: usize = 10_000;
-const MAX_LISTED_FILES: usize = 200;
+/// The most files, and the most calls, that the structured content lists.
+const MAX_LISTED: usize = 200;
 const MAX_IMAGES: usize = 20;
-const MAX_TEXT_FILE_BYTES: usize = 256 << 10;
-const IMAGE_TYPES: [(&[u8], &str); 3] =
-    [(b"\x89PNG\r\n\x1a\n", "image/png"), (b"\xff\xd8\xff", "image/jpeg"), (b"GIF8", "image/gif")];
-/// The bytes that are percent-encoded in the path of a resource's URI.
-const PATH_ENCODE_SET: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// The result has the outcome as text, and its figures as images. Its structured content is the outcome's JSON, with
-/// sizes in place of the contents of files and figures.
-pub(super) fn from_outcome(tool: &ExecuteCode, mut outcome: Outcome) -> CallToolResult {
-    let mut content = vec![ContentBlock::text(tool.text(&outcome))];
+/// The result has the outcome as text, and its pictures as images.
+///
+/// Several clients show the model the structured content in place of all that, so a notebook's result has none.
+pub(super) fn from_outcome(service: &Service, tool: &ExecuteCode, outcome: Outcome) -> CallToolResult {
+    let text = tool.text(&outcome);
+    let mut content = vec![ContentBlock::text(&text)];
+    content.extend(figures(service, &outcome.displays));
+    let mut result =
+        if outcome.success { CallToolResult::success(content) } else { CallToolResult::error(content) };
+    if !service.config.notebook {
+        result.structured_content = Some(summary(outcome, text));
+    }
+    result
+}
+
+/// An image for each picture, and a note on what cannot be one. The text of HTML and Markdown is in the output already.
+fn figures(service: &Service, displays: &[Figure]) -> Vec<ContentBlock> {
+    let is_picture = |figure: &&Figure| matches!(figure.mime.as_str(), "image/png" | "image/jpeg");
+    let count = displays.iter().filter(is_picture).count();
+    let shown = displays.iter().filter(is_picture).take(MAX_IMAGES);
+    let shown = shown.map(|figure| Picture { mime: figure.mime.clone(), data: figure.data.clone() });
+    let mut blocks = pictures::to_blocks(service, shown.collect());
+    if count > MAX_IMAGES {
+        blocks.push(ContentBlock::text(format!("Only {MAX_IMAGES} of {count} figures are shown.")));
+    }
+    let notes = [
+        (
+            "application/vnd.plotly.v1+json",
+            "A plotly figure cannot be shown here. Save it with write_html() for the user, or draw it with matplotlib to \
+             see it.",
+        ),
+        ("image/svg+xml", "An SVG cannot be shown here. Save it as a file for the user."),
+    ];
+    let notes = notes.into_iter().filter(|(mime, _)| displays.iter().any(|figure| figure.mime == *mime));
+    blocks.extend(notes.map(|(_, note)| ContentBlock::text(note)));
+    blocks
+}
+
+/// The outcome's JSON with the result's `text`, and with sizes in place of the contents of files and figures.
+fn summary(mut outcome: Outcome, text: String) -> Value {
     let files = std::mem::take(&mut outcome.files);
     let figures = std::mem::take(&mut outcome.displays);
     let shown = figures.iter().take(MAX_IMAGES);
-    content.extend(shown.clone().map(|figure| match figure.mime.as_str() {
-        "image/png" => ContentBlock::image(figure.data.to_base64(), &figure.mime),
-        _ => ContentBlock::text(
-            "A plotly figure cannot be shown here. Save it with write_html() for the user, or draw it with \
-             matplotlib to see it.",
-        ),
-    }));
-    if figures.len() > MAX_IMAGES {
-        content
-            .push(ContentBlock::text(format!("Only {MAX_IMAGES} of {} figures are shown.", figures.len())));
-    }
-
-    outcome.deleted.truncate(MAX_LISTED_FILES);
+    outcome.calls.truncate(MAX_LISTED);
+    outcome.deleted.truncate(MAX_LISTED);
     // The tool asks for no result, so a program that sends one gets nothing for it.
     outcome.take_result_json();
     let streams = [("stdout", Stream::Stdout), ("stderr", Stream::Stderr)];
@@ -44,15 +67,12 @@ pub(super) fn from_outcome(tool: &ExecuteCode, mut outcome: Outcome) -> CallTool
         summary[key] = String::from_utf8_lossy(&bytes).into();
     }
     truncate_strings(&mut summary);
-    let listed = files.into_iter().take(MAX_LISTED_FILES);
+    let listed = files.into_iter().take(MAX_LISTED);
     summary["files"] = listed.map(|(name, content)| (name, json!({"bytes": content.len()}))).collect();
     summary["displays"] =
         shown.map(|figure| json!({"mime": figure.mime, "bytes": figure.data.len()})).collect();
-
-    let mut result =
-        if outcome.success { CallToolResult::success(content) } else { CallToolResult::error(content) };
-    result.structured_content = Some(summary);
-    result
+    summary["text"] = text.into();
+    summary
 }
 
 /// Cuts the middle out of each string that is longer than [`MAX_CHARS`], in nested objects too.
@@ -67,21 +87,4 @@ fn truncate_strings(value: &mut Value) {
         }
         _ => {}
     }
-}
-
-/// The result has the file as text if it is short UTF-8, as an image if it is one, and otherwise as a binary resource.
-pub(super) fn from_file(path: &str, content: Vec<u8>) -> CallToolResult {
-    let image = IMAGE_TYPES.iter().find(|(start, _)| content.starts_with(start));
-    let block = match (str::from_utf8(&content), image) {
-        (Ok(text), _) if text.len() <= MAX_TEXT_FILE_BYTES && !text.contains('\0') => {
-            ContentBlock::text(text)
-        }
-        (_, Some((_, mime))) => ContentBlock::image(Bytes::from(content).to_base64(), *mime),
-        _ => {
-            let uri = format!("fuelbox:///workspace/{}", utf8_percent_encode(path, PATH_ENCODE_SET));
-            let blob = ResourceContents::blob(Bytes::from(content).to_base64(), uri);
-            ContentBlock::resource(blob.with_mime_type("application/octet-stream"))
-        }
-    };
-    CallToolResult::success(vec![block])
 }

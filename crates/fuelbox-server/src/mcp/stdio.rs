@@ -20,7 +20,7 @@ pub async fn serve_stdio(engine: Engine, mut config: Config, shutdown: Shutdown)
     // There is one session, which runs one turn at a time. So one worker is enough, and only the policy limits memory.
     config.jobs = 1;
     config.memory_mb = Some(u64::MAX);
-    let service = Service::start(engine, config)?;
+    let service = Service::start(engine, config).await?;
     let server = McpServer::new(&service, ProtocolVersion::KNOWN_VERSIONS);
     // The settings are unusable if the policy does not allow their limits.
     server.options.limits_for(&Default::default()).map_err(|error| Error::Invalid(error.to_string()))?;

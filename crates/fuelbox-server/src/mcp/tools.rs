@@ -1,24 +1,34 @@
 //! The definitions of the tools: the names, descriptions and input schemas that a model reads.
 
-use fuelbox::{ExecuteCode, Options};
+use fuelbox::{ExecuteCode, Options, Runtime};
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
+
+use crate::config::Config;
 
 pub(super) const EXECUTE_CODE: &str = "execute_code";
 pub(super) const WRITE_FILE: &str = "write_file";
 pub(super) const READ_FILE: &str = "read_file";
 pub(super) const RESET_SESSION: &str = "reset_session";
+pub(super) const LIST_FILES: &str = "list_files";
+pub(super) const RUN_SHELL: &str = "run_shell";
 
-pub(super) fn definitions(execute: &ExecuteCode, options: &Options) -> Vec<Tool> {
+pub(super) fn definitions(execute: &ExecuteCode, options: &Options, config: &Config) -> Vec<Tool> {
     let definition = execute.definition();
-    let mut description = definition["description"].as_str().unwrap_or_default().to_owned();
+    // The first paragraph is about the sandbox. Any others list the tools that the code can call.
+    let whole = definition["description"].as_str().unwrap_or_default();
+    let (sandbox, stubs) = whole.split_at(whole.find("\n\n").unwrap_or(whole.len()));
+    let mut description = sandbox.to_owned();
     description += " Matplotlib figures that are shown or left open come back as images.";
     for mount in options.mounts() {
         let access = if mount.writable { "read and change" } else { "read" };
         description += &format!(" The code can {access} the user's files at {}.", mount.guest);
     }
+    description += stubs;
+    let is_connected = config.connect.is_some();
     let writes_to_host = options.mounts().any(|mount| mount.writable);
     let hints = || ToolAnnotations::new().open_world(false).destructive(writes_to_host);
+    let hints_for_code = || hints().open_world(is_connected).destructive(writes_to_host || is_connected);
     let path =
         json!({"type": "string", "description": "The file's path in /workspace, such as data/sales.csv."});
     let content = json!({
@@ -26,8 +36,8 @@ pub(super) fn definitions(execute: &ExecuteCode, options: &Options) -> Vec<Tool>
         "text": {"type": "string", "description": "The content, as text."},
         "base64": {"type": "string", "description": "The content in base64, in place of text."},
     });
-    vec![
-        tool(EXECUTE_CODE, description, definition["input_schema"].clone(), hints()),
+    let mut tools = vec![
+        tool(EXECUTE_CODE, description, definition["input_schema"].clone(), hints_for_code()),
         tool(
             WRITE_FILE,
             "Put a file into /workspace, the sandbox's working directory, in place of any with that path.",
@@ -46,7 +56,21 @@ pub(super) fn definitions(execute: &ExecuteCode, options: &Options) -> Vec<Tool>
             object_schema(json!({}), &[]),
             hints().destructive(true).idempotent(true),
         ),
-    ]
+    ];
+    if config.notebook {
+        let description = "List the files in /workspace, the sandbox's working directory, with their sizes.";
+        tools.push(tool(LIST_FILES, description, object_schema(json!({}), &[]), hints().read_only(true)));
+    }
+    if config.notebook && options.effective_policy().allows(Runtime::Shell) {
+        let description = "Run a shell command on the sandbox's files, starting in /workspace. It is a POSIX shell with the \
+                           usual file and text commands, python and pytest; `help` lists them. There is no network.";
+        let arguments = json!({
+            "command": {"type": "string", "description": "The command, such as `head -5 sales.csv`."},
+            "timeout": definition["input_schema"]["properties"]["timeout"],
+        });
+        tools.push(tool(RUN_SHELL, description, object_schema(arguments, &["command"]), hints_for_code()));
+    }
+    tools
 }
 
 fn object_schema(properties: Value, required: &[&str]) -> Value {

@@ -1,17 +1,21 @@
 //! How a caller follows and stops an execution while it runs.
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use fuelbox_wasi::{Cancel, Stream};
 
+use super::{Options, Tools};
+
 pub(crate) type OutputCallback = Box<dyn FnMut(Stream, &[u8]) + Send>;
 
-/// The caller's connection to one execution: cancellation, streamed output and streamed input.
+/// The caller's connection to one execution: cancellation, streamed output, streamed input and its tools.
 #[derive(Default)]
 pub struct Control {
     pub(crate) cancel: Cancel,
     pub(crate) on_output: Option<OutputCallback>,
     pub(crate) stdin: Option<Box<dyn Read + Send>>,
+    tools: Option<Tools>,
 }
 
 impl Control {
@@ -39,5 +43,19 @@ impl Control {
     pub fn stdin(mut self, reader: impl Read + Send + 'static) -> Self {
         self.stdin = Some(Box::new(reader));
         self
+    }
+
+    /// Gives this execution or turn these tools, in place of those of its [`Options`].
+    pub fn tools(mut self, tools: Tools) -> Self {
+        self.tools = Some(tools);
+        self
+    }
+
+    /// The options, with this control's tools if it has any.
+    pub(crate) fn apply_to<'a>(&self, options: &'a Options) -> Cow<'a, Options> {
+        match &self.tools {
+            Some(tools) => Cow::Owned(options.clone().tools(tools.clone())),
+            None => Cow::Borrowed(options),
+        }
     }
 }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use crate::util::{Error, Result};
+use fuelbox_wasi::World;
+
+use crate::util::{Error, ErrorKind, Result};
 
 /// A folder or a regular file of the host, shown at a path in the guest.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,6 +28,13 @@ impl Mount {
     /// A mount that the guest can change.
     pub fn writable(host: impl Into<PathBuf>, guest: impl Into<String>) -> Self {
         Self { writable: true, ..Self::read_only(host, guest) }
+    }
+
+    pub(crate) fn add_to(&self, world: &mut World) -> Result<()> {
+        let invalid = |error| {
+            Error::wrap(ErrorKind::InvalidRequest, format!("cannot mount at {}: ", self.guest), error)
+        };
+        world.mount(&self.guest, &self.host, self.writable).map_err(invalid)
     }
 }
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{
     FunctionCall, FunctionError, HostFunction, HostFunctions, Limits, Mount, Package, Policy, PolicyData,
+    Tools,
 };
 
 /// The host's settings and grants for an execution or a session. A request cannot change them.
@@ -20,6 +21,7 @@ pub struct Options {
     /// A plugin's files, which take the place of `/workspace`.
     pub(crate) workspace: Option<Package>,
     pub(crate) functions: HostFunctions,
+    pub(crate) tools: Option<Tools>,
     pub(crate) unrecorded: bool,
     pub(crate) raw_buffers: bool,
     pub(crate) compact_outcome: bool,
@@ -94,6 +96,12 @@ impl Options {
         self
     }
 
+    /// Lets a Python or JavaScript program call these tools, in place of any that were given before.
+    pub fn tools(mut self, tools: Tools) -> Self {
+        self.tools = Some(tools).filter(|tools| !tools.granted().is_empty());
+        self
+    }
+
     /// Whether executions are recorded in the metrics. They are by default.
     pub fn record(mut self, record: bool) -> Self {
         self.unrecorded = !record;
@@ -119,6 +127,16 @@ impl Options {
     pub fn effective_policy(&self) -> Policy {
         let data = &*self.policy.0;
         Policy(Arc::new(PolicyData { limits: self.limits.or(data.limits), ..data.clone() }))
+    }
+
+    /// The requirements that a program gets: the policy's, then these options' own.
+    pub(crate) fn requirements(&self) -> impl Iterator<Item = &str> {
+        self.policy.0.requirements.iter().chain(&self.requirements).map(String::as_str)
+    }
+
+    /// The packages that a program gets from files: the policy's, then these options' own.
+    pub(crate) fn packages(&self) -> impl Iterator<Item = &Package> {
+        self.policy.0.packages.iter().chain(&self.packages)
     }
 
     /// Every mount that a program gets: the policy's, then these options' own.

@@ -64,8 +64,11 @@ pub struct Outcome {
     pub files: BTreeMap<String, Bytes>,
     /// The files that it removed from there.
     pub deleted: Vec<String>,
-    /// The figures that it showed or left open.
+    /// The figures that it showed or left open, and all else that it displayed.
     pub displays: Vec<Figure>,
+    /// Its calls to tools and host functions, in order. They stay done whatever the status, and when a turn is undone.
+    #[serde(default)]
+    pub calls: Vec<CallSummary>,
     /// What it used.
     pub metrics: Metrics,
     /// Fuel and memory by line, if the request asked for that.
@@ -113,11 +116,26 @@ pub struct ProgramError {
     pub traceback: Option<String>,
 }
 
-/// A figure that a program drew.
+/// A call that reached a tool or a host function.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CallSummary {
+    /// The name that it was called by.
+    pub name: String,
+    /// Whether it returned a value.
+    pub ok: bool,
+    /// Whether the program was stopped before the answer came, so that the call may or may not have had its effect.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unanswered: bool,
+}
+
+/// A figure that a program drew, or something else that it displayed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Figure {
-    /// Its media type: `image/png`, or `application/vnd.plotly.v1+json` for a figure of plotly's.
+    /// Its media type: `image/png`, `image/jpeg`, `image/svg+xml`, `text/html`, `text/markdown`, or
+    /// `application/vnd.plotly.v1+json` for a figure of plotly's. The program wrote the content, so HTML and SVG may
+    /// hold scripts.
     pub mime: String,
     /// Its content.
     #[serde(rename = "base64", with = "base64")]
@@ -128,7 +146,14 @@ pub struct Figure {
 impl Figure {
     pub(crate) const PNG: &str = "image/png";
     /// The media types that a guest may send, each with the ending of a file that holds one.
-    const TYPES: [(&str, &str); 2] = [(Self::PNG, "png"), ("application/vnd.plotly.v1+json", "plotly.json")];
+    const TYPES: [(&str, &str); 6] = [
+        (Self::PNG, "png"),
+        ("image/jpeg", "jpg"),
+        ("image/svg+xml", "svg"),
+        ("text/html", "html"),
+        ("text/markdown", "md"),
+        ("application/vnd.plotly.v1+json", "plotly.json"),
+    ];
 
     /// Reads a media type, a line feed and the content.
     pub(crate) fn from_message(message: &[u8]) -> Option<Self> {

@@ -9,7 +9,7 @@ use super::bytes::Base64;
 use super::{Bytes, Outcome};
 
 /// The keys that every outcome has.
-const FIXED_KEYS: usize = 23;
+const FIXED_KEYS: usize = 24;
 
 impl Serialize for Outcome {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -41,7 +41,7 @@ impl Serialize for Outcome {
             }
             None => object.serialize_field("result", &self.result)?,
         }
-        fields!(error, files, deleted, displays, metrics);
+        fields!(error, files, deleted, displays, calls, metrics);
         if self.profile.is_some() {
             fields!(profile);
         }

@@ -99,6 +99,12 @@ impl Package {
         Self::pack(files)
     }
 
+    /// The names that it can be imported by.
+    pub(crate) fn modules(&self) -> impl Iterator<Item = &str> {
+        let names = self.pack.names().into_iter().map(|name| name.strip_suffix(".py").unwrap_or(name));
+        names.filter(|name| !name.contains('.') && !name.starts_with('_'))
+    }
+
     fn pack(files: Files) -> io::Result<Self> {
         let mut pack = PackBuilder::new();
         for (name, bytes) in files.by_name {

@@ -45,6 +45,10 @@ pub struct Request {
     /// Whether to print the value of a last expression, as an interactive prompt does.
     #[serde(default)]
     pub echo: bool,
+    /// Whether to run the code as a notebook's cell: its last expression is shown, and Python has `display()`, magics
+    /// such as `%time`, and `!command`.
+    #[serde(default)]
+    pub notebook: bool,
     /// Whether to report fuel and memory by line. So that the figures repeat, `seed` and `start_time` then default
     /// to fixed values.
     #[serde(default)]
@@ -151,6 +155,13 @@ impl Request {
     #[must_use]
     pub fn echo(mut self, echo: bool) -> Self {
         self.echo = echo;
+        self
+    }
+
+    /// Sets whether to run the code as a notebook's cell.
+    #[must_use]
+    pub fn notebook(mut self, notebook: bool) -> Self {
+        self.notebook = notebook;
         self
     }
 

@@ -18,6 +18,8 @@ pub struct SessionDefaults {
     pub limits: Limits,
     /// Libraries for the session's image, beside those that the first turn imports and names.
     pub preload: Vec<String>,
+    /// Whether every turn is a notebook's cell.
+    pub notebook: bool,
     /// Stored with the metrics of each turn that has no metadata.
     pub metadata: Map<String, Value>,
     /// The seed that the session's randomness starts from. Later turns go on from the turn before.
@@ -32,7 +34,7 @@ impl SessionDefaults {
     pub fn from_request(request: Request) -> Result<Self> {
         request.check()?;
         let runtime = request.named_runtime()?;
-        let Request { policy, limits, preload, metadata, seed, start_time, .. } = request;
-        Ok(Self { runtime, policy, limits, preload, metadata, seed, start_time })
+        let Request { policy, limits, preload, notebook, metadata, seed, start_time, .. } = request;
+        Ok(Self { runtime, policy, limits, preload, notebook, metadata, seed, start_time })
     }
 }

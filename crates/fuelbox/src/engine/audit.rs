@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::stdin_log::MAX_AUDITED_BYTES;
 use super::{Plan, StdinLog};
-use crate::api::{Bytes, Outcome, ProgramError, Request, ResolvedWheel, Rules};
+use crate::api::{Bytes, Outcome, ProgramError, Request, ResolvedWheel, Rules, ToolsDeclaration};
 use crate::util::{Digest, digest, sha256};
+use crate::vm::ReplyLog;
 
 /// The newest version of [`Audit`].
 pub(crate) const VERSION: u32 = 1;
@@ -29,10 +30,25 @@ pub(crate) struct Audit<R = Request> {
     /// The wheels that its requirements were resolved to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) wheels: Vec<ResolvedWheel>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tools: Option<AuditedTools>,
     /// Why it cannot be replayed, if it cannot.
     pub(crate) obstacle: Option<String>,
     /// The [`fingerprint`] of its outcome.
     pub(crate) outcome: BTreeMap<String, Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct AuditedTools {
+    pub(crate) declared: ToolsDeclaration,
+    /// The JSON of each reply, in the order of the calls.
+    pub(crate) replies: Vec<String>,
+}
+
+/// A log for the replies of a plan's tools, if it has tools and is audited.
+pub(super) fn reply_log(plan: &Plan) -> Option<ReplyLog> {
+    let job = &plan.job;
+    (job.policy.0.audit && job.options.tools.is_some()).then(|| ReplyLog::new(MAX_AUDITED_BYTES))
 }
 
 /// The parts of an outcome that a replay must reproduce.
@@ -57,6 +73,7 @@ pub(crate) fn fingerprint(outcome: &Outcome) -> BTreeMap<String, Value> {
         ("files", json!(files.finish())),
         ("deleted", json!(digest(&outcome.deleted))),
         ("displays", json!(digest(outcome.displays.iter().map(|figure| &*figure.data)))),
+        ("calls", json!(sha256(json!(outcome.calls).to_string().as_bytes()))),
         ("fuel", json!(outcome.metrics.fuel)),
         ("memory_used_mb", json!(outcome.metrics.memory_used_mb)),
         ("disk_used_mb", json!(outcome.metrics.disk_used_mb)),
@@ -64,13 +81,22 @@ pub(crate) fn fingerprint(outcome: &Outcome) -> BTreeMap<String, Value> {
     parts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-pub(super) fn write(plan: &Plan, outcome: &Outcome, stdin_log: &StdinLog) -> String {
+pub(super) fn write(
+    plan: &Plan,
+    outcome: &Outcome,
+    stdin_log: &StdinLog,
+    reply_log: Option<&ReplyLog>,
+) -> String {
     let job = &plan.job;
     let request = job.request;
     let reads = stdin_log.take();
     let data: usize =
         request.files.values().chain(&request.buffers).chain([&request.stdin]).map(|bytes| bytes.len()).sum();
-    let fits = request.code.len() + data + reads.as_ref().map_or(0, |reads| reads.size) <= MAX_AUDITED_BYTES;
+    let replies = reply_log.map_or(Some(Vec::new()), ReplyLog::take);
+    let replied = replies.as_ref().map_or(usize::MAX, |replies| replies.iter().map(String::len).sum());
+    let given = request.code.len() + data + reads.as_ref().map_or(0, |reads| reads.size);
+    let fits = given.saturating_add(replied) <= MAX_AUDITED_BYTES;
+    let tools = job.options.tools.as_ref().zip(replies).filter(|_| fits);
     let obstacles = [
         (!fits, "its input was over 48 MB, and was not stored"),
         (plan.session_id.is_some(), "it was a turn of a session, and depends on the turns before it"),
@@ -86,6 +112,7 @@ pub(super) fn write(plan: &Plan, outcome: &Outcome, stdin_log: &StdinLog) -> Str
             outcome.status == Status::Cancelled,
             "it was cancelled, and where that happens depends on the caller",
         ),
+        (outcome.calls.iter().any(|call| call.unanswered), "one of its tools never answered"),
     ];
     let audit = Audit {
         version: VERSION,
@@ -96,6 +123,7 @@ pub(super) fn write(plan: &Plan, outcome: &Outcome, stdin_log: &StdinLog) -> Str
         real_sleep: !job.policy.0.instant_sleep,
         raw_buffers: job.options.raw_buffers,
         wheels: job.packages().flat_map(|(_, package)| package.wheels.to_vec()).collect(),
+        tools: tools.map(|(tools, replies)| AuditedTools { declared: tools.declaration(), replies }),
         obstacle: obstacles.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why.to_owned()),
         outcome: fingerprint(outcome),
     };

@@ -82,7 +82,8 @@ impl Engine {
 
     /// Runs a program in a fresh sandbox, on this thread, with what `options` grant it.
     pub fn run_with(&self, request: &Request, options: &Options, control: Control) -> Result<Outcome> {
-        let plan = Plan::for_script(self.languages(), request, options)?;
+        let options = control.apply_to(options);
+        let plan = Plan::for_script(self.languages(), request, &options)?;
         self.execute(&plan, control, |mut context| {
             let Some(cached) = CachedResult::for_plan(&plan, &context) else {
                 return self.run_fresh(&plan, context);
@@ -130,8 +131,14 @@ impl Engine {
         // The recorder is started first, so that it opens its store while the program runs.
         let recorder = if plan.job.options.unrecorded { None } else { self.recorder() };
         let stdin_log = StdinLog::default();
-        let context =
-            RunContext { cache: self.cache(), control, stdin_log: stdin_log.clone(), gauge: Arc::default() };
+        let reply_log = audit::reply_log(plan);
+        let context = RunContext {
+            cache: self.cache(),
+            control,
+            stdin_log: stdin_log.clone(),
+            reply_log: reply_log.clone(),
+            gauge: Arc::default(),
+        };
         let mut outcome = {
             let _registration = self.0.running.register(plan, &context.gauge);
             match plan.install_packages(&self.cache().cancelled_by(&context.control.cancel)) {
@@ -152,7 +159,7 @@ impl Engine {
             "executed"
         );
         if let Some(recorder) = recorder {
-            recorder.record(record::record(plan, &outcome, &stdin_log));
+            recorder.record(record::record(plan, &outcome, &stdin_log, reply_log.as_ref()));
         }
         if !plan.job.options.compact_outcome {
             outcome.expand()?;

@@ -51,6 +51,7 @@ pub(crate) fn outcome(plan: &Plan, run: RunReport) -> Outcome {
         files: world.files.into_iter().map(|(name, content)| (name, Bytes::from_file(content))).collect(),
         deleted: world.deleted,
         displays: guest.figures,
+        calls: run.calls,
         metrics: Metrics {
             fuel: run.fuel,
             wall_ms: milliseconds(run.wall),
@@ -80,6 +81,13 @@ fn stopped(ending: Ending, limits: &ResolvedLimits, mut line: Option<u32>) -> (S
     let (status, kind, message) = match ending {
         Ending::Stopped(Stop::Timeout) => {
             (Status::Timeout, "TimeoutError", passed("time", limits.timeout_s, "s"))
+        }
+        Ending::Aborted(Abort::WaitLimit { tool, budget }) => {
+            let seconds = budget.as_secs_f64();
+            let message = format!(
+                "the tool {tool} had not answered when the wait for tools reached its limit of {seconds} s (`wait_s`)"
+            );
+            (Status::Timeout, "TimeoutError", message)
         }
         Ending::Stopped(Stop::Fuel) => (
             Status::CpuLimit,

@@ -12,7 +12,7 @@ use crate::api::{
     Bytes, Limits, MAX_SEED, Options, Policy, Request, ResolvedLimits, Runtime, SessionDefaults,
 };
 use crate::cache::Cache;
-use crate::guests::{Job, JobKind, Language, Languages, OptionalKey, Runner, runtime_id};
+use crate::guests::{Job, JobKind, Language, Languages, OptionalKey, Runner, runtime_id_for};
 use crate::util::{Error, ErrorKind, FieldError, Result, get_or_try_init, sha256};
 
 /// Where the clock of a profiled run starts, unless it is told otherwise: 2025-01-01.
@@ -55,6 +55,7 @@ pub(crate) struct ResolvedRequest<'a> {
     preload: &'a [String],
     result: &'a Option<String>,
     echo: bool,
+    notebook: bool,
     profile: bool,
     limits: Limits,
     seed: u64,
@@ -102,6 +103,7 @@ impl<'a> Plan<'a> {
             _ => &request.metadata,
         };
         let saved_runner = session.and_then(|session| session.saved_runner);
+        let notebook = request.notebook || defaults.is_some_and(|own| own.notebook);
         Ok(Self {
             job: Job {
                 kind,
@@ -111,11 +113,12 @@ impl<'a> Plan<'a> {
                 code_hash: sha256(&program),
                 program,
                 preload,
+                notebook,
                 saved_runner,
                 installed: OnceLock::new(),
             },
             language,
-            runtime_id: runtime_id(language, saved_runner),
+            runtime_id: runtime_id_for(language, notebook, saved_runner),
             execution_id: uuid::Uuid::now_v7().to_string(),
             session_id: session.map(|session| session.id),
             limits: limits.resolve(),
@@ -155,6 +158,7 @@ impl<'a> Plan<'a> {
             echo,
             profile,
             metadata,
+            notebook: _,
             preload: _,
             policy: _,
             limits: _,
@@ -174,6 +178,7 @@ impl<'a> Plan<'a> {
             preload: &self.job.preload,
             result,
             echo: *echo,
+            notebook: self.job.notebook,
             profile: *profile,
             limits: self.limits.into(),
             seed: self.seed,
@@ -200,16 +205,13 @@ impl<'a> Plan<'a> {
     pub(crate) fn mount_all(&self, cache: &Cache, world: &mut World) -> Result<()> {
         fuelbox_fork::guarded(|| self.language.mount_stdlib(cache, world))?;
         self.install_packages(cache)?;
-        let invalid = |prefix: &str, error| Error::wrap(ErrorKind::InvalidRequest, prefix, error);
         let workspace = self.job.options.workspace.iter().map(|files| ("/workspace".to_owned(), files));
         for (folder, package) in workspace.chain(self.job.packages()) {
-            world.attach(&folder, package.pack.clone()).map_err(|error| invalid("", error))?;
+            world
+                .attach(&folder, package.pack.clone())
+                .map_err(|error| Error::wrap(ErrorKind::InvalidRequest, "", error))?;
         }
-        for mount in self.job.mounts() {
-            let mounted = world.mount(&mount.guest, &mount.host, mount.writable);
-            mounted.map_err(|error| invalid(&format!("cannot mount at {}: ", mount.guest), error))?;
-        }
-        Ok(())
+        self.job.mounts().try_for_each(|mount| mount.add_to(world))
     }
 }
 
@@ -227,6 +229,12 @@ pub(crate) fn resolve(
     traits.check_keys(request, defaults)?;
     request.check()?;
     let is_plugin = matches!(kind, JobKind::Load { .. } | JobKind::Call { .. });
+    if options.tools.is_some() && (is_plugin || !traits.takes(OptionalKey::Tools)) {
+        let subject = if is_plugin { "a plugin".to_owned() } else { format!("the runtime `{runtime}`") };
+        return Err(
+            FieldError::new("tools", format!("`tools` do not apply to {subject}; leave them out")).into()
+        );
+    }
     if traits.compiles_requests && options.ceiling && !is_plugin {
         let message = format!(
             "the runtime `{runtime}` is not for sessions or servers, since no limit covers compiling a module; use \

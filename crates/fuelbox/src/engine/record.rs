@@ -7,8 +7,14 @@ use jiff::Timestamp;
 
 use super::{Plan, StdinLog, audit};
 use crate::api::Outcome;
+use crate::vm::ReplyLog;
 
-pub(crate) fn record(plan: &Plan, outcome: &Outcome, stdin_log: &StdinLog) -> Record {
+pub(crate) fn record(
+    plan: &Plan,
+    outcome: &Outcome,
+    stdin_log: &StdinLog,
+    reply_log: Option<&ReplyLog>,
+) -> Record {
     let metrics = &outcome.metrics;
     let limits = &plan.limits;
     let error = outcome.error.as_ref();
@@ -42,6 +48,6 @@ pub(crate) fn record(plan: &Plan, outcome: &Outcome, stdin_log: &StdinLog) -> Re
     record.image = outcome.image.clone();
     record.runtime_id = outcome.runtime_id.clone();
     record.session_id = plan.session_id.map(str::to_owned);
-    record.audit = plan.job.policy.0.audit.then(|| audit::write(plan, outcome, stdin_log));
+    record.audit = plan.job.policy.0.audit.then(|| audit::write(plan, outcome, stdin_log, reply_log));
     record
 }

@@ -36,6 +36,7 @@ impl CachedResult {
             || !has_fixed_start
             || job.mounts().next().is_some()
             || !job.options.functions.is_empty()
+            || job.options.tools.is_some()
         {
             return None;
         }

@@ -9,13 +9,14 @@ use wasmtime::Val;
 use super::Plan;
 use super::forwarder::OutputForwarder;
 use super::stdin_log::StdinLog;
-use crate::api::{Control, LineProfile, UNLIMITED_FUEL};
+use crate::api::{CallSummary, Control, LineProfile, UNLIMITED_FUEL};
 use crate::cache::Cache;
 use crate::guests::{BaseImage, NO_IMAGE, Template};
 use crate::util::{FieldError, Result, lock};
 use crate::vm::traps::GuestThread;
 use crate::vm::{
-    Channel, Ending, FunctionCalls, Gauge, GuestModule, GuestReport, MemoryBudget, ResultRules, Run, Sandbox,
+    Channel, Ending, Gauge, GuestModule, GuestReport, HostCalls, MemoryBudget, ReplyLog, ResultRules, Run,
+    Sandbox,
 };
 
 /// The live parts of a run, which a plan does not hold.
@@ -23,6 +24,8 @@ pub(crate) struct RunContext<'a> {
     pub(crate) cache: &'a Cache,
     pub(crate) control: Control,
     pub(crate) stdin_log: StdinLog,
+    /// There is one if the run is audited and has tools.
+    pub(crate) reply_log: Option<ReplyLog>,
     pub(crate) gauge: Arc<Gauge>,
 }
 
@@ -65,6 +68,7 @@ pub(crate) struct RunReport {
     pub(crate) ending: Ending,
     pub(crate) guest: GuestReport,
     pub(crate) world: Report,
+    pub(crate) calls: Vec<CallSummary>,
     /// Where the program was, if it was stopped.
     pub(crate) line: Option<u32>,
     pub(crate) profile: Option<Vec<LineProfile>>,
@@ -85,6 +89,7 @@ impl RunReport {
             ending: Ending::Stopped(Stop::Cancelled),
             guest: GuestReport::default(),
             world: World::new(0, 0).finish(0),
+            calls: Vec::new(),
             line: None,
             profile: None,
             fuel: 0,
@@ -122,6 +127,7 @@ pub(crate) fn run(
     };
     drop(guest_thread);
     let run = &mut *lock(&run);
+    run.await_tools(&ending);
     let memory = target.sandbox().map_or(&[][..], |sandbox| sandbox.slot.bytes());
     let report = finish(plan, run, ending, started.elapsed(), &base, memory);
 
@@ -183,13 +189,13 @@ pub(crate) fn begin(
     }
     let size = sandbox.map_or(0, |sandbox| sandbox.slot.len()) + base.table_bytes;
     // The guest's memory is still in use while a function has its arguments, so those get half as many nodes.
-    let functions = FunctionCalls::new(job.options.functions.clone(), limits.max_nodes() / 2);
+    let calls = HostCalls::new(job.options, limits.max_nodes() / 2, context.reply_log);
     let results = ResultRules { max_nodes: limits.max_nodes(), inline_buffers: !job.options.raw_buffers };
     let mut run = Run {
         world,
         fuel: Fuel { used: 0, limit: limits.fuel_cap().unwrap_or(UNLIMITED_FUEL) },
         memory: MemoryBudget::new(size, base.baseline, limits.memory_bytes()),
-        channel: Channel::new(job.request.buffers.clone(), functions, results),
+        channel: Channel::new(job.request.buffers.clone(), calls, results),
         hooks: Box::new(()),
         gauge: context.gauge,
         paused: Duration::ZERO,
@@ -216,6 +222,7 @@ pub(crate) fn finish(
         line: if returned { None } else { plan.language.stopped_line(run, memory) },
         profile: run.hooks.take_profile(memory, run.fuel.used),
         world: run.world.finish(run.fuel.used),
+        calls: run.channel.calls.finish(),
         fuel: run.fuel.used,
         memory: run.memory,
         image: base.name.clone(),

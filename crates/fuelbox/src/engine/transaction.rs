@@ -1,5 +1,7 @@
 //! A sandbox whose runs are transactions: each is either committed or undone. Sessions and stateful plugins use it.
 
+use fuelbox_wasi::World;
+
 use super::{InstanceState, Plan, RunContext, RunReport, Target, run};
 use crate::util::{Error, Result};
 use crate::vm::{Checkpoint, Ending, Sandbox, Snapshot};
@@ -33,6 +35,11 @@ impl TransactionalSandbox {
     /// The state at the last commit.
     pub(crate) fn state(&self) -> &InstanceState {
         &self.state
+    }
+
+    /// The world at the last commit. A change to it counts as committed.
+    pub(crate) fn world_mut(&mut self) -> &mut World {
+        &mut self.state.world
     }
 
     /// The memory and the state at the last commit.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fuelbox_guests::protocol::{message, operation};
+use serde_json::json;
 
 use crate::engine::{Plan, StdinLog, outcome, record, run};
 use crate::guests::python::GuestSpec;
@@ -11,7 +12,7 @@ use crate::guests::{BaseImage, Languages};
 use crate::vm::hostcall::Arguments;
 use crate::vm::memory::words::word;
 use crate::vm::{Ending, Run};
-use crate::{Options, Outcome, Request};
+use crate::{Options, Outcome, Request, Tool, Tools};
 
 /// As much as the guest starts with.
 const MEMORY: usize = 40 << 20;
@@ -25,7 +26,11 @@ pub fn guest_messages(bytes: &[u8]) -> bool {
 /// Returns the outcome, and the guest's memory.
 fn run_lines(bytes: &[u8]) -> (Outcome, Vec<u8>) {
     let request = Request { buffers: vec!["buffer".into()], ..Request::default().policy("judge") };
-    let options = Options::new().function("f", |call| Ok(call.args.into()));
+    let schema = json!({"properties": {"a": {"type": "array", "items": {"enum": [1, "b", null]}}}});
+    let tool =
+        Tool::forwarded("t", |call, responder| responder.send(Ok(call.input().into()))).input_schema(schema);
+    let options =
+        Options::new().function("f", |call| Ok(call.args.into())).tools(Tools::new([tool]).unwrap());
     let plan = Plan::for_script(Languages::unloaded(), &request, &options).unwrap();
     let mut run = super::begin(&plan).unwrap();
 
@@ -49,17 +54,17 @@ fn run_lines(bytes: &[u8]) -> (Outcome, Vec<u8>) {
         &memory,
     );
     let mut outcome = outcome(&plan, report);
-    record::record(&plan, &outcome, &StdinLog::default());
+    record::record(&plan, &outcome, &StdinLog::default(), None);
     let written = serde_json::to_vec(&outcome).unwrap();
     outcome.expand().unwrap();
     assert_eq!(serde_json::from_slice::<Outcome>(&written).unwrap(), outcome);
     (outcome, memory)
 }
 
-/// A line that starts with a hex digit is a message of that kind. Any other is an operation as a byte, and three words.
+/// A line that starts with a digit in base 20 is a message of that kind. Any other is an operation as a byte, and three words.
 fn arguments(line: &[u8], address: u32) -> Option<Arguments> {
     let first = *line.first()?;
-    Some(match char::from(first).to_digit(16) {
+    Some(match char::from(first).to_digit(20) {
         Some(kind) => (operation::SEND, kind, address + 1, line.len() as u32 - 1),
         None => (u32::from(first) % 16, word(line, 1), word(line, 5), word(line, 9)),
     })
@@ -78,7 +83,7 @@ fn call(run: &mut Run, memory: &mut [u8], arguments: Arguments) -> wasmtime::Res
 
 // A number that `arguments` cannot produce would never be fuzzed.
 const _: () =
-    assert!(operation::ALL[operation::ALL.len() - 1].1 < 16 && message::ALL[message::ALL.len() - 1].1 < 16);
+    assert!(operation::ALL[operation::ALL.len() - 1].1 < 16 && message::ALL[message::ALL.len() - 1].1 < 20);
 
 #[test]
 fn the_kernels_are_reached() {

@@ -59,6 +59,7 @@ fn begin(plan: &Plan) -> crate::Result<Run> {
         cache: &cache,
         control: Control::new(),
         stdin_log: Default::default(),
+        reply_log: None,
         gauge: Default::default(),
     };
     run::begin(plan, context, None, World::new(plan.seed, plan.start_time_ns()), &BaseImage::new("", 0), None)

@@ -23,6 +23,8 @@ pub(crate) struct Job<'a> {
     pub(crate) code_hash: String,
     /// The libraries that the request, its session and its policy ask to have imported.
     pub(crate) preload: Vec<String>,
+    /// Whether the request or its session asks for a notebook's cell.
+    pub(crate) notebook: bool,
     /// In a session that was loaded from a file, the runner that is in its memory.
     pub(crate) saved_runner: Option<&'a Runner>,
     /// The packages that the host grants, once the language has installed them.

@@ -158,6 +158,9 @@ pub(crate) enum OptionalKey {
     Preload,
     /// A `result` that names a variable, and is not `_`.
     NamedResult,
+    Notebook,
+    /// Tools, which come with the options and not with the request.
+    Tools,
 }
 
 impl Traits {
@@ -172,6 +175,7 @@ impl Traits {
             (OptionalKey::Globals, "globals", !request.globals.is_empty()),
             (OptionalKey::Profile, "profile", request.profile),
             (OptionalKey::Preload, "preload", has_preload),
+            (OptionalKey::Notebook, "notebook", request.notebook),
             (OptionalKey::NamedResult, "result", request.result.as_ref().is_some_and(|name| name != "_")),
         ];
         match keys.into_iter().find(|(key, _, is_set)| *is_set && !self.takes(*key)) {
@@ -276,6 +280,12 @@ pub(crate) fn runtime_id(language: &dyn Language, saved: Option<&Runner>) -> Str
     KNOWN.with_borrow_mut(|known| {
         known.entry(parts).or_insert_with(|| combine_ids(code_id, runner_id)).clone()
     })
+}
+
+/// The `runtime_id` of a job. A notebook's cell can run shell commands, so it has the id that covers the shell too.
+pub(crate) fn runtime_id_for(language: &dyn Language, notebook: bool, saved: Option<&Runner>) -> String {
+    let shell = if notebook { language.sibling(Runtime::Shell) } else { None };
+    runtime_id(shell.as_deref().unwrap_or(language), saved)
 }
 
 pub(super) fn combine_ids(code_id: &str, runner_id: &str) -> String {

@@ -13,6 +13,7 @@ pub(crate) mod wasm;
 pub(crate) use job::{Job, JobKind};
 pub(crate) use language::{
     BaseImage, Language, NO_IMAGE, OptionalKey, Packages, Runner, Saving, Template, runtime_id,
+    runtime_id_for,
 };
 pub(crate) use registry::Languages;
 

@@ -77,6 +77,10 @@ impl Session {
     /// data, and nothing of the session's options or defaults.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
+        // A file has a workspace only together with a guest's memory.
+        if self.staged_bytes() > 0 {
+            self.run(&Request::default())?;
+        }
         let mut state = lock(&self.state);
         let default = self.engine.languages().get(Runtime::default());
         let language = Arc::clone(state.as_ref().map_or(default, |state| &state.language));

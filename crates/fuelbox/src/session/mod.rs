@@ -2,12 +2,14 @@
 
 pub(crate) mod file;
 mod state;
+mod workspace;
 
 use std::sync::{Arc, Mutex};
 
-use fuelbox_wasi::World;
 use serde_json::Value;
 use state::State;
+pub use workspace::FileEntry;
+use workspace::Staging;
 
 use crate::api::{
     Control, FunctionCall, FunctionError, HostFunction, Options, Outcome, Request, SessionDefaults,
@@ -15,13 +17,13 @@ use crate::api::{
 use crate::cache::Cancelled;
 use crate::engine::{Engine, Plan, RunReport, SessionScope, outcome, spawn_run};
 use crate::guests::JobKind;
-use crate::util::{Error, ErrorKind, MB, Result, lock};
+use crate::util::{MB, Result, lock};
 
 /// An interpreter whose variables, files, clock and random stream last from one turn to the next.
 ///
 /// Time, fuel and output are limited for each turn, memory and disk for the whole session. A turn that ends in
 /// anything but `SUCCESS` or `FAILURE`, or by `os._exit`, is [undone](Outcome::undone), and the session goes on from
-/// the turn before. What it wrote to a mount, and its calls to host functions, stay done.
+/// the turn before. What it wrote to a mount, and its [calls](Outcome::calls), stay done.
 ///
 /// ```no_run
 /// use fuelbox::{Engine, Options, Request};
@@ -40,6 +42,8 @@ pub struct Session {
     /// It is empty until the first turn, which chooses the language and the image. An async turn holds it on another
     /// thread.
     state: Arc<Mutex<Option<State>>>,
+    /// The files that it is given before its first turn. It is locked after `state`.
+    staging: Arc<Mutex<Option<Staging>>>,
 }
 
 impl Engine {
@@ -56,6 +60,7 @@ impl Engine {
             defaults: Arc::new(defaults),
             id: new_id(),
             state: Arc::default(),
+            staging: Arc::default(),
         }
     }
 }
@@ -77,14 +82,15 @@ impl Session {
 
     /// Runs one turn, on this thread. A `seed` starts the session's randomness again from that seed.
     pub fn run_with(&mut self, request: &Request, control: Control) -> Result<Outcome> {
+        let options = control.apply_to(&self.options);
         let mut state = lock(&self.state);
         if let Some(state) = &mut *state {
-            return state.run_turn(self, request, control);
+            return state.run_turn(self, request, &options, control);
         }
         let runtime = request.named_runtime()?.or(self.defaults.runtime).unwrap_or_default();
         let language = self.engine.languages().get(runtime);
         let kind = JobKind::Turn { number: 1, reseed: true };
-        let plan = Plan::new(language, kind, request, &self.options, Some(self.scope()))?;
+        let plan = Plan::new(language, kind, request, &options, Some(self.scope()))?;
         let cache = self.engine.cache().cancelled_by(&control.cancel);
         let mut first = match State::new(&self.engine, &cache, &plan, &self.defaults) {
             Err(error) if error.is_caused_by::<Cancelled>() => {
@@ -94,8 +100,10 @@ impl Session {
             first => first?,
         };
         // A first turn that is refused leaves the session empty, so that it has chosen nothing.
-        let outcome = first.run_turn(self, request, control)?;
+        self.copy_staged_files(first.sandbox.world_mut())?;
+        let outcome = first.run_turn(self, request, &options, control)?;
         *state = Some(first);
+        *lock(&self.staging) = None;
         Ok(outcome)
     }
 
@@ -117,7 +125,8 @@ impl Session {
     /// An independent branch that starts where this session is now, with the same options and defaults.
     pub fn fork(&self) -> Result<Self> {
         let state = lock(&self.state).as_ref().map(State::fork).transpose()?;
-        Ok(Self { id: new_id(), state: Arc::new(Mutex::new(state)), ..self.handle() })
+        let staging = Arc::new(Mutex::new(lock(&self.staging).as_ref().map(Staging::fork)));
+        Ok(Self { id: new_id(), state: Arc::new(Mutex::new(state)), staging, ..self.handle() })
     }
 
     /// What the session holds between turns, in MB: the growth of its memory over its image, and its files.
@@ -125,38 +134,15 @@ impl Session {
         let bytes = |State { sandbox, .. }: &State| {
             sandbox.memory_growth() as u64 + sandbox.state().world.disk_used()
         };
-        lock(&self.state).as_ref().map_or(0, bytes) as f64 / MB
+        lock(&self.state).as_ref().map_or_else(|| self.staged_bytes(), bytes) as f64 / MB
     }
 
     /// How much of the host's own memory the session holds between turns, in MB: its files, and the pages that it has
     /// changed lately. The rest of its memory is in a temporary file.
     pub fn resident_mb(&self) -> f64 {
-        lock(&self.state).as_ref().map_or(0, |state| state.sandbox.resident_bytes()) as f64 / MB
-    }
-
-    /// The content of a file in the session's in-memory `/workspace`.
-    ///
-    /// A program can leave a link there to a file in a mount. That is read only if it would fit the session's disk
-    /// limit.
-    pub fn read_file(&self, name: &str) -> Result<Vec<u8>> {
-        let disk_limit = self.defaults.limits_for(&Request::default(), &self.options)?.resolve().disk_bytes();
-        let disk_used = lock(&self.state).as_ref().map_or(0, |state| state.sandbox.state().world.disk_used());
-        self.read_file_up_to(name, disk_limit.max(disk_used))
-    }
-
-    /// As [`Session::read_file`], but a file of more than `max_bytes` is an error, and is not read.
-    pub fn read_file_up_to(&self, name: &str, max_bytes: u64) -> Result<Vec<u8>> {
-        let read = match &*lock(&self.state) {
-            Some(state) => state.sandbox.state().world.read_file(name, max_bytes),
-            None => World::new(0, 0).read_file(name, max_bytes),
-        };
-        read.map_err(|error| match error {
-            fuelbox_wasi::Error::TooLarge { size, limit } => Error::request(format!(
-                "the file has {size} bytes, and the most is {} MB; compress it or split it",
-                limit as f64 / MB
-            )),
-            other => Error::wrap(ErrorKind::InvalidRequest, "", other),
-        })
+        lock(&self.state).as_ref().map_or_else(|| self.staged_bytes(), |state| state.sandbox.resident_bytes())
+            as f64
+            / MB
     }
 
     /// Another handle to this same session.
@@ -167,6 +153,7 @@ impl Session {
             defaults: Arc::clone(&self.defaults),
             id: Arc::clone(&self.id),
             state: Arc::clone(&self.state),
+            staging: Arc::clone(&self.staging),
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::Session;
-use crate::api::{Control, Outcome, Request, Runtime, SessionDefaults};
+use crate::api::{Control, Options, Outcome, Request, Runtime, SessionDefaults};
 use crate::cache::Cache;
 use crate::engine::{Engine, InstanceState, Plan, SessionScope, TransactionalSandbox, now, outcome};
 use crate::guests::{JobKind, Language, Runner};
@@ -94,6 +94,7 @@ impl State {
         &mut self,
         session: &Session,
         request: &Request,
+        options: &Options,
         control: Control,
     ) -> Result<Outcome> {
         let own = self.language.traits().runtime;
@@ -112,7 +113,7 @@ impl State {
         };
         // A turn in another language is planned all the same, so that a request which is wrong in itself is told so.
         let planned = language.as_ref().unwrap_or(session.engine.languages().get(runtime));
-        let plan = Plan::new(planned, kind, request, &session.options, Some(scope))?;
+        let plan = Plan::new(planned, kind, request, options, Some(scope))?;
         if language.is_none() {
             let message = format!("this session runs {own}; start another for {runtime}");
             return Err(FieldError::new("runtime", message).into_conflict());

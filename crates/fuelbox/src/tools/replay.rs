@@ -1,16 +1,20 @@
 //! Runs an audited execution again, and compares the outcomes.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use fuelbox_metrics::Store;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::api::{Control, Options, Outcome, Policy, PolicyData, Request};
-use crate::engine::audit::{Audit, VERSION, fingerprint};
+use crate::api::{
+    Control, FunctionError, HostFunction, Options, Outcome, Policy, PolicyData, Request, Tool, Tools,
+};
+use crate::engine::audit::{Audit, AuditedTools, VERSION, fingerprint};
 use crate::engine::{Engine, Playback};
-use crate::util::{Error, Result};
+use crate::guests::runtime_id_for;
+use crate::util::{Error, Result, lock};
+use crate::vm::recorded_answer;
 
 /// The result of running an audited execution again.
 #[derive(Debug, Clone, Serialize)]
@@ -18,7 +22,7 @@ use crate::util::{Error, Result};
 pub struct Replay {
     /// The id of the original execution.
     pub execution_id: String,
-    /// Whether status, exit code, output, result, error, files, figures, fuel, memory and disk were all the same.
+    /// Whether status, exit code, output, result, error, files, figures, calls, fuel, memory and disk were all the same.
     pub matched: bool,
     /// Each of them that differed, with the recorded value and the new one. Long ones are given by SHA-256.
     pub differences: BTreeMap<String, [Value; 2]>,
@@ -48,7 +52,8 @@ impl Engine {
         }
         let request = audit.request.ok_or_else(|| cannot("its audit has no request"))?;
         let runtime = request.named_runtime().map_err(|error| cannot(&error.message))?;
-        let current = self.runtime_id_of(runtime.unwrap_or_default());
+        let current =
+            runtime_id_for(&**self.languages().get(runtime.unwrap_or_default()), request.notebook, None);
         if record.runtime_id != current {
             let recorded = &record.runtime_id;
             return Err(cannot(&format!(
@@ -69,10 +74,13 @@ impl Engine {
         }));
         let options =
             Options::new().policy(policy).record(false).raw_buffers(audit.raw_buffers).compact_outcome(true);
-        let control = match audit.stdin_reads {
-            Some(reads) => Control::new().stdin(Playback(reads)),
-            None => Control::new(),
-        };
+        let mut control = Control::new();
+        if let Some(reads) = audit.stdin_reads {
+            control = control.stdin(Playback(reads));
+        }
+        if let Some(tools) = audit.tools {
+            control = control.tools(play_back(tools)?);
+        }
         let mut outcome = self.run_with(&Request { buffers: audit.buffers, ..request }, &options, control)?;
 
         let mut replayed = fingerprint(&outcome);
@@ -91,4 +99,16 @@ impl Engine {
             outcome,
         })
     }
+}
+
+/// Tools that look like those of an audit, and give its replies in their order.
+fn play_back(AuditedTools { declared, replies }: AuditedTools) -> Result<Tools> {
+    let replies = Mutex::new(replies.into_iter());
+    let function = HostFunction::forwarded(move |_, responder| {
+        let missing = || Err(FunctionError::shown("the audit has no reply to this call"));
+        responder.send(lock(&replies).next().map_or_else(missing, |json| recorded_answer(&json)));
+    });
+    let tools =
+        declared.tools.into_iter().map(|declaration| Tool { declaration, function: function.clone() });
+    Tools::new(tools)?.with_stubs(&declared.stubs)
 }

@@ -70,6 +70,12 @@ impl Error {
         self.conflict
     }
 
+    /// Whether a session has no file by the name that was given.
+    pub fn is_missing_file(&self) -> bool {
+        let source = self.source.as_ref().and_then(|source| source.downcast_ref());
+        matches!(source, Some(fuelbox_wasi::Error::NotFound(_)))
+    }
+
     pub(crate) fn request(message: impl ToString) -> Self {
         Self::new(ErrorKind::InvalidRequest, message)
     }

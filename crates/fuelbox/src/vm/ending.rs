@@ -1,6 +1,7 @@
 //! The ways in which a run ends.
 
 use std::io;
+use std::time::Duration;
 
 use fuelbox_wasi::Stop;
 use wasmtime::Trap;
@@ -17,6 +18,9 @@ pub(crate) enum Abort {
     /// The result has more values than the limits allow.
     #[error("too many values")]
     TooManyValues,
+    /// The run has waited for its tools for as long as it may, and this one has not answered.
+    #[error("a tool took too long")]
+    WaitLimit { tool: String, budget: Duration },
     #[error("{message}")]
     PolicyViolation { message: String, line: Option<u32> },
     /// The guest broke the rules of its interface with the host.

@@ -11,7 +11,7 @@ use wasmtime::{Caller, Linker};
 
 use super::memory::words::slice;
 use super::store::{with_run, with_run_or_block};
-use super::{Abort, FunctionCalls, Run, StoreData};
+use super::{Abort, HostCalls, Run, StoreData};
 use crate::api::{Bytes, Figure, ProgramError};
 
 const CALL_FUEL: u64 = 500;
@@ -35,7 +35,7 @@ pub(crate) struct Channel {
     pub(crate) job: Bytes,
     /// The raw data that the job's values refer to.
     buffers: Vec<Bytes>,
-    functions: FunctionCalls,
+    pub(crate) calls: HostCalls,
     results: ResultRules,
     /// The reply to the last message, until the guest has made room for it.
     reply: Bytes,
@@ -51,8 +51,8 @@ pub(crate) struct ResultRules {
 }
 
 impl Channel {
-    pub(crate) fn new(buffers: Vec<Bytes>, functions: FunctionCalls, results: ResultRules) -> Self {
-        Self { buffers, functions, results, ..Self::default() }
+    pub(crate) fn new(buffers: Vec<Bytes>, calls: HostCalls, results: ResultRules) -> Self {
+        Self { buffers, calls, results, ..Self::default() }
     }
 }
 
@@ -169,7 +169,13 @@ fn receive(run: &mut Run, kind: u32, body: &[u8]) -> wasmtime::Result<Bytes> {
                 .ok_or(Abort::ProtocolError("a value refers to a buffer that is not there"))?
                 .clone());
         }
-        message::CALL => return Ok(channel.functions.answer(body, &mut run.fuel, run.world.watch())?.into()),
+        message::CALL => {
+            return Ok(channel.calls.call_function(body, &mut run.fuel, run.world.watch())?.into());
+        }
+        message::START_TOOL => {
+            return Ok(channel.calls.start_tool(body, &mut run.fuel, run.world.watch())?.to_string().into());
+        }
+        message::TOOL_REPLY => return Ok(run.next_tool_reply()?.unwrap_or_default().into()),
         message::READY => report.entry = Some(parse_control(body)?),
         message::DONE => report.exit_code = Some(parse_control::<u8>(body)?.into()),
         message::ERROR => {

@@ -1,10 +1,10 @@
 //! Runs a WebAssembly guest under limits. Nothing here knows what a plan is, or which language the guest runs.
 
+mod calls;
 mod checkpoint;
 mod compiler;
 mod ending;
 pub(crate) mod exceptions;
-mod functions;
 pub(crate) mod hostcall;
 mod image_builder;
 mod instance;
@@ -19,10 +19,10 @@ pub(crate) mod store;
 pub(crate) mod traps;
 mod wasi;
 
+pub(crate) use calls::{HostCalls, ReplyLog, recorded_answer};
 pub(crate) use checkpoint::Checkpoint;
 pub(crate) use compiler::{EngineSettings, code_entry, compile, new_engine};
 pub(crate) use ending::{Abort, Ending};
-pub(crate) use functions::FunctionCalls;
 pub(crate) use hostcall::{Channel, GuestReport, ResultRules};
 pub(crate) use image_builder::{GuestFailed, MAX_IMAGE_BYTES, TrustedRun, cached_image, temporary_image};
 pub(crate) use instance::{GuestInstance, GuestModule, MemoryKind};

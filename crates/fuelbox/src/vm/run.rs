@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use fuelbox_wasi::{Cancel, Fuel, Stop, World};
 
-use super::{Channel, Ending, MemoryBudget};
+use super::{Abort, Channel, Ending, MemoryBudget};
 use crate::api::{Bytes, LineProfile};
 use crate::util::{Result, lock};
 
@@ -23,7 +23,7 @@ pub(crate) struct Run {
     pub(crate) channel: Channel,
     pub(crate) hooks: Box<dyn RunHooks>,
     pub(crate) gauge: Arc<Gauge>,
-    /// The time that it has spent in [`Run::while_paused`].
+    /// The time that it has spent in [`Run::while_paused`], and waiting for tools.
     pub(crate) paused: Duration,
 }
 
@@ -83,10 +83,31 @@ impl Run {
     pub(crate) fn while_paused<T>(&mut self, work: impl FnOnce(&Cancel) -> T) -> T {
         let started = Instant::now();
         let result = work(&self.world.watch().cancel);
-        let elapsed = started.elapsed();
-        self.world.postpone_deadline(elapsed);
-        self.paused += elapsed;
+        self.leave_out(started.elapsed());
         result
+    }
+
+    /// Waits for the oldest call to a tool, on the tools' budget and not the program's.
+    pub(super) fn next_tool_reply(&mut self) -> wasmtime::Result<Option<String>> {
+        let started = Instant::now();
+        let reply = self.channel.calls.next_reply(&self.world.watch().cancel);
+        self.leave_out(started.elapsed());
+        reply
+    }
+
+    /// Waits for the calls that a program has left under way, so that its outcome can say how each went. A run that is
+    /// out of time or cancelled waits for nothing.
+    pub(crate) fn await_tools(&mut self, ending: &Ending) {
+        let is_late = matches!(
+            ending,
+            Ending::Stopped(Stop::Timeout | Stop::Cancelled) | Ending::Aborted(Abort::WaitLimit { .. })
+        );
+        while !is_late && self.channel.calls.has_tools_under_way() && self.next_tool_reply().is_ok() {}
+    }
+
+    fn leave_out(&mut self, time: Duration) {
+        self.world.postpone_deadline(time);
+        self.paused += time;
     }
 
     /// Notes that the guest has used another interval of fuel. Fails if it has to stop.

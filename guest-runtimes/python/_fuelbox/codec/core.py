@@ -20,6 +20,9 @@ _DECIMAL_BITS, _DECIMAL_DIGITS = 2000, 4300
 _MIN_BUFFER_BYTES = 64
 _MAX_EQUAL_HASHES = 100
 
+# The function that writes a type, and how many levels of JSON its form puts around the values inside it.
+Writer = tuple[Callable[[Any, Any], Any], int]
+
 
 class Encoder:
     """Turns values into JSON.
@@ -39,7 +42,7 @@ class Encoder:
             return value
         if (kind is int and _MIN_INT <= value <= _MAX_INT) or (kind is float and isfinite(value)):
             return value
-        write, levels = _WRITERS.get(kind) or _writer(kind)
+        write, levels = _WRITERS.get(kind) or self.find_writer(kind)
         if not levels:
             return write(self, value)
         if id(value) in self._open or self._depth + levels > _MAX_DEPTH:
@@ -51,6 +54,13 @@ class Encoder:
         finally:
             self._open.remove(id(value))
             self._depth -= levels
+
+    def find_writer(self, kind: type) -> Writer:
+        """Return the writer of the nearest base class that has one."""
+        for base in kind.__mro__:
+            if found := _WRITERS.get(base) or _LIBRARY_WRITERS.get(library_name(base)):
+                return found
+        return REPR_WRITER
 
     def items(self, values: Iterable[Any]) -> list[Any]:
         items = list(values)
@@ -121,8 +131,7 @@ def _escaped(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
-# For each type: its writer, and how many levels of JSON its form puts around the values inside it.
-_WRITERS: dict[type, tuple[Callable[[Encoder, Any], Any], int]] = {
+_WRITERS: dict[type, Writer] = {
     int: (_write_int, 0),
     float: (_write_float, 0),
     str: (_write_str, 0),
@@ -138,7 +147,7 @@ _WRITERS: dict[type, tuple[Callable[[Encoder, Any], Any], int]] = {
     Repr: (lambda _, value: tagged("repr", type=_escaped(value.type), repr=_escaped(value)), 0),
 }
 # The writers for the types of libraries. The key is the package and class name, so that a lookup imports nothing.
-_LIBRARY_WRITERS: dict[str, tuple[Callable[[Encoder, Any], Any], int]] = {
+_LIBRARY_WRITERS: dict[str, Writer] = {
     "decimal.Decimal": (lambda _, value: tagged("decimal", value=str(value)), 0),
     **times.WRITERS,
     **arrays.WRITERS,
@@ -146,12 +155,12 @@ _LIBRARY_WRITERS: dict[str, tuple[Callable[[Encoder, Any], Any], int]] = {
 }
 
 
-def _writer(kind: type) -> tuple[Callable[[Encoder, Any], Any], int]:
-    for base in kind.__mro__:
-        package = str(base.__module__).partition(".")[0]
-        if found := _WRITERS.get(base) or _LIBRARY_WRITERS.get(f"{package}.{base.__name__}"):
-            return found
-    return _write_repr, 0
+REPR_WRITER: Writer = _write_repr, 0
+
+
+def library_name(kind: type) -> str:
+    """Return the package and the name of a class, as in `pandas.DataFrame`."""
+    return f"{str(kind.__module__).partition('.')[0]}.{kind.__name__}"
 
 
 class Decoder:
@@ -163,6 +172,7 @@ class Decoder:
 
     def __init__(self, fetch: Callable[[int], bytearray] | None = None, *, trusted: bool = False) -> None:
         self.trusted = trusted
+        self.readers = _READERS
         self._fetch = fetch
         self._fetched: set[int] = set()
 
@@ -175,9 +185,9 @@ class Decoder:
             return dict(zip(form, self.items(list(form.values())), strict=True))
         kind = form[TAG]
         try:
-            if type(kind) is not str or kind not in _READERS:
-                raise MalformedError(f"the kinds are {', '.join(sorted(_READERS))}")
-            return _READERS[kind](self, form)
+            if type(kind) is not str or kind not in self.readers:
+                raise MalformedError(f"the kinds are {', '.join(sorted(self.readers))}")
+            return self.readers[kind](self, form)
         except ImportError as error:
             reason = f"reading a value of kind {kind} needs {error.name}, which is not installed"
         except Exception as error:
@@ -250,7 +260,7 @@ def _read_dict(decoder: Decoder, form: Form) -> dict[Any, Any]:
     return dict(zip(keys, values, strict=True))
 
 
-_READERS: dict[str, Callable[[Decoder, Form], Any]] = {
+_READERS: dict[str, Callable[[Any, Form], Any]] = {
     "int": _read_int,
     "float": lambda _, form: float(field(form, "value", str)),
     "decimal": _read_decimal,

@@ -28,7 +28,7 @@ def capture_open_figures() -> None:
     with warnings.catch_warnings(action="ignore"):
         for figure in _open_figures():
             try:
-                _send(figure)
+                send(figure)
             except Exception as error:
                 # The program did not ask for this figure to be drawn, so the error does not fail the run.
                 with suppress(Exception):
@@ -47,7 +47,7 @@ def _close_all() -> None:
     _pyplot.close("all")
 
 
-def _send(figure: Any) -> None:
+def send(figure: Any) -> None:
     """Send a figure, unless it looks as it did when it was last sent."""
     _animated.discard(figure)
     if figure in _sent and not figure.stale:
@@ -64,7 +64,7 @@ def _send(figure: Any) -> None:
 def _patch_figure(module: Any) -> None:
     @wraps(module.Figure.show)
     def show(self: Any, warn: bool = True) -> None:
-        _send(self)
+        send(self)
 
     module.Figure.show = show
 
@@ -75,7 +75,7 @@ def _patch_manager(module: Any) -> None:
 
     def send_and_destroy(self: Any) -> None:
         if self.canvas.figure in _animated:
-            _send(self.canvas.figure)
+            send(self.canvas.figure)
         destroy(self)
 
     module.FigureManagerBase.destroy = send_and_destroy
@@ -93,7 +93,7 @@ def _patch_pyplot(pyplot: Any) -> None:
         blocks = not pyplot.isinteractive() if block is None else block
         try:
             for figure in _open_figures():
-                _send(figure)
+                send(figure)
         finally:
             if blocks:
                 _close_all()

@@ -4,13 +4,8 @@ import builtins
 from typing import Any
 
 from .. import hostcall, protocol
+from ..tools import HostError
 from . import values
-
-
-class HostError(RuntimeError):
-    """A host function failed, or the call was refused."""
-
-    __module__ = "builtins"
 
 
 class HostFunction:

@@ -5,7 +5,7 @@ import sys
 from types import CodeType
 from typing import Any
 
-from .. import hostcall, protocol
+from .. import hostcall, notebook, protocol, tools
 from ..compat import plots
 from . import (
     errors,
@@ -92,13 +92,18 @@ def _run(job: dict[str, Any]) -> int:
     wanted = job.get("result")
     exit_code, last = 0, None
     try:
-        last = _execute(job, names)
-        if "echo" in job:
-            sys.displayhook(last)
+        if "notebook" in job:
+            last = _execute_cell(job, names)
+        else:
+            last = _execute(job, names, _compile_job(job, names))
+            if "echo" in job:
+                sys.displayhook(last)
     except BaseException as error:
         exit_code = errors.report(error, file)
 
     finish.join_threads(script)
+    if "tools" in job:
+        tools.take_all_replies()
     try:
         if wanted is not None:
             values.send_result(last if wanted == "_" else values.first_set(wanted, names))
@@ -130,6 +135,7 @@ def _prepare(job: dict[str, Any], script: bool) -> dict[str, Any]:
         process.open_stdin()
         process.reopen_closed_streams()
         functions.revoke(names)
+        tools.revoke(names)
     process.set_arguments(file if script else "", job.get("args", ()), job.get("env"))
     sources.remember(file, job["source"])
     if "folders" in job:
@@ -142,14 +148,22 @@ def _prepare(job: dict[str, Any], script: bool) -> dict[str, Any]:
         randomness.reseed()
     if "functions" in job:
         functions.grant(job["functions"], names)
+    if "tools" in job:
+        tools.grant(job["tools"], names)
     if "rules" in job or not script:
         rules.apply(job.get("rules"), names)
     return names
 
 
-def _execute(job: dict[str, Any], names: dict[str, Any]) -> object:
-    """Run the program, and return the value of its last expression if that is wanted."""
-    codes = _compile_job(job, names)
+def _execute_cell(job: dict[str, Any], names: dict[str, Any]) -> object:
+    """Run a notebook's cell, show the value of its last expression, and return that as the cell's result."""
+    with notebook.Cell(job, names, shell_loader.load) as cell:
+        value = _execute(job, names, _compile_tree(cell.parse(), job, names, wants_last=True))
+    return cell.show_last(value)
+
+
+def _execute(job: dict[str, Any], names: dict[str, Any], codes: list[CodeType]) -> object:
+    """Run the program's code objects, and return the value of the last."""
     if "turn" in job:
         sources.keep_while_alive(job["file"], codes)
     if "globals" in job:
@@ -165,7 +179,6 @@ def _execute(job: dict[str, Any], names: dict[str, Any]) -> object:
 def _compile_job(job: dict[str, Any], names: dict[str, Any]) -> list[CodeType]:
     """Compile the program. If the value of its last expression is wanted, that gets a code object of its own."""
     source, file = job["source"], job["file"]
-    last = None
     wants_last = job.get("result") == "_" or "echo" in job
     if wants_last and "rules" not in job and _STATEMENT_MARKS.isdisjoint(source) and not source.startswith("import "):
         # A lone expression needs no syntax tree, which would cost as much as the rest of a short run.
@@ -174,12 +187,19 @@ def _compile_job(job: dict[str, Any], names: dict[str, Any]) -> list[CodeType]:
         except SyntaxError:
             pass
     if wants_last or "rules" in job:
-        source = _compile(source, file, "exec", _FLAGS | ast.PyCF_ONLY_AST, dont_inherit=True)
-        if "rules" in job:
-            rules.check(source, {*names, *job.get("globals", ())})
-        if wants_last and source.body and isinstance(source.body[-1], ast.Expr):
-            last = ast.Expression(source.body.pop().value)
-    code = _compile(source, file, "exec", _FLAGS, dont_inherit=True)
+        tree = _compile(source, file, "exec", _FLAGS | ast.PyCF_ONLY_AST, dont_inherit=True)
+        return _compile_tree(tree, job, names, wants_last)
+    return [_compile(source, file, "exec", _FLAGS, dont_inherit=True)]
+
+
+def _compile_tree(tree: ast.Module, job: dict[str, Any], names: dict[str, Any], wants_last: bool) -> list[CodeType]:
+    file, last = job["file"], None
+    if "rules" in job:
+        rules.check(tree, {*names, *job.get("globals", ())})
+    if wants_last and tree.body and isinstance(statement := tree.body[-1], ast.Expr):
+        last = ast.Expression(statement.value)
+        tree.body.pop()
+    code = _compile(tree, file, "exec", _FLAGS, dont_inherit=True)
     return [code, _compile(last, file, "eval", _FLAGS, dont_inherit=True)] if last else [code]
 
 

@@ -10,14 +10,15 @@ from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
-from _fuelbox import origin
+from _fuelbox import origin, tools
 from _fuelbox.lifecycle import errors, functions, process, rules
 
 from .. import python_process, tasks
 from ..call import LAST_ERROR, Call, Failure, command
 from ..streams import DEVICES
+from . import pip
 
-# The policy's rules, the added packages and the host's functions, from the job.
+# The policy's rules, the added packages and the host's functions and tools, from the job.
 JOB: dict[str, Any] = {}
 # The position of each task in which a `python` is running.
 _positions: list[tuple[int, ...]] = []
@@ -124,6 +125,8 @@ def _run(line: _CommandLine, source: bytes) -> int:
     warnings._processoptions(line.filters)  # type: ignore[attr-defined]
     if JOB["functions"]:
         functions.grant(JOB["functions"], names)
+    if JOB["tools"]:
+        tools.grant(JOB["tools"], names)
     rules.apply(JOB["rules"], names)
     linecache.checkcache()
     try:
@@ -147,6 +150,9 @@ async def python(call: Call) -> int:
     if "V" in line.flags:
         await call.print(f"Python {sys.version.split()[0]}")
         return 0
+    if line.mode == "m" and line.program == "pip":
+        call.args = line.args
+        return await pip.run(call, JOB["folders"])
     if not line.mode:
         try:
             stream = (
@@ -173,3 +179,8 @@ async def pytest(call: Call) -> int | None:
     """Unlike `python -m pytest`, this does not put the working directory on `sys.path`."""
     call.args[:0] = "-P", "-m", "pytest"
     return await python(call)
+
+
+@command("pip", "pip3")
+async def pip_command(call: Call) -> int:
+    return await pip.run(call, JOB["folders"])

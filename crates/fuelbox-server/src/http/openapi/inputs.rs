@@ -2,8 +2,11 @@
 
 use fuelbox::{Options, Policy, Request, Status};
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value, json};
 
+use crate::client_tools::ToolDefinition;
 use crate::http::extract::{MAX_METADATA_PAIRS, MAX_ROWS};
 use crate::http::sessions::SESSION_KEYS;
 
@@ -14,13 +17,27 @@ const FILE_NAME: &str =
 /// Matches a time in the years 1970 to 2254.
 const YEARS: &str = "^(19[7-9][0-9]|2[01][0-9][0-9]|22[0-4][0-9]|225[0-4])-";
 
+/// Generators of types take a key that has a `default` for one that is always there, so the schema gives none.
+fn inline_schema<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12()
+        .with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        })
+        .with_transform(RecursiveTransform(|schema: &mut Schema| drop(schema.remove("default"))));
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
 pub(super) fn request(options: &Options) -> Value {
-    let settings = SchemaSettings::draft2020_12().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    let mut schema = settings.into_generator().into_root_schema_for::<Request>().to_value();
+    let mut schema = inline_schema::<Request>();
     let keys = &mut schema["properties"];
+    let mut tool = inline_schema::<ToolDefinition>();
+    tool["properties"]["name"]["pattern"] = "^[A-Za-z_][A-Za-z0-9_]{0,127}$".into();
+    keys["tools"] = json!({
+        "description": "Tools that the program may call, and that the client answers. They need `Accept: text/event-stream`.",
+        "type": "array",
+        "items": tool,
+    });
     let policy = options.effective_policy();
 
     let mut policies: Vec<_> =
@@ -87,6 +104,21 @@ pub(super) fn session_settings(request: &Value) -> Value {
     schema["required"] = json!([]);
     schema["examples"] = json!([{"limits": {"memory_mb": 200}}]);
     schema
+}
+
+pub(super) fn answer() -> Value {
+    let only = |key: &str, schema: Value| json!({"type": "object", "properties": {key: schema}, "required": [key], "additionalProperties": false});
+    json!({
+        "description": "What a tool returned, or the text of the `HostError` that the program gets.",
+        "oneOf": [only("value", json!({})), only("error", json!({"type": "string"}))],
+    })
+}
+
+pub(super) fn file_path() -> Value {
+    json!({
+        "name": "path", "in": "path", "required": true, "description": "The file's path from `/workspace`. It may have slashes.",
+        "schema": {"type": "string", "pattern": FILE_NAME},
+    })
 }
 
 pub(super) fn filter() -> Value {

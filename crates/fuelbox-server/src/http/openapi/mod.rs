@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use fuelbox::Outcome;
+use fuelbox::{FileEntry, Outcome};
 use fuelbox_metrics::{Alert, Record, Stats};
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
@@ -17,6 +17,7 @@ use super::history::ExecutionDetail;
 use super::sessions::NewSession;
 use super::sse::{self, OutputEvent};
 use crate::api_error::ApiError;
+use crate::client_tools::CallEvent;
 use crate::service::Service;
 
 const ERRORS: [(u16, &str); 10] = [
@@ -33,6 +34,8 @@ const ERRORS: [(u16, &str); 10] = [
 ];
 /// The error statuses of a route that runs a program.
 const EXECUTION_ERRORS: &[u16] = &[400, 408, 409, 413, 429, 500, 503];
+/// Those of a route for a session's files.
+const FILE_ERRORS: &[u16] = &[400, 404, 409, 429, 500, 503];
 
 pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
     let mut settings = SchemaSettings::draft2020_12().for_serialize();
@@ -49,11 +52,12 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
     let mut outcome = json_of!(Outcome);
     outcome[sse::MEDIA_TYPE] = json!({"schema": {
         "type": "string",
-        "description": "Events `stdout` and `stderr`, each an `Output`, then one `outcome`, or one `error` with a \
+        "description": "Events `stdout` and `stderr`, each an `Output`, and `call`, each a `Call`; then one `outcome`, or one `error` with a \
                         `Refusal`.",
     }});
-    // No response refers to this schema, so it is added to the components here.
+    // No response refers to these schemas, so they are added to the components here.
     types.subschema_for::<OutputEvent>();
+    types.subschema_for::<CallEvent>();
     let operation = |id: &str, summary: &str, status: u16, content: Value, errors: &[u16]| {
         let mut responses = Map::new();
         responses.insert(status.to_string(), json!({"description": summary, "content": content}));
@@ -81,6 +85,19 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
     let create = operation("createSession", "Create a session", 201, session.clone(), &[400, 408, 413, 429]);
     let fork = operation("forkSession", "Branch off a session", 201, session, &[404, 429, 500, 503]);
     let delete = operation("deleteSession", "End a session, and cancel its turns", 204, json!({}), &[404]);
+    let bytes = json!({"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}});
+    let files = operation("listFiles", "A session's files", 200, json_of!(Vec<FileEntry>), FILE_ERRORS);
+    let read = operation("readFile", "A file's content", 200, bytes.clone(), FILE_ERRORS);
+    let write = operation(
+        "writeFile",
+        "Put a file into a session",
+        204,
+        json!({}),
+        &[FILE_ERRORS, &[408, 413]].concat(),
+    );
+    let remove = operation("deleteFile", "Remove a file from a session", 204, json!({}), FILE_ERRORS);
+    let answer =
+        operation("answerCall", "Answer a call to a tool", 204, json!({}), &[400, 404, 408, 413, 429]);
     let list =
         operation("listExecutions", "Executions, newest first", 200, json_of!(Vec<Record>), &[400, 503]);
     let one =
@@ -101,6 +118,14 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
         "/v1/sessions/{id}": {"parameters": id, "delete": delete},
         "/v1/sessions/{id}/executions": {"parameters": id, "post": with_key(turn, "requestBody", body("Request", true))},
         "/v1/sessions/{id}/fork": {"parameters": id, "post": fork},
+        "/v1/sessions/{id}/files": {"parameters": id, "get": files},
+        "/v1/sessions/{id}/files/{path}": {
+            "parameters": [id[0], inputs::file_path()],
+            "get": read,
+            "put": with_key(write, "requestBody", json!({"content": bytes})),
+            "delete": remove,
+        },
+        "/v1/calls/{id}": {"parameters": id, "post": with_key(answer, "requestBody", body("Answer", true))},
         "/v1/stats": {"get": with_key(stats, "parameters", inputs::filter())},
         "/v1/alerts": {"get": alerts},
         "/v1/status": {"get": status},
@@ -111,6 +136,7 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
     let mut schemas = types.take_definitions(true);
     let request = inputs::request(&service.options);
     schemas.insert("SessionSettings".to_owned(), inputs::session_settings(&request));
+    schemas.insert("Answer".to_owned(), inputs::answer());
     schemas.insert("Request".to_owned(), request);
     let description = format!(
         "Runs untrusted code in WebAssembly. Whatever a program does is an outcome, with the status 200. A body has \

@@ -6,6 +6,7 @@ use fuelbox_wasi::World;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use crate::api::{CallStyle, Tools};
 use crate::guests::{Job, JobKind};
 use crate::util::{Error, Result};
 
@@ -22,6 +23,15 @@ struct WrittenJob<'a> {
     globals: Box<RawValue>,
     result: Option<&'a str>,
     functions: Vec<&'a String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<WrittenTool<'a>>,
+}
+
+#[derive(Serialize)]
+struct WrittenTool<'a> {
+    name: &'a str,
+    style: CallStyle,
+    parameters: &'a [String],
 }
 
 pub(super) fn write(job: &Job, world: &World) -> Result<String> {
@@ -32,17 +42,23 @@ pub(super) fn write(job: &Job, world: &World) -> Result<String> {
         JobKind::Call { file, function, reseed } => ("call", file.to_owned(), function, reseed),
         _ => ("script", script_file(world).to_owned(), job.source(), true),
     };
+    let tools = job.options.tools.iter().flat_map(Tools::granted).map(|tool| WrittenTool {
+        name: &tool.declaration.name,
+        style: tool.declaration.style,
+        parameters: &tool.parameters,
+    });
     let written = WrittenJob {
         kind,
         file: format!("/workspace/{file}"),
         source,
         reseed,
-        echo: request.echo,
+        echo: request.echo || job.notebook,
         args: &request.args,
         env: &request.env,
         globals: job.inlined_globals()?,
         result: request.result.as_deref(),
         functions: job.options.functions.keys().collect(),
+        tools: tools.collect(),
     };
     serde_json::to_string(&written).map_err(Error::host_fault)
 }

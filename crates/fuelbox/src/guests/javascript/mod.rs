@@ -42,7 +42,12 @@ impl Language for JavaScript {
             session_runtime: Runtime::JavaScript,
             extensions: &["js", "mjs", "cjs"],
             magic: None,
-            optional_keys: &[OptionalKey::Globals, OptionalKey::NamedResult],
+            optional_keys: &[
+                OptionalKey::Globals,
+                OptionalKey::NamedResult,
+                OptionalKey::Notebook,
+                OptionalKey::Tools,
+            ],
             has_plugins: true,
             compiles_requests: false,
         }

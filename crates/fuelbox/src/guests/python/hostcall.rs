@@ -96,6 +96,10 @@ impl RunHooks for PythonHooks {
                 }
                 json!(scheduler.other_threads())
             }
+            message::DEFER => {
+                scheduler.defer_next_wait = true;
+                return Ok(Some(Bytes::default()));
+            }
             message::SHELL => return Ok(Some(self.shell_code.clone())),
             _ => return Ok(None),
         };

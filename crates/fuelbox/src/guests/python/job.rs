@@ -7,14 +7,14 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::api::{Rules, ShellRules};
+use crate::api::{CallStyle, Rules, Runtime, ShellRules, Tools};
 use crate::guests::{Job, JobKind};
 use crate::util::{Error, FieldError, Result};
 
 /// The file name of the frames that tell which line of a shell command is running.
 const SHELL_FILE: &str = "<shell>";
 /// The keys whose values are restrictions. A runner has to know every key inside them too.
-const RESTRICTIONS: [&str; 2] = ["rules", "shell"];
+const RESTRICTIONS: [&str; 3] = ["rules", "shell", "cell_shell"];
 
 /// A job lists the names in the workspace up to this many. Beyond it, the runner looks for the few that matter.
 const MAX_LISTED_NAMES: usize = 1000;
@@ -43,6 +43,11 @@ struct Program<'a> {
     stdin: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     echo: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    notebook: bool,
+    /// Set if the source is a notebook's cell, and its policy lets it run shell commands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cell_shell: Option<&'a ShellRules>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     args: &'a [String],
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -61,12 +66,27 @@ struct Program<'a> {
     safety: Option<&'a Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     functions: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<WrittenTools<'a>>,
     /// Each folder that comes before the guest's own library on `sys.path`, with the names at its top.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     folders: Vec<(String, Vec<String>)>,
     /// Set if the workspace has too many names to be listed in `folders`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     large_workspace: bool,
+}
+
+#[derive(Serialize)]
+struct WrittenTools<'a> {
+    stubs: &'a str,
+    styles: BTreeMap<&'a str, CallStyle>,
+}
+
+impl<'a> WrittenTools<'a> {
+    fn new(tools: &'a Tools) -> Self {
+        let declared = tools.granted().iter().map(|tool| &tool.declaration);
+        Self { stubs: tools.stubs(), styles: declared.map(|tool| (tool.name.as_str(), tool.style)).collect() }
+    }
 }
 
 /// A call to a plugin, which needs nothing set up.
@@ -95,6 +115,9 @@ pub(super) fn for_python(job: &Job, world: &mut World) -> Result<WrittenJob> {
         _ => script_file(job, world),
     };
     let mut program = Program::new(job, file);
+    program.notebook = job.notebook;
+    program.cell_shell =
+        (job.notebook && job.policy.allows(Runtime::Shell)).then_some(&job.policy.0.rules.shell);
     match workspace {
         Some(names) if names.is_empty() => {}
         Some(names) => program.folders.insert(0, ("/workspace".to_owned(), names)),
@@ -130,6 +153,8 @@ impl<'a> Program<'a> {
             keep_random,
             stdin: !request.stdin.is_empty(),
             echo: request.echo,
+            notebook: false,
+            cell_shell: None,
             args: &request.args,
             env: &request.env,
             globals: &request.globals,
@@ -138,6 +163,7 @@ impl<'a> Program<'a> {
             shell: None,
             safety: None,
             functions: job.options.functions.keys().map(String::as_str).collect(),
+            tools: job.options.tools.as_ref().map(WrittenTools::new),
             folders: package_folders(job),
             large_workspace: false,
         }
@@ -214,6 +240,8 @@ mod tests {
             keep_random: true,
             stdin: true,
             echo: true,
+            notebook: true,
+            cell_shell: Some(&shell),
             args: &names,
             env: &BTreeMap::from([Default::default()]),
             globals: &Map::from_iter([Default::default()]),
@@ -223,6 +251,7 @@ mod tests {
             // A safety report is never a turn.
             safety: None,
             functions: vec!["name"],
+            tools: Some(WrittenTools { stubs: "", styles: BTreeMap::new() }),
             folders: vec![Default::default()],
             large_workspace: true,
         };

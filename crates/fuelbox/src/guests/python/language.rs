@@ -25,6 +25,8 @@ impl Language for Python {
             extensions: &["py"],
             magic: None,
             optional_keys: &[
+                OptionalKey::Notebook,
+                OptionalKey::Tools,
                 OptionalKey::Globals,
                 OptionalKey::Profile,
                 OptionalKey::Preload,
@@ -120,7 +122,13 @@ impl Language for Python {
     }
 
     fn begin(&self, cache: &Cache, job: &Job, run: &mut Run, sandbox: Option<&Sandbox>) -> Result<()> {
-        self.0.begin(cache, job::for_python(job, &mut run.world)?, Bytes::default(), job, run, sandbox);
+        let written = job::for_python(job, &mut run.world)?;
+        let shell_code = match job.saved_runner {
+            _ if !job.notebook => Bytes::default(),
+            Some(runner) => runner.deferred_code.clone(),
+            None => run.while_paused(|_| shell::bytecode(&self.0, cache).cloned())?,
+        };
+        self.0.begin(cache, written, shell_code, job, run, sandbox);
         Ok(())
     }
 

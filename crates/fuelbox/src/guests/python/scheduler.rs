@@ -11,6 +11,8 @@ use crate::vm::memory::words::word as word_at;
 const MAX_THREADS: usize = 128;
 /// The fuel after which a thread gives way to the next: about CPython's switch interval of 5 ms.
 const SLICE: u64 = 20_000_000;
+/// The most fuel that other threads may use while one defers to them.
+const MAX_DEFERRAL: u64 = 10 * SLICE;
 const SIGALRM: u32 = 14;
 /// The runner's handler for this signal raises the error that says that every thread is blocked.
 const SIGDEADLOCK: u32 = 31;
@@ -40,6 +42,8 @@ pub(super) enum Wake {
 struct Thread {
     id: u32,
     wait: Wait,
+    /// Until the run has used this much fuel, it goes on only when no other thread can.
+    defers_until: u64,
     locals: ThreadLocals,
 }
 
@@ -58,6 +62,9 @@ pub(crate) struct Scheduler {
     slice_start: u64,
     /// What the running thread has asked to wait for, until the driver takes it.
     pub(crate) requested_wait: Option<Wait>,
+    /// Whether the running thread defers to the others at its next wait. Waiting for a tool blocks them all, so they
+    /// first get to start their own calls.
+    pub(super) defer_next_wait: bool,
     /// Why the running thread was last woken.
     pub(super) wake: Wake,
     /// The threads that have not begun, each with the argument of its start function.
@@ -76,6 +83,7 @@ impl Scheduler {
             last_id: MAIN,
             slice_start: 0,
             requested_wait: None,
+            defer_next_wait: false,
             wake: Wake::WordSet,
             pending_spawns: BTreeMap::new(),
             timer: None,
@@ -94,7 +102,12 @@ impl Scheduler {
         }
         let id = self.last_id.checked_add(1)?;
         self.last_id = id;
-        self.waiting.push_back(Thread { id, wait: Wait::YIELD, locals: CPython::new_thread_locals(id) });
+        self.waiting.push_back(Thread {
+            id,
+            wait: Wait::YIELD,
+            defers_until: 0,
+            locals: CPython::new_thread_locals(id),
+        });
         self.pending_spawns.insert(id, argument);
         Some(id)
     }
@@ -150,10 +163,13 @@ impl Scheduler {
         world: &mut World,
         fuel: u64,
     ) -> Result<u32, Stop> {
+        let defers_until =
+            if std::mem::take(&mut self.defer_next_wait) { fuel.saturating_add(MAX_DEFERRAL) } else { 0 };
         match wait {
             Some(wait) => self.waiting.push_back(Thread {
                 id: self.running,
                 wait,
+                defers_until,
                 locals: self.cpython.thread_locals(memory),
             }),
             None => _ = self.exiting.remove(&self.running),
@@ -162,8 +178,13 @@ impl Scheduler {
             world.watch().check()?;
             let now = world.monotonic_ns(fuel);
             self.fire_timer(memory, now);
-            let wakes = self.waiting.iter().map(|thread| self.reason_to_wake(thread, memory, now));
-            let ready = wakes.enumerate().find_map(|(at, wake)| Some((at, wake?)));
+            let first_ready = |deferring: bool| {
+                let threads = self.waiting.iter().enumerate();
+                threads
+                    .filter(|(_, thread)| (thread.defers_until > fuel) == deferring)
+                    .find_map(|(at, thread)| Some((at, self.reason_to_wake(thread, memory, now)?)))
+            };
+            let ready = first_ready(false).or_else(|| first_ready(true));
             if let Some((next, wake)) = ready.and_then(|(at, wake)| Some((self.waiting.remove(at)?, wake))) {
                 self.running = next.id;
                 self.wake = wake;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::added::imports_of;
 use super::manifest::{Manifest, manifest};
-use crate::api::Request;
+use crate::api::{Request, Tools};
 use crate::guests::Job;
 
 /// The words that make a line worth reading for module names.
@@ -23,7 +23,9 @@ pub(crate) fn choose_image(job: &Job, world: &World, uses_workspace: impl FnOnce
     let given = request.files.iter().filter(|(name, _)| name.ends_with(".py")).map(|(_, content)| &**content);
     let files: Vec<_> = given.chain(mounted.iter().map(Vec::as_slice)).map(String::from_utf8_lossy).collect();
     let packages = job.packages().map(|(_, package)| imports_of(package));
-    let sources = files.iter().map(|text| &**text).chain(packages).chain([request.code.as_str()]);
+    let stubs = job.options.tools.as_ref().map(Tools::stubs);
+    let sources =
+        files.iter().map(|text| &**text).chain(packages).chain(stubs).chain([request.code.as_str()]);
     // A package of the host's takes the place of the guest's, which then need not be fetched.
     let is_added = |module: &str| job.packages().any(|(_, package)| package.pack.names().contains(&module));
     manifest().select_without(sources, modules_to_preload(request, &job.preload), is_added)

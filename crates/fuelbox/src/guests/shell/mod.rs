@@ -28,7 +28,12 @@ impl Language for Shell {
             session_runtime: Runtime::Python,
             extensions: &["sh"],
             magic: None,
-            optional_keys: &[OptionalKey::Profile, OptionalKey::Preload],
+            optional_keys: &[
+                OptionalKey::Profile,
+                OptionalKey::Preload,
+                OptionalKey::Notebook,
+                OptionalKey::Tools,
+            ],
             has_plugins: false,
             compiles_requests: false,
         }

@@ -2,12 +2,15 @@
 //!
 //! The workers take their next job from the queue themselves, so no core idles while tokio wakes up to hand one over.
 
+mod loan;
+
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::{io, thread};
 
 use fuelbox::Cancel;
+pub(crate) use loan::Loan;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, TryAcquireError, oneshot};
@@ -34,6 +37,9 @@ struct QueueState {
     waiting: VecDeque<Job>,
     last_job_id: u64,
     running: usize,
+    workers: usize,
+    /// One for each job that may run, and one for each that has made a [`Loan`].
+    wanted_workers: usize,
     idle_workers: usize,
     /// The memory that running jobs and sessions have reserved.
     reserved_mb: u64,
@@ -79,8 +85,7 @@ impl Admission {
         let capacity = workers.saturating_add(queue_length).min(Semaphore::MAX_PERMITS);
         let admission = Self { queue, permits: Arc::new(Semaphore::new(capacity)), capacity };
         for _ in 0..workers {
-            let queue = Arc::clone(&admission.queue);
-            thread::Builder::new().name("fuelbox-job".to_owned()).spawn(move || queue.run_worker())?;
+            admission.queue.add_worker()?;
         }
         Ok(admission)
     }
@@ -177,16 +182,40 @@ impl JobQueue {
         }
     }
 
+    fn add_worker(self: &Arc<Self>) -> io::Result<()> {
+        let mut state = lock(&self.state);
+        if state.workers <= state.wanted_workers {
+            let queue = Arc::clone(self);
+            thread::Builder::new().name("fuelbox-job".to_owned()).spawn(move || queue.run_worker())?;
+            state.workers += 1;
+        }
+        state.wanted_workers += 1;
+        Ok(())
+    }
+
+    /// The next worker to be without a job exits.
+    fn remove_worker(&self) {
+        lock(&self.state).wanted_workers -= 1;
+        self.changed.notify_one();
+    }
+
     fn run_worker(self: Arc<Self>) {
+        loan::enter_worker(&self);
         while let Some((job, reservation)) = self.next_job() {
             let _ = catch_unwind(AssertUnwindSafe(|| (job.run)(reservation)));
         }
     }
 
-    /// Blocks until the first job can start or must fail. Returns `None` once the queue is closed and empty.
+    /// Blocks until the first job can start or must fail. Returns `None` once the queue is closed and empty, or
+    /// has a worker too many.
     fn next_job(self: &Arc<Self>) -> Option<(Job, Result<MemoryReservation, ApiError>)> {
         let mut state = lock(&self.state);
         loop {
+            if state.workers > state.wanted_workers {
+                state.workers -= 1;
+                self.wake_worker(&state);
+                return None;
+            }
             let free_mb = self.total_mb.saturating_sub(state.reserved_mb);
             // If nothing is running, only sessions hold memory and waiting would not free it. A job that does not fit
             // is then taken as well, and fails.

@@ -69,15 +69,15 @@ def execute_in_sandbox(
 
 def execute_code(code: str, timeout: float | None = 30) -> str:
     """Run Python in a sandbox, and return what it prints as text for a language model. A timeout is at most 120 s."""
-    tool = _native.Tool()
+    tool = _native.ExecuteCodeTool()
     if not isinstance(code, str) or not isinstance(timeout, int | float | None):
         raise InvalidRequestError("`code` must be text, and `timeout` a number of seconds")
     limits = json.loads(tool.request("", timeout))["limits"]
     outcome = run(code, policy="agent", limits=limits, result=None)
-    return tool.text(outcome._text, outcome.stdout, outcome.stderr)
+    return tool.text(outcome._parts())
 
 
 def execute_code_tool() -> dict[str, Any]:
     """The definition of `execute_code` as a tool: its `name`, `description`, and `input_schema` in JSON Schema."""
-    definition: dict[str, Any] = json.loads(_native.Tool().definition())
+    definition: dict[str, Any] = json.loads(_native.ExecuteCodeTool().definition())
     return definition

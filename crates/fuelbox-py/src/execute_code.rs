@@ -1,16 +1,17 @@
 //! The `execute_code` tool for language models. Its description and its results are the same as the MCP server's.
 
-use fuelbox::{ExecuteCode, Outcome, Policy};
+use fuelbox::{ExecuteCode, Policy};
 use pyo3::prelude::*;
 
+use crate::convert::{RawOutcome, parse_outcome};
 use crate::errors::{invalid_request, to_py_err};
 
 /// `execute_code`, under the `agent` policy.
 #[pyclass(frozen)]
-pub(crate) struct Tool(ExecuteCode);
+pub(crate) struct ExecuteCodeTool(ExecuteCode);
 
 #[pymethods]
-impl Tool {
+impl ExecuteCodeTool {
     #[new]
     fn new() -> PyResult<Self> {
         Policy::named("agent").map(ExecuteCode::new).map(Self).map_err(to_py_err)
@@ -25,12 +26,12 @@ impl Tool {
             .map_err(|error| to_py_err(invalid_request(error)))
     }
 
-    /// `outcome` is the JSON of an outcome whose streams are given beside it.
-    fn text(&self, outcome: &str, stdout: String, stderr: String) -> PyResult<String> {
-        let mut outcome: Outcome =
-            serde_json::from_str(outcome).map_err(|error| to_py_err(invalid_request(error)))?;
-        outcome.stdout = stdout;
-        outcome.stderr = stderr;
-        Ok(self.0.text(&outcome))
+    fn text(&self, outcome: RawOutcome) -> PyResult<String> {
+        Ok(self.0.text(&parse_outcome(outcome).map_err(to_py_err)?))
     }
+}
+
+#[pyfunction]
+pub(crate) fn for_model(outcome: RawOutcome) -> PyResult<String> {
+    Ok(parse_outcome(outcome).map_err(to_py_err)?.for_model())
 }
