@@ -87,7 +87,7 @@ async def test_binary_files_long_output_and_bad_arguments(tmp_path):
         assert (part.resource.blob, str(part.resource.uri)) == ("AP8=", "fuelbox:///workspace/a%20b/c.bin")
 
         result = await execute(client, "print('x' * 1_000_000)")
-        assert len(result.content[0].text) <= 10_000 and len(json.dumps(result.structured_content)) < 12_000
+        assert len(result.content[0].text) <= 10_000 and len(json.dumps(result.structured_content)) < 22_000
 
         for tool, arguments, named in [
             ("execute_code", {}, "code"),

@@ -120,3 +120,56 @@ def test_a_file_that_is_too_large_is_not_read(tmp_path):
     for run, limit in (session.run, 2), (fuelbox.run, 64):
         with pytest.raises(fuelbox.InvalidRequestError, match=f"'a' does not fit the disk limit of {limit} MB"):
             run("", files={"a": tmp_path / "big"})
+
+
+def test_files_go_in_and_out_before_and_between_turns(tmp_path):
+    with fuelbox.Session(disk_mb=1) as session:
+        session.write_file("data/a.txt", "é")
+        session.write_file("gone", b"")
+        session.remove_file("gone")
+        session.fork().save(tmp_path / "saved")
+        assert session.list_files() == {"data/a.txt": 2} and session.read_file("data/a.txt") == "é".encode()
+
+        out = session.run("import pandas, os\nopen('b', 'w').write(open('data/a.txt').read() * 2)")
+        assert (out.image, list(out.files)) == ("pandas", ["b"])
+        session.write_file("module.py", b"x = 1")
+        with pytest.raises(fuelbox.InvalidRequestError, match="disk limit"):
+            session.write_file("b", bytes(2 << 20))
+        session.remove_file("data/a.txt")
+        assert session.run("open('c', 'w')\nwhile True: pass", fuel=50_000_000).undone
+        assert session.list_files() == {"b": 4, "module.py": 5}
+        assert session.run("import module\nmodule.x, os.listdir('data')").result == (1, [])
+        for name in "../x", "/etc/passwd", "data":
+            with pytest.raises(fuelbox.InvalidRequestError):
+                session.write_file(name, "")
+    assert fuelbox.Session.load(tmp_path / "saved").list_files() == {"data/a.txt": 2}
+
+
+def test_a_mounted_workspace_gets_its_files_at_once(tmp_path):
+    (tmp_path / "there").write_text("1")
+    with fuelbox.Session(mounts=[fuelbox.Mount(tmp_path, "/workspace", writable=True)]) as session:
+        session.write_file("new", "22")
+        assert (tmp_path / "new").read_text() == "22" and session.list_files() == {"new": 2, "there": 1}
+        (tmp_path / "new").write_text("333")
+        assert session.run("open('new').read()").result == "333"
+
+
+def test_a_notebook_tells_a_model_what_happened():
+    with fuelbox.Session(notebook=True, policy="agent") as session:
+        code = "import warnings\nwarnings.simplefilter('always')\nfor _ in range(50): warnings.warn('old')\nopen('a.csv', 'w').close()\n6 * 7"
+        assert session.run(code).for_model() == (
+            "42\nSTDERR:\n<turn 1>:3: UserWarning: old [repeated 50 times]\n"
+            "  for _ in range(50): warnings.warn('old')\nFiles written in /workspace: a.csv (0 bytes)."
+        )
+        assert session.run("!rm a.csv").for_model() == "Files deleted: a.csv."
+        text = session.run("_ + 1\nwhile True: pass", timeout_s=0.3).for_model()
+        assert "larger timeout (at most 120)" in text and "This call was undone" in text
+        assert session.run("echo $((1 + 1))", runtime="shell").for_model() == "2\n"
+    for code in "print(1)", "x = 1", "1 / 0":
+        assert fuelbox.run(code, policy="agent").for_model() == fuelbox.execute_code(code)
+
+
+@pytest.mark.parametrize("rules", ["runtimes = ['python']", "[shell]\nallow = ['echo']\nrefuse = true"])
+def test_a_policy_holds_for_the_shell_commands_of_a_cell(rules):
+    out = fuelbox.run("x = 1\n!ls", notebook=True, policy=fuelbox.Policy.from_toml(rules))
+    assert (out.status, out.error.line) == ("POLICY_VIOLATION", 2)

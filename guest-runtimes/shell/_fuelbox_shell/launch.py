@@ -1,6 +1,7 @@
 """Finds a command by its name, and runs it."""
 
 import os
+import sys
 from collections.abc import Awaitable, Callable
 
 from . import execute, parser
@@ -11,13 +12,15 @@ from .syntax import ParseError
 
 PATH = "/usr/bin:/bin"
 _FOLDERS = frozenset({"", "/bin", "/usr/bin", "/usr/local/bin"})
+# A notebook's code runs `!{sys.executable} -m pip`.
+_PYTHON = sys.executable
 # The status of a program that SIGPIPE has ended.
 _BROKEN_PIPE = 141
 
 
 def plain_name(name: str) -> str:
     """Strip a standard folder from a command's name, so that `/bin/ls` becomes `ls`."""
-    folder, last = os.path.split(name)
+    folder, last = os.path.split("python" if name == _PYTHON else name)
     return last if folder in _FOLDERS else name
 
 

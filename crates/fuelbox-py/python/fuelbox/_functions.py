@@ -21,24 +21,15 @@ if TYPE_CHECKING:
 # By process id, the event loop that runs async host functions when the caller has no loop. It is never closed, because
 # a function may keep objects that are bound to it.
 _loops: dict[int, AbstractEventLoop] = {}
-
-
-class _Caller:
-    """The session, plugin or grants whose program has called a host function."""
-
-    def __init__(self, target: object) -> None:
-        self.target = target
-        # A task that the function starts inherits its context, and may outlast it.
-        self.is_waiting = True
-
-
-# The callers of the host functions that the current code is inside, the outermost first.
-_callers: ContextVar[tuple[_Caller, ...]] = ContextVar("fuelbox_callers", default=())
+# The calls that the current code is a part of, the outermost first.
+_answering: ContextVar[tuple[_Answering, ...]] = ContextVar("fuelbox_answering", default=())
+# How often an async function is checked for whether its program still waits.
+_POLL_S = 0.02
 
 
 def is_answering(target: object = None) -> bool:
     """Whether the current code is part of a host function that a program waits for: one of `target`, or else any."""
-    return any(caller.is_waiting and (target is None or caller.target is target) for caller in _callers.get())
+    return any(each.is_waiting and (target is None or each.target is target) for each in _answering.get())
 
 
 class Callees(NamedTuple):
@@ -51,42 +42,82 @@ class Callees(NamedTuple):
         return list(self.functions), self.tools._native if self.tools else None
 
     def answer(self, target: object, call: _native.Call, loop: AbstractEventLoop | None) -> None:
-        """Answer with the caller's context variables, on another thread so that the call cannot delay a timeout."""
-        work = partial(copy_context().run, self._answer, _Caller(target), call, loop)
-        if call.is_tool:
-            _workers.submit(work)
+        """Answer with the caller's context variables, on a loop or another thread so that no call delays a timeout."""
+        answering = _Answering(target, call, self.tools if call.is_tool else None, self.functions)
+        if answering.tools is None:
+            Thread(target=copy_context().run, args=(answering.on_thread, loop), name=call.name, daemon=True).start()
+        elif answering.tools._is_coroutine_function(call.name):
+            loop = loop or _own_loop()
+            loop.call_soon_threadsafe(answering.start_task, loop)
         else:
-            Thread(target=work, name=call.name, daemon=True).start()
+            _workers.submit(partial(copy_context().run, answering.on_thread, loop))
 
-    def _answer(self, caller: _Caller, call: _native.Call, loop: AbstractEventLoop | None) -> None:
-        _callers.set((*_callers.get(), caller))
-        tools = self.tools if call.is_tool else None
+
+class _Answering:
+    """One call, from its arguments to its answer."""
+
+    def __init__(self, target: object, call: _native.Call, tools: Tools | None, functions: Functions) -> None:
+        # The session, plugin or grants whose program has made the call.
+        self.target = target
+        # A task that the function starts inherits its context, and may outlast it.
+        self.is_waiting = True
+        self.tools = tools
+        self._call, self._functions = call, functions
+
+    def on_thread(self, loop: AbstractEventLoop | None) -> None:
         try:
-            try:
-                args, kwargs = json.loads(call.arguments)
-                value = tools._call(call.name, args, kwargs) if tools else self._call(call.name, args, kwargs)
-                if isinstance(value, Awaitable):
-                    value = _await(call, value, loop or _own_loop())
-                form = tools._encode(value) if tools else _values.encode(value)
-            finally:
-                caller.is_waiting = False
-            call.reply(json.dumps(form))
-        except ArgumentError as error:
-            call.refuse(_utf8(str(error)))
-        except HostError as error:
-            call.fail(_utf8(str(error)), True)
+            value = self._invoke()
+            if isinstance(value, Awaitable):
+                value = _await(self._call, value, loop or _own_loop())
+            self._reply(value)
         except BaseException as error:
-            from traceback import format_exc, format_exception_only
+            self._fail(error)
 
-            if tools and tools._show_errors:
-                call.fail(_utf8("".join(format_exception_only(error)).strip()), True)
-            else:
-                call.fail(_utf8(format_exc()), False)
+    def start_task(self, loop: AbstractEventLoop) -> None:
+        def watch() -> None:
+            if self._call.is_abandoned():
+                task.cancel()
+            elif not task.done():
+                loop.call_later(_POLL_S, watch)
 
-    def _call(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        return self.functions[name](
-            *_values.decode(args, []), **{key: _values.decode(kwargs[key], []) for key in kwargs}
-        )
+        task = loop.create_task(self._as_task())
+        # This also keeps the task alive.
+        loop.call_later(_POLL_S, watch)
+
+    async def _as_task(self) -> None:
+        try:
+            self._reply(await self._invoke())
+        except BaseException as error:
+            self._fail(error)
+            # `SystemExit` would stop the event loop, but Ctrl-C is meant to.
+            if isinstance(error, KeyboardInterrupt):
+                raise
+
+    def _invoke(self) -> Any:
+        _answering.set((*_answering.get(), self))
+        args, kwargs = json.loads(self._call.arguments)
+        if self.tools:
+            return self.tools._call(self._call.name, args, kwargs)
+        keywords = {name: _values.decode(form, []) for name, form in kwargs.items()}
+        return self._functions[self._call.name](*_values.decode(args, []), **keywords)
+
+    def _reply(self, value: object) -> None:
+        text = json.dumps(self.tools._encode(value) if self.tools else _values.encode(value))
+        self.is_waiting = False
+        self._call.reply(text)
+
+    def _fail(self, error: BaseException) -> None:
+        from traceback import format_exception, format_exception_only
+
+        self.is_waiting = False
+        if isinstance(error, ArgumentError):
+            self._call.refuse(_utf8(str(error)))
+        elif isinstance(error, HostError):
+            self._call.fail(_utf8(str(error)), True)
+        elif self.tools and self.tools._show_errors:
+            self._call.fail(_utf8("".join(format_exception_only(error)).strip()), True)
+        else:
+            self._call.fail(_utf8("".join(format_exception(error))), False)
 
 
 def _utf8(text: str) -> str:
@@ -105,7 +136,7 @@ def _await(call: _native.Call, awaitable: Awaitable[Any], loop: AbstractEventLoo
             raise RuntimeError("the function tried to exit") from error
 
     future = run_coroutine_threadsafe(result(), loop)
-    while not future.done() and not wait([future], 0.02).done:
+    while not future.done() and not wait([future], _POLL_S).done:
         if call.is_abandoned():
             future.cancel()
     return future.result()

@@ -39,12 +39,17 @@ pub(super) async fn connect(entry: Entry) -> Result<Client, String> {
                 parsed.ok_or_else(|| format!("its header {name:?} has a character that HTTP does not allow"))
             };
             let headers = entry.headers.iter().map(header).collect::<Result<_, _>>()?;
-            // The client needs the process to have a provider of cryptography. This installs the one that is built in.
-            rustls::ClientConfig::builder();
+            install_cryptography();
             let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
             ().serve(StreamableHttpClientTransport::from_config(config)).await
         }
         (None, None) => return Err("its entry has neither a `command` nor a `url`".to_owned()),
     };
     connected.map_err(|error| format!("the conversation did not begin: {error}"))
+}
+
+/// The HTTP client needs the process to have a provider of cryptography. If it has one already, that stays.
+#[allow(deprecated, reason = "rustls deprecates it only for having no post-quantum key exchange")]
+fn install_cryptography() {
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }

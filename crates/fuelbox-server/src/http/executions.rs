@@ -12,7 +12,7 @@ use super::body::read_json;
 use super::extract::PathParam;
 use super::response_body::ResponseBody;
 use super::sse;
-use crate::api_error::{ApiError, truncate};
+use crate::api_error::{ApiError, ErrorType, truncate};
 use crate::client_tools::ToolDefinition;
 use crate::service::Service;
 use crate::sessions::SessionHandle;
@@ -42,9 +42,8 @@ async fn execute(
     let ((request, tools), charge) = read_json(&service, http.into_body(), parse_request).await?;
     let id = request.id.clone();
     if !streamed && !tools.is_empty() {
-        let problem =
-            "their calls reach the client as events, so send the header `Accept: text/event-stream`";
-        return Err(ApiError::invalid_field("tools", problem).with_id(id));
+        let message = "calls to `tools` reach the client as events, so send the header `Accept: text/event-stream`";
+        return Err(ApiError::new(ErrorType::Conflict, message).with_field("tools").with_id(id));
     }
     let admitted = service.admit(request, session).map_err(|error| error.with_id(id.clone()))?;
     if streamed {

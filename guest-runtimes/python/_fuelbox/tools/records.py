@@ -5,7 +5,8 @@ import sys
 from collections import namedtuple
 from collections.abc import Callable
 from enum import Enum
-from functools import cache
+from functools import cache, partial
+from keyword import iskeyword
 from opcode import opmap
 from types import FrameType
 from typing import Any
@@ -15,8 +16,8 @@ from ..codec.records import Record as PlainRecord
 from ..codec.records import RecordDecoder
 from ..origin import is_library_file
 
-# What the classes and functions of the stubs give as their module.
-MODULE = "tools"
+# The classes and functions of the stubs are bound in the program's globals, where `pickle` looks for them by this name.
+MODULE = "__main__"
 
 # The classes that the current stubs declare, by name.
 declared: dict[str, Any] = {}
@@ -77,7 +78,23 @@ def record_class(stub: type | None = None, /, **options: Any) -> Any:
     """Stand in for the decorator `dataclass` in the stubs. A field whose default is `...` is left to the host."""
     if stub is None:
         return lambda stub: record_class(stub, **options)
-    real: Callable[[], Any] = cache(lambda: dataclasses.dataclass(stub, **options))
+    return _subclass(
+        stub.__name__,
+        lambda: dataclasses.dataclass(stub, **options),
+        __doc__=stub.__doc__,
+        __annotate__=stub.__annotate__,
+    )
+
+
+@cache
+def _undeclared_record(name: str, fields: tuple[Any, ...]) -> type[Record]:
+    names = [each for each in fields if type(each) is str and each.isidentifier() and not iskeyword(each)]
+    return _subclass(name, lambda: dataclasses.make_dataclass(name, names))
+
+
+def _subclass(name: str, make_dataclass: Callable[[], Any], /, **attributes: object) -> type[Record]:
+    """Make a class of records that passes for this dataclass."""
+    real = cache(make_dataclass)
 
     def __init__(self: Record, /, *args: object, **kwargs: object) -> None:
         dict.update(self, {name: value for name, value in vars(real()(*args, **kwargs)).items() if value is not ...})
@@ -87,17 +104,21 @@ def record_class(stub: type | None = None, /, **options: Any) -> Any:
 
         return inspect.signature(real()).replace(return_annotation=inspect.Signature.empty)
 
-    shared = "__dataclass_fields__", "__dataclass_params__", "__match_args__"
-    attributes = {name: _FromDataclass(lambda name=name: getattr(real(), name)) for name in shared}  # type: ignore[misc]
-    own = {"__init__": __init__, "__signature__": _FromDataclass(signature), "__annotate__": stub.__annotate__}
-    return _subclass(stub.__name__, __doc__=stub.__doc__, **attributes, **own)
+    for shared in "__dataclass_fields__", "__dataclass_params__", "__match_args__":
+        attributes[shared] = _FromDataclass(partial(lambda name: getattr(real(), name), shared))
+    attributes.update(__slots__=(), __module__=MODULE, __init__=__init__, __signature__=_FromDataclass(signature))
+    vars(dataclasses)["_asdict_inner"] = _asdict_inner
+    return type(name, (Record,), attributes)
 
 
-def _subclass(name: str, /, **attributes: object) -> type[Record]:
-    return type(name, (Record,), {"__slots__": (), "__module__": MODULE, **attributes})
+_real_asdict_inner = vars(dataclasses)["_asdict_inner"]
 
 
-_undeclared_record = cache(_subclass)
+def _asdict_inner(value: object, make_dict: Callable[[Any], Any]) -> Any:
+    """Give `asdict`, and so pandas, all the keys of a record. It may have others than its class declares."""
+    if isinstance(value, Record):
+        return make_dict([(key, _asdict_inner(item, make_dict)) for key, item in dict.items(value)])
+    return _real_asdict_inner(value, make_dict)
 
 
 def _fill(kind: type[Record], fields: dict[str, Any]) -> Record:
@@ -112,7 +133,7 @@ def _declared(name: str, base: type) -> Any:
 
 
 def _new_record(name: str, fields: dict[str, Any]) -> Record:
-    return _fill(_declared(name, Record) or _undeclared_record(name), fields)
+    return _fill(_declared(name, Record) or _undeclared_record(name, tuple(fields)), fields)
 
 
 def print_as_value(kind: Any) -> None:
@@ -126,6 +147,7 @@ def print_as_value(kind: Any) -> None:
 def _undeclared_member(kind: str, name: str, value: str | int | float) -> Any:
     enum: Any = Enum(kind, {name: value}, type=type(value), module=MODULE)  # type: ignore[misc]
     print_as_value(enum)
+    enum.__reduce_ex__ = lambda *_: (_undeclared_member, (kind, name, value))
     return enum(value)
 
 
@@ -146,15 +168,20 @@ def _read_enum(decoder: RecordDecoder, form: Form) -> Any:
 
 @cache
 def _undeclared_tuple(kind: str, names: tuple[str, ...]) -> Any:
-    return namedtuple(kind if kind.isidentifier() else "Row", names, rename=True, module=MODULE)
+    made: Any = namedtuple(kind if kind.isidentifier() else "Row", names, rename=True, module=MODULE)  # type: ignore[misc]
+    made.__reduce__ = lambda row: (_new_tuple, (kind, names, [*row]))
+    return made
+
+
+def _new_tuple(kind: str, names: tuple[str, ...], items: list[Any]) -> Any:
+    return (_declared(kind, tuple) or _undeclared_tuple(kind, names))._make(items)
 
 
 def _read_tuple(decoder: RecordDecoder, form: Form) -> Any:
     items = decoder.items(field(form, "items", list))
     if "names" not in form:
         return tuple(items)
-    name = field(form, "type", str)
-    return (_declared(name, tuple) or _undeclared_tuple(name, tuple(field(form, "names", list))))._make(items)
+    return _new_tuple(field(form, "type", str), tuple(field(form, "names", list)), items)
 
 
 _decoder = RecordDecoder(trusted=True)

@@ -23,6 +23,8 @@ class Tool:
         self.name, self.function = name, function
         inner = _innermost(function)
         self.is_async = any(map(_is_async, (function, inner)))
+        # A plain wrapper around an async function may block before it returns the coroutine.
+        self.is_coroutine_function = _is_async(function)
         self._signature = signature = _signature_of(name, function)
         kinds = Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY
         self.parameters = [each.name for each in signature.parameters.values() if each.kind in kinds]

@@ -54,6 +54,9 @@ class Tools:
         """The tools' typed signatures and docstrings, with the classes that they use, as Python source for a prompt."""
         return self._stubs
 
+    def _is_coroutine_function(self, name: str) -> bool:
+        return self._tools[name].is_coroutine_function
+
     def _call(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
         return self._tools[name].call([*map(_decode, args)], {key: _decode(form) for key, form in kwargs.items()})
 

@@ -26,7 +26,7 @@ const ERRORS: [(u16, &str); 10] = [
     (403, "The `Host` or `Origin` header names another site."),
     (404, "Nothing has that id."),
     (408, "The body took too long to arrive."),
-    (409, "The request is well formed, but conflicts with the current state."),
+    (409, "The request is well formed, but conflicts with the current state or with its `Accept` header."),
     (413, "The body is too large."),
     (429, "The server is full. Try again after the seconds in `Retry-After`."),
     (500, "The host failed."),
