@@ -1,7 +1,7 @@
 """Tools that an HTTP client answers, and the routes for a session's files."""
 
 import pytest
-from harness import eventually, events, refusal, request, route
+from harness import events, eventually, refusal, request, route
 
 STREAM = {"Accept": "text/event-stream"}
 WEATHER = {

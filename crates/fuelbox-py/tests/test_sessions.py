@@ -156,7 +156,11 @@ def test_a_mounted_workspace_gets_its_files_at_once(tmp_path):
 
 def test_a_notebook_tells_a_model_what_happened():
     with fuelbox.Session(notebook=True, policy="agent") as session:
-        code = "import warnings\nwarnings.simplefilter('always')\nfor _ in range(50): warnings.warn('old')\nopen('a.csv', 'w').close()\n6 * 7"
+        code = """import warnings
+warnings.simplefilter('always')
+for _ in range(50): warnings.warn('old')
+open('a.csv', 'w').close()
+6 * 7"""
         assert session.run(code).for_model() == (
             "42\nSTDERR:\n<turn 1>:3: UserWarning: old [repeated 50 times]\n"
             "  for _ in range(50): warnings.warn('old')\nFiles written in /workspace: a.csv (0 bytes)."

@@ -140,7 +140,11 @@ user.role.name, user.role == "admin", point.y, tuple(point), access == 3, keys, 
 
 
 def test_records_make_a_table():
-    code = "import pandas as pd\nu = get_user('a')\nu.score = 5\ndf = pd.DataFrame([u, *u.friends])\nlist(df.name), int((df.role == 'admin').sum()), df.score[0]"
+    code = """import pandas as pd
+u = get_user('a')
+u.score = 5
+df = pd.DataFrame([u, *u.friends])
+list(df.name), int((df.role == 'admin').sum()), df.score[0]"""
     assert result(code, [get_user]) == (["Ann", "Bo"], 1, 5)
 
 
@@ -257,7 +261,10 @@ def test_the_stubs_are_python_and_help_agrees_with_them():
     assert tools.stubs() == STUBS
     exec(STUBS, defined := {"__name__": __name__})
     assert inspect.getdoc(defined["search"]).startswith(inspect.getdoc(search))
-    code = "import inspect\nhelp(search); help(User)\nsignature = inspect.signature(search)\nlist(signature.parameters), signature.return_annotation == list[User], str(inspect.signature(User))"
+    code = """import inspect
+help(search); help(User)
+signature = inspect.signature(search)
+list(signature.parameters), signature.return_annotation == list[User], str(inspect.signature(User))"""
     out = fuelbox.run(code, tools=tools, timeout_s=60)
     assert out.result[:2] == (["text", "role", "db", "clock"], True) and out.result[2].startswith(
         "(name: str, id: uuid.UUID"
@@ -287,7 +294,7 @@ def test_pydantic_models():
         count: int = pydantic.Field(1, gt=0)
 
     class Cart(pydantic.BaseModel):
-        lines: list[Line] = []
+        lines: list[Line]
         site: pydantic.HttpUrl
         key: pydantic.SecretStr = pydantic.SecretStr("hunter2")
         margin: float = pydantic.Field(0.4, exclude=True)
@@ -306,7 +313,9 @@ def test_pydantic_models():
 
     tools = Tools([cart, buy])
     assert "sku: str  # The stock number." in tools.stubs() and "hunter2" not in tools.stubs()
-    code = "c = cart()\nbuy(c.lines[0]); buy(Line('b', 2)); buy({'SKU': 'c'})\nc.site, c.size, 'margin' in c, 'hunter2' in str(c)"
+    code = """c = cart()
+buy(c.lines[0]); buy(Line('b', 2)); buy({'SKU': 'c'})
+c.site, c.size, 'margin' in c, 'hunter2' in str(c)"""
     assert result(code, tools) == ("https://example.com/", 1, False, False)
     assert got == [Line(SKU="a"), Line(SKU="b", count=2), Line(SKU="c")]
     for call, words in [

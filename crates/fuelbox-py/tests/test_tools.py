@@ -106,7 +106,10 @@ def test_at_most_32_calls_overlap():
 
 
 def test_a_busy_loop_or_thread_does_not_keep_a_reply_away():
-    polling = "import asyncio\ntask = asyncio.create_task(double(2))\nwhile not task.done(): await asyncio.sleep(0)\ntask.result()"
+    polling = """import asyncio
+task = asyncio.create_task(double(2))
+while not task.done(): await asyncio.sleep(0)
+task.result()"""
     assert result(polling, [double]) == 4
     spinning = (
         "import threading\ndef spin():\n  while True: pass\nthreading.Thread(target=spin, daemon=True).start()\nadd(1)"
@@ -133,7 +136,13 @@ def test_an_undone_turn_lists_its_calls():
         if amount > 100:
             raise fuelbox.HostError("declined")
 
-    code = "charge(5)\ntry: charge(500)\nexcept HostError: pass\ntry: charge('x')\nexcept TypeError: pass\nold()\nwhile True: pass"
+    code = """charge(5)
+try: charge(500)
+except HostError: pass
+try: charge('x')
+except TypeError: pass
+old()
+while True: pass"""
     with fuelbox.Session(tools=[charge], functions={"old": lambda: None}) as session:
         out = session.run(code, fuel=200_000_000)
     assert out.undone and out.to_dict()["calls"] == [

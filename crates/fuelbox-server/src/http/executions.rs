@@ -42,7 +42,8 @@ async fn execute(
     let ((request, tools), charge) = read_json(&service, http.into_body(), parse_request).await?;
     let id = request.id.clone();
     if !streamed && !tools.is_empty() {
-        let message = "calls to `tools` reach the client as events, so send the header `Accept: text/event-stream`";
+        let message =
+            "calls to `tools` reach the client as events, so send the header `Accept: text/event-stream`";
         return Err(ApiError::new(ErrorType::Conflict, message).with_field("tools").with_id(id));
     }
     let admitted = service.admit(request, session).map_err(|error| error.with_id(id.clone()))?;

@@ -207,17 +207,20 @@ impl JsonSchema for Bytes {
         "Bytes".into()
     }
 
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+    /// Text is taken for bytes, but bytes are always written as base64.
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let base64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?$";
-        json_schema!({"oneOf": [
-            {"type": "string"},
-            {
-                "type": "object",
-                "properties": {"base64": {"type": "string", "pattern": base64}},
-                "required": ["base64"],
-                "additionalProperties": false
-            }
-        ]})
+        let encoded = json_schema!({
+            "type": "object",
+            "properties": {"base64": {"type": "string", "pattern": base64}},
+            "required": ["base64"],
+            "additionalProperties": false
+        });
+        if generator.contract().is_serialize() {
+            encoded
+        } else {
+            json_schema!({"oneOf": [{"type": "string"}, encoded]})
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 """The classes of the records, enums and named tuples that tools take and return."""
 
+import copyreg
 import dataclasses
 import sys
 from collections import namedtuple
@@ -147,7 +148,7 @@ def print_as_value(kind: Any) -> None:
 def _undeclared_member(kind: str, name: str, value: str | int | float) -> Any:
     enum: Any = Enum(kind, {name: value}, type=type(value), module=MODULE)  # type: ignore[misc]
     print_as_value(enum)
-    enum.__reduce_ex__ = lambda *_: (_undeclared_member, (kind, name, value))
+    copyreg.pickle(enum, lambda _: (_undeclared_member, (kind, name, value)))
     return enum(value)
 
 
@@ -169,8 +170,12 @@ def _read_enum(decoder: RecordDecoder, form: Form) -> Any:
 @cache
 def _undeclared_tuple(kind: str, names: tuple[str, ...]) -> Any:
     made: Any = namedtuple(kind if kind.isidentifier() else "Row", names, rename=True, module=MODULE)  # type: ignore[misc]
-    made.__reduce__ = lambda row: (_new_tuple, (kind, names, [*row]))
+    copyreg.pickle(made, partial(_reduce_tuple, kind, names))
     return made
+
+
+def _reduce_tuple(kind: str, names: tuple[str, ...], row: Any) -> tuple[Any, ...]:
+    return _new_tuple, (kind, names, [*row])
 
 
 def _new_tuple(kind: str, names: tuple[str, ...], items: list[Any]) -> Any:

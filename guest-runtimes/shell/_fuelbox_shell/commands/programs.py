@@ -75,7 +75,10 @@ async def sleep(call: Call) -> None:
 @command("sh", "bash", failure=2)
 async def sh(call: Call) -> int:
     child = Shell(call.shell.environment(), [], call.shell.streams.copy())
-    args = set_options(call, child, more="cs")
+    # There are no start-up files, so a login shell is like any other.
+    while call.args[:1] in (["--login"], ["--noprofile"], ["--norc"]):
+        del call.args[0]
+    args = set_options(call, child, more="csl")
     if args[:1] in (["-"], ["--"]):
         args = args[1:]
     if "c" in child.options:
@@ -90,7 +93,7 @@ async def sh(call: Call) -> int:
             raise Failure(f"0: cannot open {args[0]}: No such file") from None
     else:
         text, child.args = await launch.read_script("/dev/stdin", child), args
-    child.options -= {"c", "s"}
+    child.options -= {"c", "s", "l"}
     status = await execute.subshell(launch.source(text, child), child)
     call.shell.used_unsupported |= child.used_unsupported
     return status

@@ -15,7 +15,7 @@ use super::body::{MAX_DEPTH, MAX_VALUES};
 use super::health::{Health, ServerStatus};
 use super::history::ExecutionDetail;
 use super::sessions::NewSession;
-use super::sse::{self, OutputEvent};
+use super::sse::OutputEvent;
 use crate::api_error::ApiError;
 use crate::client_tools::CallEvent;
 use crate::service::Service;
@@ -37,6 +37,11 @@ const EXECUTION_ERRORS: &[u16] = &[400, 408, 409, 413, 429, 500, 503];
 /// Those of a route for a session's files.
 const FILE_ERRORS: &[u16] = &[400, 404, 409, 429, 500, 503];
 
+/// The stream is described in words. As a second media type of the response, it would make generated types say that an
+/// outcome may be a string.
+const STREAMING: &str = "With `Accept: text/event-stream`, the response is a stream of events: `stdout` and `stderr`, each an \
+                         `Output`, and `call`, each a `Call`; then one `outcome`, or one `error` with a `Refusal`.";
+
 pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
     let mut settings = SchemaSettings::draft2020_12().for_serialize();
     settings.definitions_path = "/components/schemas".into();
@@ -49,12 +54,7 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
 
     let error = json_of!(ApiError);
     let session = json_of!(NewSession);
-    let mut outcome = json_of!(Outcome);
-    outcome[sse::MEDIA_TYPE] = json!({"schema": {
-        "type": "string",
-        "description": "Events `stdout` and `stderr`, each an `Output`, and `call`, each a `Call`; then one `outcome`, or one `error` with a \
-                        `Refusal`.",
-    }});
+    let outcome = json_of!(Outcome);
     // No response refers to these schemas, so they are added to the components here.
     types.subschema_for::<OutputEvent>();
     types.subschema_for::<CallEvent>();
@@ -80,8 +80,10 @@ pub(super) async fn serve(State(service): State<Arc<Service>>) -> Json<Value> {
         operation("run", "Run a program in a fresh sandbox", 200, outcome.clone(), EXECUTION_ERRORS);
     run["responses"]["200"]["links"]["record"] =
         json!({"operationId": "getExecution", "parameters": {"id": "$response.body#/execution_id"}});
-    let turn =
+    run["description"] = STREAMING.into();
+    let mut turn =
         operation("runTurn", "Run a turn of a session", 200, outcome, &[EXECUTION_ERRORS, &[404]].concat());
+    turn["description"] = STREAMING.into();
     let create = operation("createSession", "Create a session", 201, session.clone(), &[400, 408, 413, 429]);
     let fork = operation("forkSession", "Branch off a session", 201, session, &[404, 429, 500, 503]);
     let delete = operation("deleteSession", "End a session, and cancel its turns", 204, json!({}), &[404]);
