@@ -18,7 +18,7 @@ def test_a_recursive_language_model():
         "print(llm_query('Hi'))",
     ]
     steps.append("SUBMIT(total=sum(amounts) * rate('EUR'), note='done')")
-    model = DummyLM([{"reasoning": "Next.", "code": f"```python\n{code}\n```"} for code in steps])
+    model = DummyLM([{"plan": "Next.", "code": f"```python\n{code}\n```"} for code in steps])
     sub_model = DummyLM([{"answer": "Hello"}])
     module = dspy.RLM(
         "text -> total: float, note", tools=[rate], sub_lm=sub_model, interpreter_factory=FuelboxInterpreter

@@ -173,7 +173,7 @@ open('a.csv', 'w').close()
         assert fuelbox.run(code, policy="agent").for_model() == fuelbox.execute_code(code)
 
 
-@pytest.mark.parametrize("rules", ["runtimes = ['python']", "[shell]\nallow = ['echo']\nrefuse = true"])
+@pytest.mark.parametrize("rules", ["runtimes = ['python']", "[shell]\nallow = ['echo']\naction = 'refuse'"])
 def test_a_policy_holds_for_the_shell_commands_of_a_cell(rules):
     out = fuelbox.run("x = 1\n!ls", notebook=True, policy=fuelbox.Policy.from_toml(rules))
     assert (out.status, out.error.line) == ("POLICY_VIOLATION", 2)

@@ -64,7 +64,7 @@ THREADS = "from concurrent.futures import ThreadPoolExecutor, as_completed\npool
         (False, "python", "import asyncio\nawait asyncio.gather(*(asyncio.to_thread(meet, n) for n in range(5)))"),
         (False, "python", THREADS + "list(pool.map(meet, range(5)))"),
         (True, "python", THREADS + "import asyncio\nlist(pool.map(lambda n: asyncio.run(meet(n)), range(5)))"),
-        (True, "javascript", "await Promise.all([0, 1, 2, 3, 4].map((n) => meet(n)))"),
+        (True, "javascript", "await Promise.all([0, 1, 2, 3, 4].map(meet))"),
     ],
 )
 def test_calls_overlap(is_async, runtime, code):
@@ -171,6 +171,7 @@ def test_the_host_chooses_whether_an_error_is_shown(caplog):
     assert fuelbox.run("fail()", tools=Tools([fail], show_errors=True)).error.message == "KeyError: 'password'"
     caught = "try { fail() } catch (error) { error instanceof HostError }"
     assert result(caught, [fail], runtime="javascript") is True
+    assert fuelbox.run("1\nawait double('x')", tools=[double], runtime="javascript").error.line == 2
 
 
 @pytest.mark.parametrize("runtime", ["python", "javascript"])

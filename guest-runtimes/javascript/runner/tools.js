@@ -27,7 +27,11 @@ function namesArguments(last, parameters, isAlone) {
   return !parameters.length || (isAlone && !keys.length) || keys.some((key) => parameters.includes(key));
 }
 
+/** `items.map(tool)` passes the index and the array after each item. */
+const isFromMap = (args) => args.length === 3 && Array.isArray(args[2]) && Number.isInteger(args[1]) && args[2][args[1]] === args[0];
+
 function start({ name, parameters }, args, deliver) {
+  if (isFromMap(args)) args.length = 1;
   const last = args.at(-1);
   const named = namesArguments(last, parameters.slice(args.length - 1), args.length === 1) ? Object.entries(args.pop()) : [];
   const kwargs = Object.fromEntries(named.filter(([, value]) => value !== undefined).map(([key, value]) => [key, encode(value)]));
@@ -37,13 +41,20 @@ function start({ name, parameters }, args, deliver) {
   waiting.set(number, deliver);
 }
 
-function resultOf(reply) {
+/** `site` is an error that was made at the call, whose stack says where that was. */
+function resultOf(reply, site) {
   if ("value" in reply) return decode(reply.value);
-  throw "invalid" in reply ? new TypeError(reply.invalid) : new HostError(reply.error);
+  const error = "invalid" in reply ? new TypeError(reply.invalid) : new HostError(reply.error);
+  throw site ? Object.defineProperty(error, "stack", { value: site.stack }) : error;
 }
 
 function functionFor(tool) {
-  if (tool.style !== "plain") return (...args) => new Promise((deliver) => start(tool, args, deliver)).then(resultOf);
+  if (tool.style !== "plain") {
+    return (...args) => {
+      const site = new Error();
+      return new Promise((deliver) => start(tool, args, deliver)).then((reply) => resultOf(reply, site));
+    };
+  }
   return (...args) => {
     let reply;
     start(tool, args, (taken) => (reply = taken));

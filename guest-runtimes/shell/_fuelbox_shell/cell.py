@@ -20,7 +20,7 @@ def run(command: str, job: dict[str, Any], line: int) -> int:
         streams[number] = collected[id(file)][1] if id(file) in collected else HostStream(number)
     shell = Shell({"PATH": launch.PATH, **os.environ}, [], streams)
     with _keeping_randomness():
-        status = main.run_in(shell, command, job | {"shell": job["cell_shell"], "line": line})
+        status = main.run_in(shell, command, job | {"shell": job["notebook_shell"], "line": line})
     for file, buffer in collected.values():
         file.write(buffer.read_now().decode(errors="replace"))
     return status

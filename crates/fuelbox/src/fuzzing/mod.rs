@@ -95,6 +95,7 @@ fn the_seeds_get_through() {
     assert!(request(&seed("request/every-key")));
     assert!(policy_file(&seed("policy_file/every-key")));
     assert!(guest_messages(&seed("guest_messages/every-kind")));
+    assert!(guest_messages(&seed("guest_messages/tools")));
     let header = String::from_utf8(seed("session_file/header")).unwrap();
     assert!(session_file(&[header.as_bytes(), &world].concat()).is_some());
     assert!(session_file(&[header.replace("2025-", "1925-").as_bytes(), &world].concat()).is_none());

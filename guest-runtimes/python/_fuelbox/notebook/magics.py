@@ -42,7 +42,7 @@ class Magics:
 
     def __init__(self, job: dict[str, Any], load_shell: Callable[[], Any], at_end: ExitStack) -> None:
         self._shell_job = {
-            key: job[key] for key in ("cell_shell", "rules", "folders", "functions", "tools") if key in job
+            key: job[key] for key in ("notebook_shell", "rules", "folders", "functions", "tools") if key in job
         }
         self._load_shell, self._at_end = load_shell, at_end
 
@@ -55,7 +55,7 @@ class Magics:
         return Lines(output.getvalue().splitlines())
 
     def _run(self, command: str, caller: FrameType) -> int:
-        if "cell_shell" not in self._shell_job:
+        if "notebook_shell" not in self._shell_job:
             hostcall.ask(
                 protocol.VIOLATION, ["the policy does not allow the runtime `shell`, which this line needs", None]
             )

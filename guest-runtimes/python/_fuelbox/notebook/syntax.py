@@ -7,6 +7,7 @@ alone. Every line keeps its number.
 import ast
 import io
 import re
+import textwrap
 from typing import Any
 
 # The global through which rewritten code reaches the `Magics`.
@@ -23,7 +24,10 @@ _HELP = re.compile(r"(\s*)(?:\?{1,2}([\w.]+)|([\w.]+)\?{1,2})\s*")
 
 
 def parse(source: str, file: str) -> ast.Module:
-    lines = io.StringIO(source, None).read().split("\n")
+    source = io.StringIO(source, None).read()
+    if source.lstrip("\n").startswith((" ", "\t")):
+        source = textwrap.dedent(source)
+    lines = source.split("\n")
     _rewrite_cell_magic(lines)
     # For each line that `%time` has been taken out of: where that was, and its width.
     timed: dict[int, tuple[int, int]] = {}

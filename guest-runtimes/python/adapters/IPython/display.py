@@ -11,9 +11,9 @@ from typing import Any
 from _fuelbox.notebook.display import DisplayHandle, display
 
 __all__ = [
-    "HTML", "JSON", "SVG", "Code", "DisplayHandle", "FileLink", "IFrame", "Image", "Latex", "Markdown", "Math",
-    "Pretty", "clear_output", "display", "display_html", "display_jpeg", "display_markdown", "display_png",
-    "display_svg", "set_matplotlib_formats", "update_display",
+    "HTML", "JSON", "SVG", "Audio", "Code", "DisplayHandle", "FileLink", "IFrame", "Image", "Javascript", "Latex",
+    "Markdown", "Math", "Pretty", "Video", "clear_output", "display", "display_html", "display_jpeg",
+    "display_markdown", "display_png", "display_svg", "set_matplotlib_formats", "update_display",
 ]  # fmt: skip
 
 
@@ -113,6 +113,24 @@ class IFrame:
 
     def __repr__(self) -> str:
         return self.src
+
+
+class Audio:
+    """What only a browser can show."""
+
+    def __init__(self, *args: object, **options: object) -> None:
+        pass
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: it cannot be shown here; save it as a file for the user>"
+
+
+class Video(Audio):
+    pass
+
+
+class Javascript(Audio):
+    pass
 
 
 def _display_as(mime: str, *values: object, raw: bool = False, **options: object) -> None:

@@ -151,7 +151,7 @@ async def python(call: Call) -> int:
         await call.print(f"Python {sys.version.split()[0]}")
         return 0
     if line.mode == "m" and line.program == "pip":
-        call.args = line.args
+        call.name, call.args = "pip", line.args
         return await pip.run(call, JOB["folders"])
     if not line.mode:
         try:

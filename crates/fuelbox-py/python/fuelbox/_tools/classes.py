@@ -49,7 +49,8 @@ def declarer_for(kind: type) -> Declarer | None:
 
 
 def _definition(head: str, kind: type, lines: list[str]) -> str:
-    text = inspect.cleandoc(vars(kind).get("__doc__") or "")
+    own = vars(kind).get("__doc__")
+    text = inspect.cleandoc(own) if isinstance(own, str) else ""
     # These docstrings are Python's own.
     is_generated = text.startswith(f"{kind.__name__}(") or text == "An enumeration."
     parts = [docstring(text) if text and not is_generated else "", "".join(f"    {line}\n" for line in lines)]

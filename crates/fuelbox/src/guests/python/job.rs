@@ -14,7 +14,7 @@ use crate::util::{Error, FieldError, Result};
 /// The file name of the frames that tell which line of a shell command is running.
 const SHELL_FILE: &str = "<shell>";
 /// The keys whose values are restrictions. A runner has to know every key inside them too.
-const RESTRICTIONS: [&str; 3] = ["rules", "shell", "cell_shell"];
+const RESTRICTIONS: [&str; 3] = ["rules", "shell", "notebook_shell"];
 
 /// A job lists the names in the workspace up to this many. Beyond it, the runner looks for the few that matter.
 const MAX_LISTED_NAMES: usize = 1000;
@@ -47,7 +47,7 @@ struct Program<'a> {
     notebook: bool,
     /// Set if the source is a notebook's cell, and its policy lets it run shell commands.
     #[serde(skip_serializing_if = "Option::is_none")]
-    cell_shell: Option<&'a ShellRules>,
+    notebook_shell: Option<&'a ShellRules>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     args: &'a [String],
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -116,7 +116,7 @@ pub(super) fn for_python(job: &Job, world: &mut World) -> Result<WrittenJob> {
     };
     let mut program = Program::new(job, file);
     program.notebook = job.notebook;
-    program.cell_shell =
+    program.notebook_shell =
         (job.notebook && job.policy.allows(Runtime::Shell)).then_some(&job.policy.0.rules.shell);
     match workspace {
         Some(names) if names.is_empty() => {}
@@ -154,7 +154,7 @@ impl<'a> Program<'a> {
             stdin: !request.stdin.is_empty(),
             echo: request.echo,
             notebook: false,
-            cell_shell: None,
+            notebook_shell: None,
             args: &request.args,
             env: &request.env,
             globals: &request.globals,
@@ -241,7 +241,7 @@ mod tests {
             stdin: true,
             echo: true,
             notebook: true,
-            cell_shell: Some(&shell),
+            notebook_shell: Some(&shell),
             args: &names,
             env: &BTreeMap::from([Default::default()]),
             globals: &Map::from_iter([Default::default()]),

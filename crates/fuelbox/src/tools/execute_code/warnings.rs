@@ -74,23 +74,19 @@ fn category_and_message(line: &str) -> Option<&str> {
 }
 
 /// Skips what is left of a warning that came before: the further lines of its message, and its line of source.
+///
+/// Nothing marks the end of a message, so these are the lines that also followed the warning the first time.
 fn skip_body<'a>(mut rest: &'a str, mut first: &str) -> &'a str {
     let is_source = |line: &str| line.strip_prefix("  ").is_some_and(|code| !code.starts_with(' '));
-    let mut skipped = rest;
     while let Some(line) = first_line(rest).filter(|line| category_and_message(line).is_none()) {
+        if is_source(line) && is_source(first) {
+            return &rest[line.len()..];
+        }
+        let Some(after) = first.strip_prefix(line) else { break };
+        first = after;
         rest = &rest[line.len()..];
-        match first.strip_prefix(line) {
-            Some(after) => first = after,
-            None if is_source(line) && is_source(first) => return rest,
-            None => break,
-        }
-        // Equal lines that no line of source follows may be other output, and are kept.
-        if is_source(line) {
-            skipped = rest;
-            break;
-        }
     }
-    skipped
+    rest
 }
 
 #[cfg(test)]
@@ -108,9 +104,10 @@ mod tests {
     }
 
     #[test]
-    fn what_follows_a_warning_without_source_is_kept() {
-        let stderr = "a.py:1: UserWarning: x\nsaved\na.py:1: UserWarning: x\nsaved\n";
-        assert_eq!(fold(stderr), "a.py:1: UserWarning: x [repeated 2 times]\nsaved\nsaved\n");
+    fn a_warning_from_a_library_has_no_line_of_source() {
+        let warning = "lib.py:1: UserWarning: x\nSee the manual.\n";
+        let expected = "lib.py:1: UserWarning: x [repeated 2 times]\nSee the manual.\nstep 1\nstep 2\n";
+        assert_eq!(fold(&format!("{warning}step 1\n{warning}step 2\n")), expected);
     }
 
     #[test]
