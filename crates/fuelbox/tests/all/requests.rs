@@ -76,8 +76,8 @@ fn an_outcome_has_the_fixed_keys() {
         |value: &Value| Vec::from_iter(value.as_object().unwrap().keys().map(String::as_str)).join(" ");
     assert_eq!(
         keys(&outcome),
-        "id execution_id status success exit_code stdout stderr result error files deleted displays metrics cached \
-         undone policy limits seed start_time runtime image code_hash runtime_id"
+        "id execution_id status success exit_code stdout stderr result error files deleted displays calls metrics \
+         cached undone policy limits seed start_time runtime image code_hash runtime_id"
     );
     assert_eq!(keys(&outcome["metrics"]), "fuel wall_ms memory_used_mb memory_peak_mb disk_used_mb");
     assert_eq!(keys(&outcome["error"]), "type message line traceback");

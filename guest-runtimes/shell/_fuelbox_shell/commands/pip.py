@@ -23,7 +23,7 @@ async def run(call: Call, folders: list[Any]) -> int:
     if action == "show":
         return await _show(call, [word for word in words if not word.startswith("-")])
     if action not in ("list", "freeze"):
-        call.refuse(f"`pip {action}`", "it has install, list, freeze and show")
+        call.refuse(action or "a call without a command", "it has install, list, freeze and show")
     for name, version in _installed():
         await call.print(f"{name}=={version}" if action == "freeze" else f"{name:24} {version}")
     return 0
