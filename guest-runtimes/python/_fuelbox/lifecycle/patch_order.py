@@ -3,6 +3,7 @@
 from ..compat import (
     cjk_fonts,
     event_loop,
+    fast_decimal,
     mapped_files,
     maxsize,
     pictures,
@@ -31,6 +32,7 @@ PATCH_ORDER = (
     posix_functions,  # os
     mapped_files,
     event_loop,
+    fast_decimal,
     stale_state,
     int64_libraries,  # numpy
     int64_results,  # numpy, where it wraps the `bincount` of `int64_libraries`
