@@ -19,11 +19,14 @@ PRINT = Workload("print", TRIVIAL, TRIVIAL)
 PANDAS = Workload("pandas", "pandas mean", "import pandas as pd\nprint(pd.DataFrame({'x': range(1000)}).x.mean())")
 
 
+def kernels_folder() -> Path:
+    return Path(os.environ.get("KERNELS") or ROOT.parent / "shared" / "kernels")
+
+
 def kernels() -> list[Workload]:
-    named = os.environ.get("KERNELS")
-    folder = Path(named or ROOT.parent / "shared" / "kernels")
+    folder = kernels_folder()
     found = [Workload(path.stem, path.stem, path.read_text()) for path in sorted(folder.glob("*.py"))]
-    if named and not found:
+    if os.environ.get("KERNELS") and not found:
         raise SystemExit(f"KERNELS names {folder}, which has no .py files")
     if not found:
         print(f"the kernels are skipped: {folder} is absent, and KERNELS names no other folder")

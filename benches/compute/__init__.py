@@ -1,0 +1,1 @@
+"""How long programs compute in Fuelbox, against native CPython: kernels, pyperformance and everyday library work."""
