@@ -25,7 +25,8 @@ class Tool:
         self.is_async = any(map(_is_async, (function, inner)))
         # A plain wrapper around an async function may block before it returns the coroutine.
         self.is_coroutine_function = _is_async(function)
-        self._signature = signature = _signature_of(name, function)
+        self._fixed = _fixed_keywords(function)
+        self._signature = signature = _signature_of(name, function, self._fixed)
         kinds = Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY
         self.parameters = [each.name for each in signature.parameters.values() if each.kind in kinds]
 
@@ -68,7 +69,7 @@ class Tool:
         if parameter.kind is Parameter.VAR_POSITIONAL:
             return tuple(convert(f"{parameter.name}[{index}]", item) for index, item in enumerate(value))
         if parameter.kind is Parameter.VAR_KEYWORD:
-            if fixed := _fixed_keywords(self.function) & value.keys():
+            if fixed := self._fixed & value.keys():
                 raise ArgumentError(f"{self.name}() got an unexpected keyword argument {min(fixed)!r}")
             return {name: convert(name, item) for name, item in value.items()}
         # People write `limit: int = None`.
@@ -104,7 +105,7 @@ def _fixed_keywords(function: Any) -> set[str]:
     return {*function.keywords, *_fixed_keywords(function.func)} if isinstance(function, partial) else set()
 
 
-def _signature_of(name: str, function: Callable[..., Any]) -> inspect.Signature:
+def _signature_of(name: str, function: Callable[..., Any], fixed: set[str]) -> inspect.Signature:
     options: dict[str, Any] = {}
     if sys.version_info >= (3, 14):
         from annotationlib import Format
@@ -117,7 +118,6 @@ def _signature_of(name: str, function: Callable[..., Any]) -> inspect.Signature:
         return _OPEN
     except TypeError as error:
         raise InvalidRequestError(f"`tools`: the signature of {name} cannot be read: {error}") from None
-    fixed = _fixed_keywords(function)
     return signature.replace(parameters=[each for each in signature.parameters.values() if each.name not in fixed])
 
 
