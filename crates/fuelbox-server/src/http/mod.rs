@@ -22,7 +22,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fuelbox::{Engine, Options, Request, Runtime};
+use fuelbox::{Engine, Request, Runtime, SessionDefaults};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -53,8 +53,8 @@ impl Server {
         let listen = config.listen;
         let service = Service::start(engine, config).await?;
         // The settings are unusable if even a request with the default limits could not run.
-        let request = Request::default().runtime(first_runtime(&service.options));
-        let default_limits = service.options.limits_for(&request).map_err(ApiError::from);
+        let default_limits =
+            SessionDefaults::default().limits_under(&service.options).map_err(ApiError::from);
         default_limits
             .and_then(|limits| service.required_memory_mb(limits))
             .map_err(|error| Error::Invalid(error.engine_error.message))?;
@@ -102,15 +102,11 @@ impl Server {
     }
 }
 
-/// Returns Python, or else the first runtime that the policy allows.
-fn first_runtime(options: &Options) -> Runtime {
-    let policy = options.effective_policy();
-    Runtime::all().find(|&runtime| policy.allows(runtime)).unwrap_or_default()
-}
-
+/// Prepares Python, or else the first runtime that the policy allows.
 fn warm_up(service: Arc<Service>) {
     tokio::task::spawn_blocking(move || {
-        let prepared = match first_runtime(&service.options) {
+        let policy = service.options.effective_policy();
+        let prepared = match Runtime::all().find(|&runtime| policy.allows(runtime)).unwrap_or_default() {
             // Each request brings its own module, so there is nothing to install.
             Runtime::Wasm => Ok(()),
             runtime => service.engine.prepare(&Request::default().runtime(runtime), &service.options),
