@@ -96,6 +96,12 @@ fn mbpp_plus_has_a_base_score_and_a_plus_score() {
 }
 
 #[test]
+fn plus_tests_get_two_gigabytes() {
+    let problem = json!({"code": "f = len", "test_list": ["assert 1"], "test": "[0] * (520 << 20)"});
+    assert_eq!(grade(problem, "")["result"], "failed: the program passed its memory limit of 2048 MB");
+}
+
+#[test]
 fn no_test_is_skipped_unseen() {
     let problem = |id: u8, extra: &str| json!({"task_id": id, "test_list": ["assert 1"], extra: ["assert 0"], "tags": ["x"]});
     let problems =

@@ -78,6 +78,12 @@ fn a_value_that_is_too_large_to_keep_is_computed_again_from_the_same_input() {
 }
 
 #[test]
+fn a_sample_may_use_more_than_a_gigabyte() {
+    let solution = "f = lambda size: len(bytes(size << 20))";
+    assert_eq!(results(grade("HumanEval/0", "f", solution, ["[[1]]", "[[1100]]"], &[solution])), ["passed"]);
+}
+
+#[test]
 fn an_input_gets_four_times_the_time_of_the_problems_own_solution() {
     let working = |times: u8| format!("def f(n):\n    for _ in range(n * {times}): pass");
     let solutions = [

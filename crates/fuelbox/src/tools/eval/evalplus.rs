@@ -4,7 +4,7 @@ use fuelbox_metrics::Status;
 use fuelbox_wasi::FUEL_PER_NS;
 use serde_json::{Value, json};
 
-use super::grader::{AMPLE_MEMORY_MB, Grade, Grader, Once, PASSED, TIMED_OUT, result_of, with_tests};
+use super::grader::{EVALPLUS_MEMORY_MB, Grade, Grader, Once, PASSED, TIMED_OUT, result_of, with_tests};
 use super::row::Row;
 use super::sample::Code;
 use crate::api::{Bytes, FUEL_PER_NATIVE_NS, Limits, Request};
@@ -101,7 +101,7 @@ impl EvalPlus {
         let reference_s = seconds_for(reference.fuel);
         let inputs_s = (stage.count as f64 * min_s + SLOWDOWN * reference_s).min(MAX_STAGE_S.max(min_s));
         // Values that were too large to keep are computed again in the sample's sandbox.
-        let options = grader.options_for(inputs_s + GRACE_S + reference_s, Some(AMPLE_MEMORY_MB));
+        let options = grader.options_for(inputs_s + GRACE_S + reference_s, Some(EVALPLUS_MEMORY_MB));
         let request =
             with_tests(program, "__import__('_evalplus').check(globals())").file(RECORD, reference.record);
         let outcome = grader.run(self.with_harness(request, stage, min_s), options)?;

@@ -17,6 +17,8 @@ pub(super) const PASSED: &str = "passed";
 pub(super) const TIMED_OUT: &str = "timed out";
 /// The memory for a sample whose own harness allows several gigabytes, or has no limit.
 pub(super) const AMPLE_MEMORY_MB: f64 = 1024.0;
+/// The memory for EvalPlus's tests. Its harness allows twice this, for pointers that are twice as wide.
+pub(super) const EVALPLUS_MEMORY_MB: f64 = 2048.0;
 /// A program's last expression. Its value comes back only if the tests before it ran to their end.
 const ENDED: &str = "the tests ran to their end";
 

@@ -2,7 +2,7 @@
 
 use fuelbox_metrics::Status;
 
-use super::grader::{AMPLE_MEMORY_MB, Grade, Grader, Once, result_of, with_tests};
+use super::grader::{EVALPLUS_MEMORY_MB, Grade, Grader, Once, result_of, with_tests};
 use super::row::Row;
 use super::sample::Code;
 use crate::util::Result;
@@ -88,7 +88,7 @@ impl Script {
         grade.add(&base, result_of(&base));
         grade.base_passed = self.plus_tests.is_some().then_some(grade.passed);
         if let Some(tests) = self.plus_tests.as_ref().filter(|_| grade.passed) {
-            let plus = run(tests, Some(AMPLE_MEMORY_MB))?;
+            let plus = run(tests, Some(EVALPLUS_MEMORY_MB))?;
             grade.add(&plus, result_of(&plus));
         }
         Ok(grade)
