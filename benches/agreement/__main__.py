@@ -31,6 +31,7 @@ EXPLAINED = {
     ("mbpp", "123"): "it takes about as long as the limit natively",
     ("mbpp+hf", "590"): "it expects the last digit of glibc's atan2",
     ("mbpp+hf", "596"): "it expects the sizes of 64-bit objects",
+    ("mbpp+hf", "599"): "it takes about as long as the limit natively",
     ("livecodebench", "global"): "the harness wraps the program in a function",
     ("livecodebench", "open(0)"): "the harness's own imports undo its mock of `open`",
     ("apps", "global"): "the harness wraps the program in a function",
