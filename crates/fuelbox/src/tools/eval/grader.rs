@@ -15,7 +15,7 @@ use crate::util::{Error, Result, lock, shorten};
 
 pub(super) const PASSED: &str = "passed";
 pub(super) const TIMED_OUT: &str = "timed out";
-/// The memory for a sample whose own harness allows several gigabytes, or has no limit.
+/// The memory for a contest problem that states none. Its own harness allows several gigabytes, or has no limit.
 pub(super) const AMPLE_MEMORY_MB: f64 = 1024.0;
 /// The memory for EvalPlus's tests. Its harness allows twice this, for pointers that are twice as wide.
 pub(super) const EVALPLUS_MEMORY_MB: f64 = 2048.0;
